@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from trompe.builders.folder import Folder
 from trompe.builders.shards import keep, seal
 from trompe.builders.stock import Stock
@@ -17,6 +15,7 @@ from trompe.cards.sheet import SAMPLE, contact_sheet
 from trompe.errors import TrompeError
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
+from trompe.progress import bar
 from trompe.ray_jobs.backlog import Failure, Job, Runner
 from trompe.ray_jobs.venue import Venue
 from trompe.spec import Source, read_spec
@@ -126,16 +125,14 @@ def _draw(
         return failed
     job = Job(partial(Worker, generator), stock.lacking(subset.rows()), count, generator.demand())
     columns = generator.columns()
-    with tqdm(
-        desc=subset.name, total=count, unit="row", mininterval=0.2 if sys.stderr.isatty() else 5
-    ) as bar:
+    with bar(subset.name, count, "row") as shown:
         for batch in runner.run(job):
             if isinstance(batch, Failure):
                 failed[batch.item["id"]] = batch.reason
                 continue
             stock.add(keep(batch, columns, generator.drop_rule(), work))
             failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
-            bar.update(settled := len(batch.rows) + len(batch.rejects))
+            shown.update(settled := len(batch.rows) + len(batch.rejects))
             count -= settled
             progress(subset.name, count)
     return failed

@@ -122,7 +122,7 @@ def test_a_users_prompts_add_a_style_and_are_told_apart_from_ours(illusions, tmp
         ("[staged]\na = 'one turn'", "second question"),
         ("[captions]\nshape = '{name}'", "unknown caption 'shape'"),
         ("shape = 'Which?'", r"write \[shape\]"),
-        ("[shape]\na = Which?", "is not TOML.*line 2"),
+        ("[shape]\na = Which?", "is not valid TOML.*line 2"),
     ],
 )
 def test_a_mistake_in_a_prompts_file_is_named(tmp_path, text, message):

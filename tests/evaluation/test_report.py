@@ -78,6 +78,13 @@ def test_replies_stay_text_in_the_page_and_in_the_csv(compared):
     assert f"'{shown}" in replies
 
 
+def test_a_formula_is_disarmed_wherever_a_spreadsheet_may_start_a_cell(illusions, tmp_path):
+    run(illusions, lambda _: "cat;=1+1\n\uff0bA1", tmp_path / "run", limit=1)
+    trompe("report", tmp_path / "run", "--out", tmp_path / "report.html")
+    [trial] = table(tmp_path / "report_files/shapes-test.trials.csv")
+    assert trial["reply"] == "cat;'=1+1\n'\uff0bA1"
+
+
 def test_trivial_observers_stand_beside_the_headline(compared):
     rows = {row["run"]: row for row in table(compared / "all_files/slant-test.headline.csv")}
     assert float(rows["graded"]["gain"]) == approx(0.6)

@@ -1,26 +1,21 @@
 """A subset as PNG files and metadata.csv, for people without Python."""
 
-import csv
-import json
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from trompe import progress
 from trompe.builders.folder import LITTER
 from trompe.builders.inspection import batches_of, rows_of
-from trompe.builders.manifest import NAME, Record
-from trompe.builders.progress import bytes_bar
+from trompe.builders.manifest import NAME, Record, bytes_of
 from trompe.builders.reader import Damaged, Reader
 from trompe.errors import InputError
+from trompe.tables import write_csv
 
 METADATA = "metadata.csv"
 UNFINISHED = ".trompe-export"
-
-NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-# Where a cell may start: a spreadsheet set to another language splits at semicolons, even
-# between quotes. Some also take the full-width signs for a formula's.
-FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
 def export(reader: Reader, name: str | None, out: Path) -> int:
@@ -50,15 +45,8 @@ def _write(reader: Reader, record: Record, folder: Path) -> None:
     others = [column.name for column in columns if column.type != "image"]
     for image in images:
         (folder / _plain(reader, image)).mkdir()
-    # `datasets` makes an image column of each of these.
-    header = ["file_name" if image == "image" else f"{image}_file_name" for image in images]
-    # Excel reads UTF-8 only after a byte order mark.
-    with (
-        (folder / METADATA).open("w", encoding="utf-8-sig", newline="") as file,
-        bytes_bar("export", record.shards()) as bar,
-    ):
-        table = csv.writer(file)
-        table.writerow(map(_cell, [*header, "split", *others]))
+
+    def saved() -> Iterator[list[Any]]:
         for split, shards in record.splits.items():
             for shard in shards:
                 for batch in batches_of(reader, shard, columns):
@@ -67,8 +55,13 @@ def _write(reader: Reader, record: Record, folder: Path) -> None:
                         paths = [f"{image}/{_plain(reader, row['id'])}.png" for image in images]
                         for image, path in zip(images, paths, strict=True):
                             _save(reader, row[image], folder / path)
-                        table.writerow(map(_cell, [*paths, split, *(row[n] for n in others)]))
+                        yield [*paths, split, *(row[name] for name in others)]
                 bar.update(shard.bytes)
+
+    # `datasets` makes an image column of each of these.
+    header = ["file_name" if image == "image" else f"{image}_file_name" for image in images]
+    with progress.bar("export", bytes_of(record.shards()), "B", brief=True) as bar:
+        write_csv(folder / METADATA, [*header, "split", *others], saved())
 
 
 def _plain(reader: Reader, name: str) -> str:
@@ -81,12 +74,3 @@ def _save(reader: Reader, png: bytes, path: Path) -> None:
     if path.exists():
         raise Damaged(reader, f"two rows have the id {path.stem}")
     path.write_bytes(png)
-
-
-def _cell(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, list):
-        value = json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str) and not NUMBER.fullmatch(value):
-        return FORMULA.sub("'", value)
-    return value

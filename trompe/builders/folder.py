@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from trompe.builders.files import hashed_files, intact, put_in_place, write_whole
+from trompe.builders.hashed import hashed_files, intact
 from trompe.builders.manifest import CARD, MANIFEST, AuditLine, Manifest, Recipe, Record, Stored
 from trompe.builders.shards import Sealed
 from trompe.builders.stock import Stock
 from trompe.cards.card import card, edited
 from trompe.cards.readme import name_aside
 from trompe.errors import InputError, TrompeError
+from trompe.files import put_in_place, write_whole
 from trompe.generators.subset import Subset
 from trompe.locks import lock_or_refuse
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -158,6 +158,10 @@ class Manifest(BaseModel):
     def files(self) -> Iterator[Stored]:
         for record in self.subsets.values():
             yield from record.files()
+
+
+def bytes_of(files: Iterable[Stored]) -> int:
+    return sum(file.bytes for file in files)
 
 
 def sha256_of(path: Path) -> str:

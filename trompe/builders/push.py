@@ -12,10 +12,10 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
+from trompe import progress
 from trompe.builders.folder import Folder
 from trompe.builders.hub import Absent, ask
-from trompe.builders.manifest import CARD, Stored
-from trompe.builders.progress import bytes_bar
+from trompe.builders.manifest import CARD, Stored, bytes_of
 from trompe.builders.reader import Damaged, Reader
 from trompe.builders.release import PLACEHOLDER, Release, manifest_of
 from trompe.builders.snapshot import Snapshot
@@ -94,7 +94,7 @@ class _Push:
         lacking = [file for file in self._files if not (head and head.holds(file))]
         # The client's bar for each file would flood a log.
         hush = nullcontext() if sys.stderr.isatty() else disable_progress_bars()
-        with hush, bytes_bar("upload", lacking) as self._bar:
+        with hush, progress.bar("upload", bytes_of(lacking), "B", brief=True) as self._bar:
             for _ in range(len(self._files) // FILES_A_COMMIT + 4):
                 if ask(self._main, self._step):
                     return self._pushed

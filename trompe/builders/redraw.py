@@ -11,8 +11,8 @@ from typing import Literal
 
 import numpy as np
 from PIL import Image
-from tqdm.auto import tqdm
 
+from trompe import progress
 from trompe.builders.inspection import batches_of, rows_of
 from trompe.builders.manifest import Record
 from trompe.builders.reader import Reader
@@ -97,7 +97,7 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
 
     generator.fetch()
     job = Job(partial(Worker, generator), rows(), sum(map(len, picks.values())), generator.demand())
-    with tqdm(desc=f"redraw {subset.name}", total=job.count, unit="row", delay=5) as bar:
+    with progress.bar(f"redraw {subset.name}", job.count, "row", brief=True) as bar:
         for batch in InProcess().run(job):
             if isinstance(batch, Failure):
                 raise TrompeError(f"Row {batch.item['id']} could not be drawn. {batch.reason}")

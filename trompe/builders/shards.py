@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trompe.builders.files import flush, name_by_content
+from trompe.builders.hashed import name_by_content
 from trompe.builders.manifest import Shard
 from trompe.builders.parquet import GROUP_ROWS, Notes, Writer, array
 from trompe.builders.stock import Stock
 from trompe.errors import TrompeError
+from trompe.files import flush
 from trompe.generators.base import KEY, Column
 from trompe.generators.plan import Plan
 from trompe.generators.subset import Subset

@@ -1,6 +1,5 @@
 """Every finished row that a folder holds, by key, whether in a shard or a waiting batch."""
 
-import itertools
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from trompe.builders.files import intact
+from trompe.batches import batched
+from trompe.builders.hashed import intact
 from trompe.builders.parquet import Notes
 from trompe.generators.base import Generator
 from trompe.generators.plan import Row
@@ -74,8 +74,7 @@ class Stock:
 
     def look_up(self, rows: Iterable[Row]) -> Iterator[tuple[Row, bool | None]]:
         """Each row, with None if it is lacking, or else whether it is the subset's own."""
-        rows = iter(rows)
-        while some := list(itertools.islice(rows, 500)):
+        for some in batched(rows, 500):
             found = self._find([row["key"] for row in some])
             for row in some:
                 place = found.get(row["key"])

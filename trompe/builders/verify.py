@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from trompe import progress
 from trompe.builders.inspection import batches_of
-from trompe.builders.manifest import CARD, Record, Stored
-from trompe.builders.progress import bytes_bar
+from trompe.builders.manifest import CARD, Record, Stored, bytes_of
 from trompe.builders.reader import AT_ONCE, Damaged, Reader
 from trompe.builders.redraw import Redrawn, redraw
 from trompe.cards.card import edited
@@ -72,12 +72,12 @@ def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Ver
 def flaws(reader: Reader, records: Mapping[str, Record]) -> Iterator[str]:
     """Reads every file of those subsets once."""
     files = [file for record in records.values() for file in record.files()]
-    with bytes_bar("verify", files) as bar:
+    with progress.bar("verify", bytes_of(files), "B", brief=True) as bar:
         for name, record in records.items():
             small = [*record.inputs, record.sheet]
             with ThreadPoolExecutor(AT_ONCE) as pool:
                 yield from filter(None, pool.map(partial(_flaw_of, reader), small))
-            bar.update(sum(file.bytes for file in small))
+            bar.update(bytes_of(small))
             # An unnamed database spills to disk, so memory doesn't grow with the rows.
             with closing(sqlite3.connect("")) as seen:
                 seen.execute("CREATE TABLE ids (id PRIMARY KEY) WITHOUT ROWID")

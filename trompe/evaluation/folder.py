@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 from pydantic import BaseModel, ValidationError
 
 from trompe import __version__
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Benchmark
 from trompe.evaluation.trials import Classes, Trial
+from trompe.files import replacing, write_whole
+from trompe.locks import lock_or_refuse
 
 ABOUT = "run.json"
 LOCK = ".lock"
@@ -49,7 +50,8 @@ class Journal:
         return trials
 
     def write(self, trials: Iterable[Trial]) -> None:
-        write_whole(self.path, map(_line, trials))
+        with replacing(self.path) as file:
+            file.writelines(_line(trial).encode() for trial in trials)
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Trial], object]]:
@@ -90,21 +92,17 @@ class RunFolder:
             )
         return about.model_copy(update={"planned": old.planned | about.planned})
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def claimed(self) -> AbstractContextManager[object]:
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / LOCK).acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"Another command is writing {self.path}; wait for it.") from None
-        with lock:
-            yield
+        refusal = f"Another command is writing {self.path}; wait for it."
+        return lock_or_refuse(self.path / LOCK, refusal)
 
     def describe(self, about: About) -> None:
         self.write_json(ABOUT, about.model_dump())
 
     def write_json(self, name: str, content: Any) -> None:
-        write_whole(self.path / name, [json.dumps(content, indent=1, allow_nan=False), "\n"])
+        text = json.dumps(content, indent=1, allow_nan=False) + "\n"
+        write_whole(self.path / name, text.encode())
 
     def thumbnails(self) -> dict[str, str]:
         """The pictures of a few trials as data URLs, by key, so that reports need no data."""
@@ -117,10 +115,3 @@ class RunFolder:
 
 def _line(trial: Trial) -> str:
     return json.dumps(trial) + "\n"
-
-
-def write_whole(path: Path, parts: Iterable[str]) -> None:
-    scratch = path.with_name(f".{path.name}")
-    with scratch.open("w", encoding="utf-8") as file:
-        file.writelines(parts)
-    scratch.replace(path)

@@ -1,15 +1,13 @@
 """Which questions a run has answered already, and asking the rest."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-
-from tqdm.auto import tqdm
 
 from trompe.evaluation.folder import Journal
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.scoring.trials import scored
 from trompe.evaluation.trials import Classes, Condition, Question, Reply, Trial
+from trompe.progress import bar
 
 ERRORS_IN_A_ROW = 40
 
@@ -59,13 +57,13 @@ class Ledger:
         if not (lacking := self.lacking()):
             return
         errors = 0
-        interval = 0.2 if sys.stderr.isatty() else 5
         with (
             closing(observer.answer(lacking)) as replies,
             self._journal.appending() as append,
-            tqdm(replies, label, len(lacking), unit="trial", mininterval=interval) as progress,
+            bar(label, len(lacking), "trial") as progress,
         ):
-            for question, reply in progress:
+            for question, reply in replies:
+                progress.update()
                 self.trials[question.key] = trial = self._trial(question, reply)
                 append(trial)
                 errors = errors + 1 if reply.error and observer.sees else 0

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from trompe.generators.plan import Plan, Row
 from trompe.generators.settings import Asset, Settings
 from trompe.hardware import Demand
+
+Pixels = NDArray[np.uint8]
+"""Rows from the top, in grey or RGB."""
 
 
 class Column(BaseModel, frozen=True):

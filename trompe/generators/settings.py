@@ -20,6 +20,7 @@ from pydantic import (
 )
 from typing_extensions import TypeAliasType
 
+from trompe.files import read_file
 from trompe.generators.hashing import unit_draw
 from trompe.words import unknown
 
@@ -131,14 +132,6 @@ def path_of(text: object) -> Path:
     if not path.resolve().is_relative_to(located.folder.resolve()):
         raise ValueError(f"{text!r} lies outside the dataset's folder")
     return path
-
-
-def read_file(path: Path, most_bytes: int) -> bytes:
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
-    if path.stat().st_size > most_bytes:
-        raise ValueError(f"{path} is larger than the limit of {most_bytes // 10**6} MB")
-    return path.read_bytes()
 
 
 @dataclass(frozen=True)

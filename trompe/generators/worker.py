@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from trompe import __version__
-from trompe.generators.base import Generator, Reject
+from trompe.generators.base import Generator, Pixels, Reject
 from trompe.generators.plan import Row
 
 
@@ -34,7 +33,7 @@ class Worker:
     def __call__(self, planned: list[Row]) -> Batch:
         batch = Batch(self._environment)
         # A picture that rows share, such as a mask, is encoded once. Holding it keeps its id.
-        seen: dict[int, tuple[NDArray[np.uint8], bytes | Future[bytes]]] = {}
+        seen: dict[int, tuple[Pixels, bytes | Future[bytes]]] = {}
         for row, drawn in zip(planned, self._renderer.draw(planned), strict=True):
             if isinstance(drawn, Reject):
                 batch.rejects.append((row, drawn))
@@ -49,11 +48,11 @@ class Worker:
             row.update({name: png.result() for name, png in row.items() if isinstance(png, Future)})
         return batch
 
-    def _encode(self, pixels: NDArray[np.uint8]) -> bytes | Future[bytes]:
+    def _encode(self, pixels: Pixels) -> bytes | Future[bytes]:
         return self._encoders.submit(png, pixels) if self._encoders else png(pixels)
 
 
-def png(pixels: NDArray[np.uint8]) -> bytes:
+def png(pixels: Pixels) -> bytes:
     if pixels.ndim == 3:
         return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
     # Flat greys come out smaller and sooner as plain runs than as differences.

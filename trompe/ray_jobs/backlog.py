@@ -1,11 +1,11 @@
 """What is left to do, and what becomes of work that fails."""
 
-import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+from trompe.batches import batched
 from trompe.errors import TrompeError
 from trompe.hardware import Demand
 
@@ -50,8 +50,7 @@ class Task:
 
 class Backlog:
     def __init__(self, job: Job) -> None:
-        items = iter(job.items)
-        self._fresh = iter(lambda: list(itertools.islice(items, job.demand.batch)), [])
+        self._fresh = batched(job.items, job.demand.batch)
         self._waiting: deque[Task] = deque()
         self._given_up: dict[Task, str] = {}
 

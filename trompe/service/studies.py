@@ -6,10 +6,10 @@ import secrets
 import threading
 from pathlib import Path
 
-from trompe.builders.files import write_whole
 from trompe.errors import InputError
 from trompe.evaluation.study.records import Sitting, Study
 from trompe.evaluation.study.site import public_files
+from trompe.files import write_whole
 from trompe.service.config import STUDY_NAME, Config
 from trompe.service.errors import Refusal
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from PIL import Image
 from pydantic import BaseModel, Field
 
-from trompe.builders.files import write_whole
 from trompe.errors import InputError
+from trompe.files import write_whole
 from trompe.generators.pictures import SUFFIXES
 from trompe.service.config import Config
 from trompe.service.errors import Refusal

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-import tomllib
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,15 +12,13 @@ from typing import Any
 from trompe import presets
 from trompe.builders.reader import Reader, open_dataset
 from trompe.errors import InputError
+from trompe.files import read_toml
 from trompe.generators import GENERATORS
-from trompe.generators.settings import read_file
 from trompe.locations import Remote, locate
 from trompe.spec.draft import Draft, located
 from trompe.words import unknown
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-
-MOST_BYTES = 10_000_000
 
 
 def drafts_of(source: Source) -> list[Draft]:
@@ -33,7 +30,7 @@ def drafts_of(source: Source) -> list[Draft]:
     if path.is_dir() or _names_a_repo(source, path):
         return _from_dataset(open_dataset(source), str(source))
     if path.suffix or path.exists():
-        return _from_table(located(_read_toml(path), path.parent), str(path))
+        return _from_table(located(read_toml(path), path.parent), str(path))
     raise InputError(
         f"There is no such file or folder, and {unknown('preset', str(source), presets.names())}"
     )
@@ -45,17 +42,6 @@ def _names_a_repo(source: str | os.PathLike[str], path: Path) -> bool:
         with suppress(InputError):
             return isinstance(locate(source), Remote)
     return False
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_file(path, MOST_BYTES).decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    except ValueError as error:
-        raise InputError(f"Could not read the spec: {error}.") from None
 
 
 def _from_table(spec: dict[str, Any], origin: str) -> list[Draft]:

@@ -92,7 +92,7 @@ def test_the_same_command_makes_the_same_study_and_another_needs_overwrite(study
         ("--key=www/study/key.json", "holds the answers"),
         ("--key=notes.txt --overwrite", "not a study's key"),
         ("--out=data --overwrite", "something other than a study"),
-        ("--consent=missing.txt", "Could not read missing.txt"),
+        ("--consent=missing.txt", "no file missing.txt"),
         ("--consent=notes.txt", "UTF-8"),
         ("--response=number", "for slant"),
         ("--distance=0.57", "give 10 to 300 cm"),

@@ -104,11 +104,12 @@ def test_centers_as_people_save_them_are_the_same_dots(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("x,y\n0,0\n", "no header with columns u and v"),
-        ("u,v\n0,0\n0,five\n", "line 3 .*'five'"),
-        ("u,v\n0,5,0,25\n", "line 2 .*more cells"),
+        ("x,y\n0,0\n", "needs a header with a column named u"),
+        ("u,v\n0,0\n0,five\n", "line 3: 'five'"),
+        ("u,v\n0,5,0,25\n", "line 2, has more cells"),
         ("u,v\n128,40\n", "'128' is not a coordinate"),
-        ("u,v\n", "has 0 dots"),
+        ("u,v\n", "has no rows"),
+        ("u,w\n0,0\n", "columns u and v"),
     ],
 )
 def test_bad_centers_are_refused_by_line(tmp_path, text, words):

@@ -9,8 +9,8 @@ from datasets.exceptions import DatasetsError
 
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.published import SPLIT_PREFIX
-from trompe.evaluation.data.tables import read_table
 from trompe.locations import Remote, locate
+from trompe.tables import read_table
 from trompe.words import unknown
 
 METADATA = "metadata.csv"
@@ -78,7 +78,7 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
 
 
 def _image_folder(table: Path, root: Path, subset: str | None, split: str | None) -> Split:
-    records = read_table(table, ["file_name"])
+    records = dict(read_table(table, ["file_name"]))
     if splits := {row["split"]: None for row in records.values() if "split" in row}:
         split = _chosen("split", split, splits, default="test")
     elif table.parent == root:

@@ -15,17 +15,13 @@ from trompe.evaluation.data import published
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.trials import Classes, digest
+from trompe.tables import as_typed
 
 Row = dict[str, Any]
 Benchmark = Literal["slant", "illusion", "shapes"]
 
 
-def _as_typed(cell: object) -> object:
-    # No angle or scale reaches a thousand, so a comma is a decimal comma.
-    return cell.replace(",", ".").replace("−", "-").rstrip("°") if isinstance(cell, str) else cell
-
-
-Number = Annotated[float, BeforeValidator(_as_typed)]
+Number = Annotated[float, BeforeValidator(as_typed)]
 
 
 class Labels(BaseModel):

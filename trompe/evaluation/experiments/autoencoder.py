@@ -23,6 +23,7 @@ from trompe.evaluation.experiments.splits import content_of
 from trompe.evaluation.experiments.towers import Layers
 from trompe.evaluation.experiments.training import Schedule, tidy, train
 from trompe.evaluation.trials import digest
+from trompe.files import replacing
 from trompe.words import unknown
 
 BATCH = 32
@@ -118,8 +119,8 @@ class Autoencoder:
             network.load_state_dict(torch.load(weights, map_location="cpu"))
         elif self._schedule.steps:
             self._train(network)
-            torch.save(network.state_dict(), self._work / weights.name)
-            (self._work / weights.name).replace(weights)
+            with replacing(weights) as file:
+                torch.save(network.state_dict(), file)
             tidy(self._work)
         return network.eval()
 

@@ -82,7 +82,6 @@ class Experiment:
         return json.loads(path.read_bytes()) if path.exists() else None
 
     def remember(self, key: str, content: Any) -> Any:
-        (self.out / "cache").mkdir(exist_ok=True)
         RunFolder(self.out / "cache").write_json(f"{key}.json", content)
         return content
 

@@ -1,17 +1,17 @@
 """Features of pictures, kept on disk under the encoder's fingerprint and the picture's digest."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.experiments.towers import Encoder
 from trompe.evaluation.trials import digest
+from trompe.files import replacing
+from trompe.progress import bar
 
 Features = dict[str, NDArray[np.float32]]
 BATCH = 8
@@ -24,20 +24,18 @@ def features_of(
     """A row for each picture, by layer. Only pictures that the folder lacks are encoded."""
     folder = out / "cache" / digest(POOLING_VERSION, encoder.fingerprint)
     folder.mkdir(parents=True, exist_ok=True)
-    known = dict(item for path in sorted(folder.glob("*.npz")) for item in _read(path))
+    known = dict(item for path in sorted(folder.glob("[!.]*.npz")) for item in _read(path))
     lacking = [picture for picture in dict.fromkeys(pictures) if picture.digest not in known]
-    size, interval = batch or BATCH, 0.2 if sys.stderr.isatty() else 5
-    with tqdm(
-        desc=label, total=len(lacking), unit="image", mininterval=interval, disable=not lacking
-    ) as progress:
+    size = batch or BATCH
+    with bar(label, len(lacking), "image") as progress:
         for start in range(0, len(lacking), size):
             opened = [(picture.digest, picture.open()) for picture in lacking[start : start + size]]
             for _, alike in groupby(opened, key=lambda pair: pair[1].size):
                 digests, images = zip(*alike, strict=True)
                 layers = {name: rows.numpy() for name, rows in encoder.encode(images).items()}
-                with (scratch := folder / "unfinished").open("wb") as file:
+                with replacing(path := folder / f"{digest(digests)}.npz") as file:
                     np.savez(file, digests=digests, allow_pickle=False, **layers)
-                known.update(_read(scratch.replace(folder / f"{digest(digests)}.npz")))
+                known.update(_read(path))
             progress.update(len(opened))
     rows = [known[picture.digest] for picture in pictures]
     return {name: np.stack([row[name] for row in rows]) for name in rows[0]}

@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,10 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from tqdm.auto import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from trompe.evaluation.trials import digest
+from trompe.progress import bar
 
 SECONDS_BETWEEN_SAVES = 60
 CHECKS = 5
@@ -103,8 +102,7 @@ def train(
         **arguments,
     )
     batches, resumed = schedule.batches(groups), _last_whole(work)
-    interval = 0.2 if sys.stderr.isatty() else 5
-    with tqdm(desc=label, total=schedule.steps, unit="step", mininterval=interval) as progress:
+    with bar(label, schedule.steps, "step") as progress:
         trainer = Steps(
             model,
             settings,

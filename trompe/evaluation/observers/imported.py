@@ -5,9 +5,9 @@ from pathlib import Path
 
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Row, Stimuli
-from trompe.evaluation.data.tables import read_table
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.trials import Condition, Question, Reply, digest
+from trompe.tables import read_table
 
 IDS = ("id", "file_name", "image_name")
 REPLIES = ("reply", "answer")
@@ -18,7 +18,7 @@ class Imported(Observer):
         self._path = path = Path(file).expanduser()
         self._replies: dict[str, Reply] = {}
         self._lines: dict[str, int] = {}
-        for line, record in read_table(path, IDS).items():
+        for line, record in read_table(path, IDS):
             id, reply = (
                 next((record[name] for name in names if name in record), ...)
                 for names in (IDS, REPLIES)

@@ -1,14 +1,13 @@
 """The wording of questions: ours, under a user's file."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from trompe.errors import InputError
-from trompe.evaluation.data.tables import read_text
 from trompe.evaluation.trials import digest
+from trompe.files import read_toml
 from trompe.words import unknown
 
 OURS = Path(__file__).with_name("prompts.toml")
@@ -37,14 +36,11 @@ class Prompts:
 
     @classmethod
     def read(cls, path: Path | None = None) -> Self:
-        tables = tomllib.loads(read_text(OURS))
+        tables = read_toml(OURS)
         version = tables.pop("version")
         if path is None:
             return cls(version, tables)
-        try:
-            theirs = tomllib.loads(read_text(path))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path} is not TOML: {error}.") from None
+        theirs = read_toml(path)
         version = f"{theirs.pop('version', 'custom')} ({digest(repr(theirs))[:6]})"
         for task, styles in theirs.items():
             if task not in tables:

@@ -14,9 +14,10 @@ from trompe.evaluation.report import illusion_figures, shapes_figures, slant_fig
 from trompe.evaluation.report.examples import verdict
 from trompe.evaluation.report.figures import MOST_MATRICES, STYLE, Plate
 from trompe.evaluation.report.runs import Run
-from trompe.evaluation.report.tables import COLUMNS, Table, cell, flat, tables_of, write_csv
+from trompe.evaluation.report.tables import COLUMNS, Table, cell, flat, tables_of
 from trompe.evaluation.study.tables import TRIAL_FIELDS, people_tables
 from trompe.evaluation.trials import Condition
+from trompe.tables import write_csv
 
 PLATES = {
     "slant": slant_figures.plates,
@@ -86,7 +87,7 @@ def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
     )
     optional = (*series[0].measures.FACTORS, *TRIAL_FIELDS)
     factors = [f for f in optional if any(f in one.trials[0] for one in series)]
-    write_csv(files / f"{name}.trials.csv", trials, TRIAL_COLUMNS + factors)
+    _write_rows(files / f"{name}.trials.csv", trials, TRIAL_COLUMNS + factors)
     return _saved(name, tables, PLATES[about.benchmark](series), files) | {
         "about": about,
         "series": len(series),
@@ -104,9 +105,13 @@ def _saved(
     for table in tables:
         rows = [flat(row) for row in table.rows]
         columns = list(dict.fromkeys(column for row in rows for column in row))
-        write_csv(files / f"{name}.{table.name}.csv", rows, columns)
+        _write_rows(files / f"{name}.{table.name}.csv", rows, columns)
     figures = [(plate, plate.save(files / f"{name}.{plate.name}.pdf")) for plate in plates]
     return {"name": name, "tables": tables, "figures": figures}
+
+
+def _write_rows(path: Path, rows: Iterable[dict[str, Any]], columns: Sequence[str]) -> None:
+    write_csv(path, columns, (map(row.get, columns) for row in rows))
 
 
 def _examples(run: Run) -> Iterator[dict[str, Any]]:

@@ -1,10 +1,9 @@
 """Rows of measures, as text for the page and as numbers for CSV and JSON."""
 
-import csv
 import math
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -108,17 +107,3 @@ def flat(row: Mapping[str, Any]) -> dict[str, Any]:
                 yield name, value
 
     return {name: None if value != value else value for name, value in fields()}
-
-
-def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    # The mark at the start makes Excel read UTF-8.
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
-
-
-def _inert(value: Any) -> Any:
-    """A spreadsheet would run a reply that starts like a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky and not re.fullmatch(r"[-+]?[\d.]+", value) else value

@@ -4,18 +4,17 @@ import math
 import sys
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
+from trompe import progress
 from trompe.errors import InputError
 from trompe.evaluation.data.pictures import encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
-from trompe.evaluation.folder import write_whole
 from trompe.evaluation.study import catches
 from trompe.evaluation.study.design import Design, askable, planned
 from trompe.evaluation.study.key import Key
 from trompe.evaluation.study.library import PACKAGES, library_files
 from trompe.evaluation.study.records import MANIFEST, Study, image_path
+from trompe.files import read_text, write_whole
 from trompe.words import counted
 
 PAGES = {path.name: path for path in Path(__file__).with_name("pages").iterdir()}
@@ -34,7 +33,7 @@ def make_study(
 ) -> None:
     if key_file.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{key_file} holds the answers and {out} is public; give another --key.")
-    text = _consent(consent) if consent else ""
+    text = read_text(consent).strip() if consent else ""
     old = Study.read(out) if _occupied(out) else None
     old_key = Key.read(key_file).study if key_file.exists() else None
     stimuli = askable(load_split(data, subset, split))
@@ -51,8 +50,7 @@ def make_study(
                 "choose another name, or add --overwrite."
             )
     files = library_files() | {name: path.read_bytes() for name, path in PAGES.items()}
-    key_file.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(key_file, [key.model_dump_json(indent=1)])
+    write_whole(key_file, key.model_dump_json(indent=1).encode())
     for stale in public_files(old) if old else ():
         (out / stale).unlink(missing_ok=True)
     # The manifest comes first, so that the same command knows a half-written folder for its own.
@@ -75,24 +73,18 @@ def _occupied(out: Path) -> bool:
     return True
 
 
-def _consent(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").strip()
-    except OSError as error:
-        raise InputError(f"Could not read {path} ({error.strerror}); name a text file.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not plain text in UTF-8; save it as that.") from None
-
-
 def _write_images(key: Key, stimuli: Stimuli, out: Path) -> None:
     size = stimuli.picture(next(iter(key.rows.values()))).open().size
     # In the order of their names, since a web server shows when each file was written.
-    for name in tqdm(sorted([*key.rows, *key.catches]), stimuli.subset, unit="image", delay=2):
-        if name in key.catches:
-            image = catches.picture(key.study.response, key.catches[name], size)
-        else:
-            image = stimuli.picture(key.rows[name]).open()
-        _put(out / image_path(name), encoded(image))
+    names = sorted([*key.rows, *key.catches])
+    with progress.bar(stimuli.subset, len(names), "image", brief=True) as bar:
+        for name in names:
+            if name in key.catches:
+                image = catches.picture(key.study.response, key.catches[name], size)
+            else:
+                image = stimuli.picture(key.rows[name]).open()
+            _put(out / image_path(name), encoded(image))
+            bar.update()
 
 
 def _put(path: Path, content: bytes) -> None:

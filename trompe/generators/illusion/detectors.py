@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+
+from trompe.generators.base import Pixels
 
 Kind = Literal["canny", "hed", "scribble", "lineart", "pidinet"]
 
@@ -35,7 +36,7 @@ class Detector:
         self._options = {"scribble": True} if kind == "scribble" else {}
         self.version = str(controlnet_aux.__version__)
 
-    def __call__(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def __call__(self, picture: Pixels) -> Pixels:
         """Light lines on black, as the ControlNets trained on these detectors expect."""
         lines = self._detect(
             picture, image_resolution=len(picture), output_type="np", **self._options

@@ -6,13 +6,12 @@ from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
+from trompe.generators.base import Pixels
 from trompe.generators.hashing import unit_draw
 from trompe.generators.settings import Settings, ValueOrRange, drawn_from
 
-Pixels = NDArray[np.uint8]
 QUARTERS = ((0.0, 0.0), (0.5, 0.0), (0.0, 0.5), (0.5, 0.5))
 
 

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 from pydantic import BeforeValidator, Field
 
 from trompe import hardware, presets
 from trompe.fonts import open_sans
+from trompe.generators.base import Pixels
 from trompe.generators.illusion import pictures
 from trompe.generators.illusion.mask_cache import normalised
 from trompe.generators.illusion.pictures import MASK_SIZE, Polarity
@@ -56,7 +56,7 @@ class Mask(Settings):
     def is_photo(self) -> bool:
         return Image.open(io.BytesIO(self.file.content)).mode == "RGB"
 
-    def pixels(self) -> NDArray[np.uint8]:
+    def pixels(self) -> Pixels:
         image = Image.open(io.BytesIO(self.file.content))
         return np.asarray(image if self.is_photo else image.convert("L"))
 

@@ -3,14 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes import Sampling
 from trompe.generators.illusion.weights import Pinned
 from trompe.generators.plan import Row
-
-Pixels = NDArray[np.uint8]
 
 
 class Painter(Protocol):

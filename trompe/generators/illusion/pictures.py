@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from trompe.errors import InputError
+from trompe.generators.base import Pixels
 from trompe.generators.pictures import SIDE, on_white, open_picture
 
 MASK_SIZE = SIDE
 MIN_CONTRAST = 16  # grey levels; paper grain and JPEG noise stay below it
 
 Polarity = Literal["auto", "dark", "light"]
-Pixels = NDArray[np.uint8]
 Region = NDArray[np.bool_]
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from trompe.generators.base import Reject
+from trompe.generators.base import Pixels, Reject
 from trompe.generators.hashing import derive_seed
 from trompe.generators.illusion.detectors import Detector
-from trompe.generators.illusion.layout import Pixels, Spot, compose
+from trompe.generators.illusion.layout import Spot, compose
 from trompe.generators.illusion.masks import Mask
 from trompe.generators.illusion.painters import Painter
 from trompe.generators.illusion.visibility import visibility

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 from diffusers import DPMSolverMultistepScheduler, EulerDiscreteScheduler
-from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import interpolate
 
 from trompe.errors import InputError, TrompeError
+from trompe.generators.base import Pixels
 from trompe.generators.illusion import tuning
 from trompe.generators.illusion.denoiser import Conditions, Text, predict, project_text
 from trompe.generators.illusion.models import Models, quiet
 from trompe.generators.illusion.recipes import Pass, Sampling
 
-Pixels = NDArray[np.uint8]
 PIXELS_PER_LATENT = 8
 
 

@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from trompe.generators.settings import Settings, as_list, path_of, read_file
+from trompe.files import read_text
+from trompe.generators.settings import Settings, as_list, path_of
 
 # Those of IllusionBench, where a scene's name is its whole prompt.
 SIMPLE = ("Ocean", "Origami", "Forest", "Cloud", "Sand_dune")
@@ -47,11 +48,7 @@ def _tables(source: object) -> list[dict[str, Any]]:
             f"{str(source)!r} is no file, nor one of {', '.join(NAMED)}; "
             'for a prompt of your own, write {prompt = "…"}'
         )
-    try:
-        text = read_file(path, 10_000_000).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+    if "\0" in (text := read_text(path)):
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8")
     lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
     if prompts := [line for line in lines if line and not line.startswith("#")]:

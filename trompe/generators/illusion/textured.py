@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
-from trompe.generators.illusion.layout import Pixels
+from trompe.generators.base import Pixels
 from trompe.generators.plan import Row
 from trompe.generators.settings import Settings
 from trompe.generators.slant.easel import Easel

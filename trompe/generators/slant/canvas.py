@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from OpenGL import GL
 from pyrender.shader_program import ShaderProgramCache
 
+from trompe.generators.base import Pixels
 from trompe.generators.slant.patterns import Elements, Pattern, Raster
 from trompe.generators.slant.surfaces import Floats
 from trompe.generators.slant.view import View
@@ -52,7 +53,7 @@ class Canvas:
         GL.glBlendEquation(GL.GL_FUNC_REVERSE_SUBTRACT)
         GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE)
 
-    def draw(self, view: View, pattern: Pattern, size: int) -> NDArray[np.uint8]:
+    def draw(self, view: View, pattern: Pattern, size: int) -> Pixels:
         strips = self._stage(view).mesh.primitives[0]
         program = self._program(isinstance(pattern, Raster))
         if isinstance(pattern, Raster):

@@ -1,8 +1,6 @@
 """The way in to the canvas, from any thread."""
 
-import numpy as np
-from numpy.typing import NDArray
-
+from trompe.generators.base import Pixels
 from trompe.generators.slant.context import shared_context
 from trompe.generators.slant.patterns import Pattern
 from trompe.generators.slant.view import View
@@ -13,7 +11,7 @@ class Easel:
         self._size, self._context = size, shared_context(gpu)
         self.environment = self._context.description
 
-    def draw(self, view: View, pattern: Pattern) -> NDArray[np.uint8]:
+    def draw(self, view: View, pattern: Pattern) -> Pixels:
         # pyrender can be imported only once the context has chosen its platform.
         from trompe.generators.slant.canvas import shared_canvas
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from trompe.generators.base import Pixels
 from trompe.generators.slant.surfaces import Floats
 from trompe.generators.slant.view import View
 
@@ -14,7 +15,7 @@ DEPTH_STEPS = 2048
 SURROUND = 128
 
 
-def depth_and_normals(view: View, size: int) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
+def depth_and_normals(view: View, size: int) -> tuple[NDArray[np.uint16], Pixels]:
     """At the centre of each pixel. Both are zero outside an aperture."""
     x, y = _centers(size)
     cos, sin = view.turn
@@ -29,13 +30,13 @@ def depth_and_normals(view: View, size: int) -> tuple[NDArray[np.uint16], NDArra
     return depth * shown, (127.5 * (normal + 1)).round().astype(np.uint8) * shown[..., None]
 
 
-def through_aperture(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def through_aperture(image: Pixels) -> Pixels:
     inside, surround = _aperture(len(image))
     return np.asarray(cv2.add(cv2.multiply(image, inside, scale=1 / 255), surround), np.uint8)
 
 
 @lru_cache(4)
-def _aperture(size: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+def _aperture(size: int) -> tuple[Pixels, Pixels]:
     inside = np.clip((1 - np.hypot(*_centers(size))) * size / 2 + 0.5, 0, 1)
     return (255 * inside).round().astype(np.uint8), (SURROUND * (1 - inside)).round().astype(
         np.uint8

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from trompe.generators.base import Column
+from trompe.generators.base import Column, Pixels
 from trompe.generators.hashing import digest
 from trompe.generators.settings import Settings
 from trompe.generators.slant.patterns import Pattern
@@ -70,7 +70,7 @@ class Texture(Settings):
         """Whether the pattern depends on the area in view, so that a pair can't share one."""
         return False
 
-    def toned(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def toned(self, image: Pixels) -> Pixels:
         """A drawing of the pattern, with this texture's contrast and polarity."""
         gain = self.contrast if self.polarity == "dark" else -self.contrast
         if gain == 1:

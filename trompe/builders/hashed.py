@@ -1,31 +1,11 @@
-"""Files that appear whole or not at all, and that vouch for their content by their name."""
+"""Files that vouch for their content by their name."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from trompe.builders.manifest import HASHED, sha256_of
-
-
-def write_whole(path: Path, content: bytes, scratch: Path) -> None:
-    """Leaves a file that is already right untouched."""
-    if path.is_file() and path.read_bytes() == content:
-        return
-    scratch.write_bytes(content)
-    put_in_place(scratch, path)
-
-
-def put_in_place(source: Path, path: Path) -> None:
-    flush(source)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(path)
-
-
-def flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
 
 
 def name_by_content(path: Path, stem: str, suffix: str) -> tuple[Path, str]:
