@@ -1,4 +1,4 @@
-"""A dataset of each format, with every texture in it. Never rebuild these to make a test pass."""
+"""Datasets and runs as each release stored them. Never rebuild these to make a test pass."""
 
 import json
 import shutil
@@ -8,9 +8,13 @@ import pytest
 from datasets import load_dataset
 
 import trompe
+from tests.evaluation.runs import Simulated, run, trials
 from tests.small import rows
+from trompe.evaluation.folder import RunFolder
+from trompe.evaluation.report.runs import Run
 
-RELEASED = sorted(Path(__file__).with_name("released").iterdir())
+FOLDER = Path(__file__).with_name("released")
+RELEASED = sorted(FOLDER.glob("format-*"))
 
 
 def subsets_of(folder):
@@ -33,3 +37,21 @@ def test_a_build_into_a_released_dataset_keeps_every_row(tmp_path, folder, drawn
     trompe.build(folder, out=copy)
     assert drawn == []
     assert all(rows(copy, name) == rows(folder, name) for name in subsets_of(folder))
+
+
+@pytest.mark.parametrize("folder", sorted(FOLDER.glob("runs-*/*")), ids=lambda path: path.name)
+def test_a_released_run_gives_the_measures_that_it_stored(folder):
+    text = (folder / "metrics.json").read_text()
+    stored = json.loads(text, parse_float=lambda number: pytest.approx(float(number), abs=1e-6))
+    assert Run.read(RunFolder(folder)).metrics() == stored
+
+
+@pytest.mark.parametrize(
+    ("subset", "model", "design"),
+    [("textures", "baseline:random", {}), ("geometry", "", {"shots": [0, 1]}), ("shapes", "", {})],
+)
+def test_going_on_with_a_released_run_asks_nothing_again(tmp_path, subset, model, design):
+    stored = FOLDER / "runs-1" / subset
+    copy = shutil.copytree(stored, tmp_path / "copy")
+    observer = model or Simulated(lambda _: "another reply")
+    assert run(FOLDER / "format-1", observer, copy, subset, **design) == trials(stored)
