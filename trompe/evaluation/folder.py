@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from trompe import __version__
 from trompe.errors import InputError
-from trompe.evaluation.data.stimuli import Benchmark
+from trompe.evaluation.data.labels import Benchmark
 from trompe.evaluation.trials import Classes, Trial
 from trompe.files import replacing, write_whole
 from trompe.locks import lock_or_refuse
@@ -36,18 +36,18 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def read(self) -> list[Trial]:
-        lines = self.path.read_bytes().split(b"\n") if self.path.exists() else []
-        trials = []
-        for number, line in enumerate(lines, 1):
-            try:
-                trials += [json.loads(line)] if line.strip() else []
-            except ValueError:
-                if number < len(lines):  # only the last line can have been cut short by a kill
-                    raise InputError(
-                        f"{self.path}, line {number}, is not JSON; delete it."
-                    ) from None
-        return trials
+    def read(self) -> Iterator[Trial]:
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield from [json.loads(line)] if line.strip() else []
+                except ValueError:
+                    if line.endswith(b"\n"):  # only the last line can have been cut short by a kill
+                        raise InputError(
+                            f"{self.path}, line {number}, is not JSON; delete it."
+                        ) from None
 
     def write(self, trials: Iterable[Trial]) -> None:
         with replacing(self.path) as file:

@@ -1,15 +1,23 @@
 """Which questions a run has answered already, and asking the rest."""
 
-from collections.abc import Mapping, Sequence
+from array import array
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import chain
 
+from trompe import progress
+from trompe.batches import batched
 from trompe.evaluation.folder import Journal
 from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.questions.posed import Posed
 from trompe.evaluation.scoring.trials import scored
+from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Classes, Condition, Question, Reply, Trial
-from trompe.progress import bar
 
 ERRORS_IN_A_ROW = 40
+# Questions in memory. The wait for the last reply of each lot is nothing beside the lot.
+AT_ONCE = 5000
 
 
 class Ledger:
@@ -17,79 +25,97 @@ class Ledger:
 
     def __init__(
         self,
-        questions: Sequence[Question],
+        posed: Posed,
         classes: Mapping[str, Classes],
         journal: Journal,
         set_aside: Journal | None = None,
     ) -> None:
-        self.questions, self._classes = questions, classes
+        self._posed, self._classes = posed, classes
         self._journal, self._set_aside = journal, set_aside
-        current = journal.read()
-        old = {trial["key"]: trial for trial in (set_aside.read() if set_aside else []) + current}
-        self._failed = {key for key, trial in old.items() if trial.get("error")}
-        # Labels and scores are filled in afresh, so only the reply is taken on trust.
-        self.trials = {
-            question.key: self._trial(question, Reply.of(old[question.key]))
-            for question in questions
-            if question.key in old and question.key not in self._failed
-        }
-        conditions = {Condition.of(question.trial) for question in questions}
-        observers = {question.trial["observer"] for question in questions}
-        subjects = {question.trial["id"]: _subject(question.trial) for question in questions}
-        self._others = {
-            trial["key"]: trial
-            for trial in current
-            if Condition.of(trial) not in conditions
-            and trial["observer"] in observers
-            and subjects.get(trial["id"]) in (None, _subject(trial))
-        }
-        unused = old.keys() - self._failed - self.trials.keys() - self._others.keys()
-        self._unused = [trial for key, trial in old.items() if key in unused]
-
-    def lacking(self) -> list[Question]:
+        self._answered = Shelf("key")
+        self.errors: Counter[str] = Counter()
+        old = Shelf("key", set_aside.read() if set_aside else ())
+        self._others = Shelf("key", self._of_other_conditions(old))
+        fresh, failed = array("q"), array("q")
+        for number, trial in enumerate(posed.trials):
+            if not (before := old.get(trial["key"])):
+                fresh.append(number)
+            elif before.get("error"):
+                failed.append(number)
+            else:  # labels and scores are filled in afresh, so only the reply is taken on trust
+                self._keep(trial, Reply.of(before))
+        self.lacking: Sequence[int] = fresh + failed
         """What failed before comes last, so that it can't keep the rest from being asked."""
-        lacking = [question for question in self.questions if question.key not in self.trials]
-        return sorted(lacking, key=lambda question: question.key in self._failed)
+        self._unused = Shelf("key", filter(self._is_unused, old))
+
+    @property
+    def answered(self) -> int:
+        """With those that got an error this time."""
+        return len(self._answered)
+
+    def trials(self) -> Iterator[Trial]:
+        """In the order of the questions."""
+        return filter(None, map(self._answered.get, self._posed.trials.keys()))
+
+    def cost(self) -> tuple[int, int]:
+        """The requests that it takes to ask what is lacking, and the images in them."""
+        return self._posed.cost(self.lacking)
 
     def complete(self, observer: Observer, label: str) -> None:
         """Asks what is lacking. Gives up on an observer that only fails."""
         self._save()
-        if not (lacking := self.lacking()):
+        if not self.lacking:
             return
-        errors = 0
+        in_a_row = 0
         with (
-            closing(observer.answer(lacking)) as replies,
+            closing(self._replies(observer)) as replies,
             self._journal.appending() as append,
-            bar(label, len(lacking), "trial") as progress,
+            progress.bar(label, len(self.lacking), "trial") as bar,
         ):
             for question, reply in replies:
-                progress.update()
-                self.trials[question.key] = trial = self._trial(question, reply)
-                append(trial)
-                errors = errors + 1 if reply.error and observer.sees else 0
-                if errors == ERRORS_IN_A_ROW:
+                append(self._keep(question.trial | {"key": question.key}, reply))
+                bar.update()
+                in_a_row = in_a_row + 1 if reply.error and observer.sees else 0
+                if in_a_row == ERRORS_IN_A_ROW:
                     break
         self._save()
 
     def only_present(self, planned: Mapping[str, int]) -> dict[str, int]:
         """Drops the conditions whose trials have all been set aside."""
-        trials = [*self._others.values(), *(question.trial for question in self.questions)]
-        present = {str(condition) for condition in set(map(Condition.of, trials))}
+        present = set(map(str, {*self._posed.counts, *map(Condition.of, self._others)}))
         return {name: count for name, count in planned.items() if name in present}
 
-    def errors(self) -> list[str]:
-        return [trial["error"] for trial in self.trials.values() if trial["status"] == "error"]
+    def _of_other_conditions(self, old: Shelf) -> Iterator[Trial]:
+        """The journal's trials that stay although they aren't asked now. Adds all to `old`."""
+        asked: Shelf | None = None
+        for trial in self._journal.read():
+            old.put(trial)
+            is_other = Condition.of(trial) not in self._posed.counts
+            if is_other and trial["observer"] in self._posed.observers:
+                asked = asked or Shelf("id", self._posed.trials)
+                if _subject(asked.get(trial["id"]) or trial) == _subject(trial):
+                    yield trial
 
-    def _trial(self, question: Question, reply: Reply) -> Trial:
-        return scored(question.trial | reply.fields() | {"key": question.key}, self._classes)
+    def _is_unused(self, trial: Trial) -> bool:
+        key = trial["key"]
+        kept = (self._answered, self._others)
+        return not trial.get("error") and all(shelf.place(key) is None for shelf in kept)
+
+    def _replies(self, observer: Observer) -> Generator[tuple[Question, Reply]]:
+        for numbers in batched(self.lacking, AT_ONCE):
+            yield from observer.answer([self._posed[number] for number in numbers])
+
+    def _keep(self, trial: Trial, reply: Reply) -> Trial:
+        self._answered.put(trial := scored(trial | reply.fields(), self._classes))
+        if reply.error:
+            self.errors[reply.error] += 1
+        return trial
 
     def _save(self) -> None:
         """In an order that leaves every reply in one file or the other, whenever it is killed."""
-        ours = [self.trials[q.key] for q in self.questions if q.key in self.trials]
         if self._set_aside and self._unused:
-            kept = {trial["key"]: trial for trial in self._set_aside.read() + self._unused}
-            self._set_aside.write(kept.values())
-        self._journal.write([*self._others.values(), *ours])
+            self._set_aside.write(Shelf("key", chain(self._set_aside.read(), self._unused)))
+        self._journal.write(chain(self._others, self.trials()))
         if self._set_aside and self._set_aside.path.exists():
             self._set_aside.write(self._unused)
 

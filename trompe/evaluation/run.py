@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from trompe.errors import InputError, TrompeError
@@ -14,7 +13,6 @@ from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.report.examples import thumbnails
-from trompe.evaluation.trials import Condition
 from trompe.words import counted
 
 
@@ -42,7 +40,7 @@ def evaluate(
             subset=stimuli.subset,
             split=stimuli.split,
             classes=stimuli.classes,
-            planned=Counter(str(Condition.of(question.trial)) for question in questions),
+            planned={str(condition): count for condition, count in questions.counts.items()},
         )
     )
 
@@ -60,18 +58,19 @@ def evaluate(
         print(_forecast(plan, about, checks, trials), file=sys.stderr)
         folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
         checks.complete(observer, "digit check")
-        if checks.trials and len(checks.errors()) == len(checks.trials):
+        if checks.errors and checks.errors.total() == checks.answered:
             raise TrompeError(
-                f"{observer.name} answered none of the first requests ({checks.errors()[0]}); "
-                "check that the server is up and takes images, then repeat the command."
+                f"{observer.name} answered none of the first requests "
+                f"({', '.join(checks.errors)}); check that the server is up and takes images, "
+                "then repeat the command."
             )
         trials.complete(observer, stimuli.subset)
-        folder.write_json("examples.json", thumbnails(questions, trials.trials))
+        folder.write_json("examples.json", thumbnails(trials.trials(), stimuli))
         if report:
             from trompe.evaluation.report.command import summarise  # seconds to import
 
             summarise(folder)
-    _refuse_errors(trials.errors(), len(questions) - len(trials.trials))
+    _refuse_errors(trials.errors, len(questions) - trials.answered)
 
 
 def _train(data: str, subset: str | None) -> Stimuli:
@@ -82,29 +81,24 @@ def _train(data: str, subset: str | None) -> Stimuli:
 
 
 def _forecast(plan: Plan, about: About, checks: Ledger, trials: Ledger) -> str:
-    lacking = trials.lacking() + checks.lacking()
-    requests = sum(question.request.calls() for question in lacking)
-    images = sum(
-        question.request.calls() * sum(bool(turn.picture) for turn in question.request.turns)
-        for question in lacking
-    )
+    requests, images = map(sum, zip(trials.cost(), checks.cost(), strict=True))
     lines = [f"{about.model} on {about.subset} ({about.split}), {counted(len(plan.rows), 'row')}"]
     for condition in map(str, plan.conditions):
         count = about.planned[condition]
         left_out = f" ({len(plan.rows) - count:,} more lack examples)" * (count < len(plan.rows))
         lines.append(f"  {condition}: {counted(count, 'trial')}{left_out}")
-    check = f", {len(checks.lacking())} of them for the digit check" * bool(checks.lacking())
+    check = f", {len(checks.lacking)} of them for the digit check" * bool(checks.lacking)
     lines.append(
-        f"  {len(trials.trials):,} answered already; {counted(requests, 'request')} to make{check}"
+        f"  {trials.answered:,} answered already; {counted(requests, 'request')} to make{check}"
         f", with {counted(images, 'image')}"
     )
     return "\n".join(lines)
 
 
-def _refuse_errors(errors: Sequence[str], unasked: int) -> None:
+def _refuse_errors(errors: Counter[str], unasked: int) -> None:
     if errors:
-        causes = ", ".join(f"{n} × {cause}" for cause, n in Counter(errors).most_common())
+        causes = ", ".join(f"{n} × {cause}" for cause, n in errors.most_common())
         raise TrompeError(
-            f"{counted(len(errors) + unasked, 'trial')} got no reply ({causes}); "
+            f"{counted(errors.total() + unasked, 'trial')} got no reply ({causes}); "
             "the rest are kept, and the same command asks only what is missing."
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,9 +12,24 @@ from trompe.evaluation.data.pictures import Picture
 Trial = dict[str, Any]
 """A line of trials.jsonl. The fields are listed in docs/evaluating.md."""
 
+WRONG_SIZE = "wrong size"
+"""The view of a person whose screen was too small for an image."""
+
+_canonical = json.JSONEncoder(sort_keys=True).encode
+
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+    """Stored runs hold these in their keys, so it can't change."""
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:24]
+
+
+def digest_ending_in(items: Iterable[object], *parts: object) -> str:
+    """`digest(*parts, list(items))`, without the list."""
+    hashed = hashlib.sha256(_canonical([*parts, []]).removesuffix("]]").encode())
+    for number, item in enumerate(items):
+        hashed.update(f"{', ' if number else ''}{_canonical(item)}".encode())
+    hashed.update(b"]]")
+    return hashed.hexdigest()[:24]
 
 
 class Classes(NamedTuple):
@@ -32,7 +48,7 @@ class Condition(NamedTuple):
 
     @classmethod
     def of(cls, trial: Trial) -> "Condition":
-        return cls(*(trial[name] for name in cls._fields))
+        return cls._make(map(trial.__getitem__, cls._fields))
 
     def __str__(self) -> str:
         shots = f"{self.shots}-shot" if self.shots else ""

@@ -2,10 +2,14 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from trompe.evaluation.audit.findings import Finding
-from trompe.evaluation.data.stimuli import Row, Stimuli
+from trompe.evaluation.data.labels import Row, shapes_of
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.words import counted
 
 # The most that the commonest class may exceed the rarest.
@@ -13,7 +17,7 @@ IMBALANCE = 1.25
 
 
 def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
-    images = {s.split: Counter(s.picture(row).digest for row in s.rows) for s in splits}
+    images = {s.split: _distinct(s.picture(row).digest for row in s.rows) for s in splits}
     for stimuli in splits:
         counts = Counter(label for row in stimuli.rows for label in _labels(row))
         fewest, most = min(counts.values(), default=0), max(counts.values(), default=0)
@@ -25,8 +29,8 @@ def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
         )
     source = "pattern" if splits[0].benchmark == "slant" else "mask"
     for one, other in itertools.combinations(splits, 2):
-        same = len(images[one.split].keys() & images[other.split].keys())
-        kin = len(_sources(one) & _sources(other))
+        same = len(np.intersect1d(images[one.split], images[other.split]))
+        kin = len(np.intersect1d(_sources(one), _sources(other)))
         result = f"{counted(same, 'image')} and {counted(kin, source)} in both"
         yield Finding(
             "check", f"leakage between {one.split} and {other.split}", result, same + kin > 0
@@ -36,8 +40,13 @@ def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
 def _labels(row: Row) -> list[object]:
     if "signed_slant" in row:
         return [(row["signed_slant"] > 0) - (row["signed_slant"] < 0)]
-    return list(row["shapes"]) if "shapes" in row else [row["shape"]]
+    return [*shapes_of(row)]
 
 
-def _sources(stimuli: Stimuli) -> set[str]:
-    return {name for row in stimuli.rows for name in row.get("masks", [row["cluster"]])}
+def _sources(stimuli: Stimuli) -> NDArray[np.int64]:
+    return _distinct(name for row in stimuli.rows for name in row.get("masks", [row["cluster"]]))
+
+
+def _distinct(names: Iterable[str]) -> NDArray[np.int64]:
+    """As hashes, which take a tenth of the room."""
+    return np.unique(np.fromiter(map(hash, names), np.int64))

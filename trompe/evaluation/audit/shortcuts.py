@@ -1,8 +1,10 @@
 """Trains trivial observers, and scores them on rows that they have not met."""
 
+import heapq
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import datasets
@@ -33,16 +35,14 @@ R2_MARGIN = 0.15
 
 def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> Iterator[Finding]:
     slant = stimuli[0].benchmark == "slant"
-    rows = pd.DataFrame(
-        [
-            row | {"part": n, "at": at}
-            for n, some in enumerate(stimuli)
-            for at, row in enumerate(some.rows)
-        ]
+    everything = (
+        # Whole pairs of slant rows, so that the sample is as balanced as the design.
+        row | {"part": part, "at": at, "lot": digest(row["cluster" if slant else "id"])}
+        for part, some in enumerate(stimuli)
+        for at, row in enumerate(some.rows)
     )
-    # Whole pairs of slant rows, so that the sample is as balanced as the design.
-    rows["lot"] = rows["cluster" if slant else "id"].map(digest)
-    rows = rows.sort_values("lot", kind="stable")[:MOST_ROWS].sort_values(["part", "at"])
+    sample = heapq.nsmallest(MOST_ROWS, everything, key=itemgetter("lot"))
+    rows = pd.DataFrame(sample).sort_values(["part", "at"])
     if rows["lot"].nunique() < 4 * FOLDS:
         raise InputError(f"An audit needs {4 * FOLDS} patterns or images at the least; build more.")
     masks = [_masks(split.rows) for split in splits]

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import datasets
+import pyarrow as pa
 from datasets.exceptions import DatasetsError
 
+from trompe.batches import batched
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.published import SPLIT_PREFIX
 from trompe.locations import Remote, locate
-from trompe.tables import read_table
+from trompe.tables import Record, read_table
 from trompe.words import unknown
 
 METADATA = "metadata.csv"
@@ -78,28 +80,33 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
 
 
 def _image_folder(table: Path, root: Path, subset: str | None, split: str | None) -> Split:
-    records = dict(read_table(table, ["file_name"]))
-    if splits := {row["split"]: None for row in records.values() if "split" in row}:
+    splits: dict[str, None] = {}
+    subsets: dict[str, None] = {}
+    for _, row in read_table(table, ["file_name"]):
+        splits |= {row["split"]: None} if "split" in row else {}
+        subsets |= {row["subset"]: None} if "subset" in row else {}
+    if splits:
         split = _chosen("split", split, splits, default="test")
     elif table.parent == root:
         split = _chosen("split", split, ["test"])
-    if subset and (subsets := {row["subset"]: None for row in records.values() if "subset" in row}):
+    if subset and subsets:
         _chosen("subset", subset, subsets)
-    rows = []
-    for line, row in records.items():
-        if row.get("split", split) != split or (subset and row.get("subset", subset) != subset):
-            continue
-        name = row["file_name"].replace("\\", "/")
-        if not (table.parent / name).is_file():
-            raise InputError(f"{table}, line {line}: there is no file {name!r} beside it.")
-        known_as = Path(name).name if Path(name).is_absolute() else Path(name).as_posix()
-        rows.append({"id": known_as} | row | {"image": str(table.parent / name)})
-    return Split(
-        subset or root.resolve().name,
-        split or "test",
-        datasets.Dataset.from_list(rows),
-        tuple(splits),
+    chosen = (
+        _located(row, table, line)
+        for line, row in read_table(table, ["file_name"])
+        if row.get("split", split) == split and (not subset or row.get("subset", subset) == subset)
     )
+    parts = [pa.Table.from_pylist(some) for some in batched(chosen, 1000)] or [pa.table({})]
+    rows = datasets.Dataset(pa.concat_tables(parts), fingerprint="metadata")
+    return Split(subset or root.resolve().name, split or "test", rows, tuple(splits))
+
+
+def _located(row: Record, table: Path, line: int) -> Record:
+    name = Path(row["file_name"].replace("\\", "/"))
+    if not (table.parent / name).is_file():
+        raise InputError(f"{table}, line {line}: there is no file {name.as_posix()!r} beside it.")
+    known_as = name.name if name.is_absolute() else name.as_posix()
+    return {"id": known_as} | row | {"image": str(table.parent / name)}
 
 
 def _chosen(what: str, name: str | None, among: Iterable[str], default: str | None = None) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
-
-from statsmodels.stats.multitest import multipletests
 
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.experiments.experiment import Experiment
@@ -16,6 +15,7 @@ from trompe.evaluation.questions.plan import DIGITS, Plan
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import Table
+from trompe.evaluation.statistics.comparisons import add_holm
 from trompe.evaluation.statistics.series import Rows, Series
 from trompe.evaluation.trials import digest
 from trompe.words import counted
@@ -35,7 +35,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
     images = len(test.spread(design.limit)) * (1 + sum(design.shots)) + len(DIGITS)
     intact = Generative(checkpoint, experiment.batch, experiment.options, memory=images)
     calibration = replace(design, limit=experiment.train_limit or CALIBRATION)
-    questions = Plan(calibration, intact, known, lambda: known).questions()
+    questions = list(Plan(calibration, intact, known, lambda: known).questions())
     with experiment.claimed("ablate", intact.name, test):
         first = experiment.run("intact", intact, test, design)
         key = digest("means", [question.key for question in questions])
@@ -51,7 +51,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
             rows += own
             featured.append((max(row["changed"] for row in own), run))
             featured = sorted(featured, key=lambda pair: -pair[0])[:FEATURED]
-        _correct(rows)
+        add_holm(rows)
         changed, most = featured[0]
         summary = (
             f"{counted(len(heads), 'head')} of {intact.name}, each held at its mean over "
@@ -91,18 +91,11 @@ def _contrasts(head: str, intact: Run, run: Run) -> Iterator[dict[str, Any]]:
     for before, after in zip(intact.series, run.series, strict=True):
         recall = "scene_recall" if after.condition.task == "scene" else "shape_recall"
         outcome = "gain" if after.about.benchmark == "slant" else recall
+        pairs = zip(before.replied(), after.replied(), strict=True)
         yield {
             "head": head,
             **_row(after),
-            "changed": float((before.frame["reply"] != after.frame["reply"]).mean()),
+            "changed": fmean(old["reply"] != new["reply"] for old, new in pairs),
             "outcome": outcome,
             "change": after.measures.difference(outcome, before.frame, after.frame),
         }
-
-
-def _correct(rows: Rows) -> None:
-    """Of hundreds of heads, some would pass an uncorrected test by chance."""
-    if tested := [row for row in rows if row["change"].freedom]:
-        adjusted = multipletests([row["change"].p() for row in tested], method="holm")[1]
-        for row, p in zip(tested, adjusted, strict=True):
-            row["p_holm"] = float(p)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from trompe.errors import InputError
-from trompe.evaluation.data.stimuli import Row, Stimuli
+from trompe.evaluation.data.labels import Row
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.experiments.experiment import Experiment
 from trompe.evaluation.experiments.splits import among, some, train_and_test
 from trompe.words import unknown

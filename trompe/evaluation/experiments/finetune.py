@@ -125,7 +125,7 @@ def _lessons(experiment: Experiment, observer: Generative, known: Stimuli) -> li
                 f"The task {condition.task} has no one right reply to train on; train without "
                 "it, and then ask it with `trompe eval --adapter`."
             )
-    return plan.questions()
+    return list(plan.questions())
 
 
 def _reply(question: Question) -> str:

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
-from trompe.evaluation.data.stimuli import Row
+from trompe.evaluation.data.labels import Row
 from trompe.evaluation.statistics.intervals import Estimate, mean, share
 
 Array = NDArray[Any]

@@ -43,7 +43,7 @@ class Probes:
                 f"A probe needs {FEWEST_CLUSTERS} patterns or masks to train on, and has "
                 f"{len(set(self.clusters))}; raise --train-limit, or build more rows."
             )
-        labels = labels_of(train.rows + test.rows)
+        labels = labels_of([*train.rows, *test.rows])
         known, self._truth = labels[: self._count], labels[self._count :]
         self.targets = [name for name in known if known[name].nunique() > 1]
         if not self.targets:

@@ -2,11 +2,12 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from trompe.errors import InputError
+from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.sources import load_split
-from trompe.evaluation.data.stimuli import Row, Stimuli
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
 
 HELD_OUT = 0.25
@@ -43,7 +44,7 @@ def train_and_test(
     return train, test
 
 
-def _held_out(rows: list[Row], seed: int) -> list[Row]:
+def _held_out(rows: Sequence[Row], seed: int) -> list[Row]:
     classes = defaultdict(set)
     for row in rows:
         classes[row.get("shape")].add(row["cluster"])

@@ -7,7 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import ClassVar
 
-from trompe.evaluation.data.stimuli import Row, Stimuli
+from trompe.evaluation.data.labels import Row
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import Condition, Question, Reply, Request, Turn
 
 
@@ -29,7 +30,7 @@ class Observer(ABC):
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:  # noqa: B027
         """Raises InputError if it can't take part in these."""
 
-    def rows_of(self, stimuli: Stimuli, limit: int | None) -> list[Row]:
+    def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
         return stimuli.spread(limit)
 
     @abstractmethod

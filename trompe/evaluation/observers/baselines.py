@@ -7,7 +7,15 @@ from typing import NamedTuple
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.trials import Classes, Condition, Question, Reply, Trial, digest
+from trompe.evaluation.trials import (
+    Classes,
+    Condition,
+    Question,
+    Reply,
+    Trial,
+    digest,
+    digest_ending_in,
+)
 from trompe.words import unknown
 
 
@@ -65,7 +73,8 @@ class Baseline(Observer):
                 f"--model: {unknown(f'{stimuli.benchmark} baseline', self._rule, rules)}"
             )
         self._reply, self._classes = rules[self._rule].reply, stimuli.classes
-        self.fingerprint = digest("baseline", self._rule, stimuli.rows)  # it reads the labels
+        # It reads the labels.
+        self.fingerprint = digest_ending_in(stimuli.rows, "baseline", self._rule)
 
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
         for question in questions:

@@ -5,11 +5,13 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.pictures import View, digit_picture
-from trompe.evaluation.data.stimuli import Row, Stimuli
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.questions.design import SAMPLES, Design
 from trompe.evaluation.questions.examples import IllusionExamples, SlantExamples, too_few
+from trompe.evaluation.questions.posed import Posed
 from trompe.evaluation.questions.prompts import filled
 from trompe.evaluation.scoring.angles import SIGN_WORDS
 from trompe.evaluation.trials import Condition, Question, Request, Turn, digest
@@ -28,30 +30,32 @@ class Plan:
         self._design, self._observer, self._stimuli, self._train = design, observer, stimuli, train
         self._slant = stimuli.benchmark == "slant"
 
-    def questions(self) -> list[Question]:
+    def questions(self) -> Posed:
         """An image's questions come together, so that a model need encode it only once."""
-        asked = (self._question(row, c) for row in self.rows for c in self.conditions)
-        questions = [question for question in asked if question]
-        possible = {Condition.of(question.trial) for question in questions}
-        for condition in self.conditions:
-            if condition not in possible:
-                raise too_few(condition)
-        return questions
 
-    def checks(self) -> list[Question]:
+        def pose(place: int) -> Question | None:
+            row, condition = divmod(place, len(self.conditions))
+            return self._question(self.rows[row], self.conditions[condition])
+
+        posed = Posed(pose, len(self.rows) * len(self.conditions))
+        for condition in self.conditions:
+            if condition not in posed.counts:
+                raise too_few(condition)
+        return posed
+
+    def checks(self) -> Posed:
         """Some servers drop images without a word, and a model then answers from the text alone."""
-        if not self._observer.sees:
-            return []
+        return Posed(self._check, len(DIGITS) if self._observer.sees else 0)
+
+    def _check(self, index: int) -> Question:
         prompts, condition = self._design.prompts, Condition("digit", "plain")
         options = {name: prompts.caption("digit", name=name) for name in "0123456789"}
         text = prompts.texts("digit", "plain")[0]
-        questions = []
-        for index, digit in enumerate(DIGITS):
-            turns = (Turn(text, digit_picture(digit)),)
-            request = Request(turns, options=options, **self._decoding(condition))
-            trial = {"id": f"digit-{index}", **condition._asdict(), "prompt": text, "truth": digit}
-            questions.append(Question(request, trial | {"observer": self._observer.fingerprint}))
-        return questions
+        digit = DIGITS[index]
+        turns = (Turn(text, digit_picture(digit)),)
+        request = Request(turns, options=options, **self._decoding(condition))
+        trial = {"id": f"digit-{index}", **condition._asdict(), "prompt": text, "truth": digit}
+        return Question(request, trial | {"observer": self._observer.fingerprint})
 
     def _question(self, row: Row, condition: Condition) -> Question | None:
         # The draws ignore task, style and view, so that those are compared on equal terms.
@@ -102,8 +106,8 @@ class Plan:
         options = random.sample(sorted(shapes + scenes), len(shapes + scenes))
         return {
             "options": ", ".join(options),
-            "shapes": ", ".join(name for name in options if name in shapes),
-            "scenes": ", ".join(name for name in options if name in scenes),
+            "shapes": ", ".join(filter(set(shapes).__contains__, options)),
+            "scenes": ", ".join(filter(set(scenes).__contains__, options)),
         }
 
     def _decoding(self, condition: Condition) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def report(paths: Sequence[Path], page: Path, rescore: bool = False) -> None:
     for folder in folders:
         folder.about()
     for folder in folders if rescore else ():
-        if not folder.participants.read():  # people's answers were never text
+        if not any(folder.participants.read()):  # people's answers were never text
             _rescore(folder)
     seen: Counter[str] = Counter()
     runs = []
@@ -54,7 +54,7 @@ def _rescore(folder: RunFolder) -> None:
     classes = folder.about().classes
     with folder.claimed():
         for journal in (folder.checks, folder.trials):
-            journal.write([scored(trial, classes) for trial in journal.read()])
+            journal.write(scored(trial, classes) for trial in journal.read())
         summarise(folder)
 
 

@@ -1,24 +1,30 @@
 """The few trials that a report shows with their pictures."""
 
 import base64
-from collections.abc import Iterable, Iterator
+from bisect import insort
+from collections.abc import Iterable
+from operator import itemgetter
 
-from trompe.evaluation.data.pictures import Picture, encoded
-from trompe.evaluation.trials import Condition, Question, Trial
+from trompe.evaluation.data.pictures import View, encoded
+from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.trials import Condition, Trial
 
 MOST = 12
 OF_A_KIND = 3
 SIDE = 224
 
 
-def thumbnails(questions: Iterable[Question], trials: dict[str, Trial]) -> dict[str, str]:
+def thumbnails(trials: Iterable[Trial], stimuli: Stimuli) -> dict[str, str]:
     """Right, wrong and unparsed replies, from as many conditions as fit."""
-    kinds: dict[tuple[Condition, str], list[Question]] = {}
-    for question in sorted(questions, key=lambda question: question.key):
-        if (trial := trials.get(question.key)) and trial["status"] != "error":
-            kinds.setdefault((Condition.of(trial), verdict(trial)), []).append(question)
-    in_turn = [kind[turn] for turn in range(OF_A_KIND) for kind in kinds.values() if kind[turn:]]
-    return dict(_data_urls(in_turn[:MOST]))
+    kinds: dict[tuple[Condition, str], list[Trial]] = {}
+    for trial in trials:
+        if trial["status"] != "error":
+            kind = kinds.setdefault((Condition.of(trial), verdict(trial)), [])
+            insort(kind, trial, key=itemgetter("key"))
+            del kind[OF_A_KIND:]
+    ranked = sorted(kinds.values(), key=lambda kind: kind[0]["key"])
+    in_turn = [kind[turn] for turn in range(OF_A_KIND) for kind in ranked if kind[turn:]]
+    return {trial["key"]: _data_url(trial, stimuli) for trial in in_turn[:MOST]}
 
 
 def verdict(trial: Trial) -> str:
@@ -30,11 +36,7 @@ def verdict(trial: Trial) -> str:
     return "right" if answer == truth else "wrong"
 
 
-def _data_urls(questions: Iterable[Question]) -> Iterator[tuple[str, str]]:
-    for question in questions:
-        picture = question.request.turns[-1].picture
-        assert isinstance(picture, Picture)
-        image = picture.open()
-        image.thumbnail((SIDE, SIDE))
-        content = base64.b64encode(encoded(image, "JPEG")).decode()
-        yield question.key, f"data:image/jpeg;base64,{content}"
+def _data_url(trial: Trial, stimuli: Stimuli) -> str:
+    image = stimuli.picture(trial).seen(View.named(trial["view"])).open()
+    image.thumbnail((SIDE, SIDE))
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded(image, 'JPEG')).decode()}"

@@ -116,12 +116,11 @@ def _write_rows(path: Path, rows: Iterable[dict[str, Any]], columns: Sequence[st
 
 def _examples(run: Run) -> Iterator[dict[str, Any]]:
     for one in run.series:
-        for trial in one.replies:
-            if url := run.thumbnails.get(trial["key"]):
-                shown = {name: _plain(trial[name], 1) for name in ("truth", "answer")}
-                yield (
-                    trial | shown | {"url": url, "setting": one.setting, "verdict": verdict(trial)}
-                )
+        shown = filter(None, map(one.trials.get, run.thumbnails))
+        for trial in sorted(shown, key=lambda trial: one.trials.place(trial["key"]) or 0):
+            plain = {name: _plain(trial[name], 1) for name in ("truth", "answer")}
+            url = run.thumbnails[trial["key"]]
+            yield trial | plain | {"url": url, "setting": one.setting, "verdict": verdict(trial)}
 
 
 def _plain(answer: Any, decimals: int = 6) -> Any:

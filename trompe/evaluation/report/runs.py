@@ -1,6 +1,5 @@
 """A run as a report reads it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,7 +8,7 @@ from trompe.errors import InputError
 from trompe.evaluation.folder import About, RunFolder
 from trompe.evaluation.report.tables import flat
 from trompe.evaluation.statistics.series import Series, series_of
-from trompe.evaluation.trials import Trial
+from trompe.evaluation.trials import WRONG_SIZE, Trial
 from trompe.words import counted
 
 ENOUGH_DIGITS = 0.8
@@ -28,11 +27,11 @@ class Run:
     @classmethod
     def read(cls, folder: RunFolder, name: str | None = None) -> Self:
         name, about = name or folder.path.resolve().name, folder.about()
-        if not (trials := folder.trials.read()):
+        if not (series := series_of(name, about, folder.trials.read())):
             raise InputError(f"{folder.path} has no trials yet; run its `trompe eval` again.")
         checks = [trial for trial in folder.checks.read() if trial["status"] != "error"]
-        series = series_of(name, about, trials)
-        return cls(name, about, series, checks, folder.thumbnails(), folder.participants.read())
+        people = list(folder.participants.read())
+        return cls(name, about, series, checks, folder.thumbnails(), people)
 
     @property
     def digits_read(self) -> int:
@@ -53,16 +52,15 @@ class Run:
                 f"{len(self.checks)} large printed digits. Images may not be reaching the model, "
                 "so its scores may say nothing about what it sees."
             )
-        statuses = Counter(trial["status"] for one in self.series for trial in one.trials)
-        lacking = sum(self.about.planned.values()) - statuses.total() + statuses["error"]
+        lacking = sum(self.about.planned.values()) - sum(one.replies for one in self.series)
         if lacking > 0:
             yield f"{self.name} is unfinished: it has no reply to {counted(lacking, 'trial')}."
-        if unfit := sum(trial.get("fits") is False for one in self.series for trial in one.trials):
+        if unfit := sum(one.replies for one in self.series if one.condition.view == WRONG_SIZE):
             yield (
                 f"{self.name} has {counted(unfit, 'trial')} whose image did not fit the screen at "
                 "its field of view. They are reported apart, as 'wrong size'."
             )
-        if cut := statuses["truncated"]:
+        if cut := sum(one.headline["truncated"] for one in self.series):
             yield (
                 f"{self.name} ran into the token limit on {counted(cut, 'trial')}, where it counts "
                 "as giving no answer. Raise --max-tokens."

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trompe.evaluation.observers.baselines import RULES
 from trompe.evaluation.statistics.comparisons import comparisons
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Rows, Series
@@ -59,10 +60,10 @@ def tables_of(series: Sequence[Series]) -> list[Table]:
     tables = []
     for task, members in tasks.items():
         rows = [_named(one) | one.headline for one in members]
-        largest = max(members, key=lambda one: len(one.replies))
+        largest = max(members, key=lambda one: one.replies)
         for name in BASELINES[benchmark] if largest.replies else ():
-            trivial = largest.baseline(name)
-            rows.append({"run": trivial.run, "condition": "baseline", **trivial.headline})
+            rule = RULES[benchmark][name]
+            rows.append({"run": rule.title, "condition": "baseline", **largest.baseline(rule)})
         tables.append(Table("headline", rows, task))
     details["comparisons"] = comparisons(series)
     return tables + [Table(kind, details[kind]) for kind in GLOSSARY["tables"] if details.get(kind)]

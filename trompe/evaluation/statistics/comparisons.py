@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
 from trompe.evaluation.statistics.series import Series
@@ -14,7 +13,9 @@ def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
     """The series are of one dataset. Holm's correction covers all the rows."""
     # People answer an image several times, so their trials don't pair off with anyone's.
     series = [one for one in series if "participant" not in one.trials[0]]
-    frames = {one: _by_image(one) for one in series if one.replies and not one.same_mask}
+    frames = {
+        one: one.frame.set_index("stimulus") for one in series if one.replies and not one.same_mask
+    }
     rows: list[dict[str, Any]] = []
     for first, second in _pairs(list(frames)):
         shared = frames[first].index.intersection(frames[second].index)
@@ -23,8 +24,16 @@ def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
             if (change := first.measures.difference(name, a, b)).freedom:
                 names = {"first": _name(first), "second": _name(second)}
                 rows.append({**names, "images": len(shared), "outcome": name, "change": change})
-    adjusted = multipletests([row["change"].p() for row in rows], method="holm")[1] if rows else []
-    return [row | {"p_holm": float(p)} for row, p in zip(rows, adjusted, strict=True)]
+    add_holm(rows)
+    return rows
+
+
+def add_holm(rows: Sequence[dict[str, Any]]) -> None:
+    """Of many changes, some would pass an uncorrected test by chance."""
+    if tested := [row for row in rows if row["change"].freedom]:
+        adjusted = multipletests([row["change"].p() for row in tested], method="holm")[1]
+        for row, p in zip(tested, adjusted, strict=True):
+            row["p_holm"] = float(p)
 
 
 def _pairs(series: Sequence[Series]) -> Iterator[tuple[Series, Series]]:
@@ -37,11 +46,6 @@ def _pairs(series: Sequence[Series]) -> Iterator[tuple[Series, Series]]:
     for first, second in itertools.combinations(series, 2):
         if first.condition == second.condition:
             yield first, second
-
-
-def _by_image(series: Series) -> pd.DataFrame:
-    """An id alone could name different pictures in two folders."""
-    return series.frame.set_index(series.frame["id"] + series.frame["image"])
 
 
 def _name(series: Series) -> str:

@@ -1,6 +1,6 @@
 """One observer's trials in one condition, and all that is measured on them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +10,20 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from trompe.batches import batched
 from trompe.evaluation.folder import About
-from trompe.evaluation.observers.baselines import RULES
+from trompe.evaluation.observers.baselines import Rule
 from trompe.evaluation.scoring.trials import scored
+from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.statistics import illusion, shapes, slant
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.trials import Classes, Condition, Trial
 
 MOST_LEVELS = 13
+AT_ONCE = 5000
+_ASKED = ("id", "image", "cluster", "task", "truth", "subset", "shape", "scene")
+_NUMBERS = ["fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"]
+_KEPT = ("status", "task", "participant", "list", "fits", "convexity", "mode")
 Rows = list[dict[str, Any]]
 
 
@@ -45,7 +51,7 @@ class Series:
     run: str
     about: About
     condition: Condition
-    trials: list[Trial]
+    trials: Shelf
     same_mask: bool = False
     """An example had the query's own mask, so these trials are kept apart."""
 
@@ -57,29 +63,22 @@ class Series:
     def setting(self) -> str:
         return f"{self.condition}{', same mask' * self.same_mask}"
 
-    @cached_property
-    def replies(self) -> list[Trial]:
+    @property
+    def replies(self) -> int:
+        return len(self.frame)
+
+    def replied(self) -> Iterator[Trial]:
         """An error says nothing about the observer, so it enters no measure."""
-        return [trial for trial in self.trials if trial["status"] != "error"]
+        return (trial for trial in self.trials if trial["status"] != "error")
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame(self.replies, dtype=object)
-        numbers = frame.columns.intersection(
-            ["fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"]
-        )
-        frame[numbers] = frame[numbers].astype(float)
-        if self.about.benchmark == "slant":
-            frame["truth"] = frame["truth"].astype(float)
-        frame["cluster"] = pd.factorize(frame["cluster"])[0]
-        return self.measures.outcomes(frame)
+        """A row for each reply, with its factors and outcomes and none of its text."""
+        return self._frame_of(self.replied())
 
     @cached_property
     def headline(self) -> dict[str, Any]:
-        statuses = Counter(trial["status"] for trial in self.trials)
-        counts = {name: statuses[name] for name in ("unparsed", "truncated")}
-        measured = self.measures.headline(self.frame) if self.replies else {}
-        return {"replies": len(self.replies), **measured, **counts, "errors": statuses["error"]}
+        return self._headline_of(self.frame) | {"errors": len(self.trials) - self.replies}
 
     @cached_property
     def details(self) -> dict[str, Rows]:
@@ -87,15 +86,42 @@ class Series:
             return {}
         return self.measures.details(self.frame) | {"breakdown": list(self._breakdown())}
 
-    def baseline(self, name: str) -> "Series":
-        """The same trials, as a trivial observer would answer them."""
-        rule, classes, random = RULES[self.about.benchmark][name], self.about.classes, Random(0)
-        trials = []
-        for trial in self.replies:
-            asked = {k: v for k, v in trial.items() if k not in _SAID}
+    def baseline(self, rule: Rule) -> dict[str, Any]:
+        """The headline of a trivial observer on the same trials."""
+        classes, random = self.about.classes, Random(0)
+
+        def answered(trial: Trial) -> Trial:
+            asked = {name: trial[name] for name in _ASKED if name in trial}
             reply = rule.reply(trial, classes.get(trial.get("subset", ""), Classes()), random)
-            trials.append(scored(asked | {"reply": str(reply)}, classes))
-        return Series(rule.title, self.about, self.condition, trials)
+            return scored(asked | {"reply": str(reply)}, classes)
+
+        return self._headline_of(self._frame_of(map(answered, self.replied()))) | {"errors": 0}
+
+    def _frame_of(self, trials: Iterable[Trial]) -> pd.DataFrame:
+        if not (parts := [self._outcomes(some) for some in batched(trials, AT_ONCE)]):
+            return pd.DataFrame({"status": []})
+        frame = pd.concat(parts, ignore_index=True)
+        return frame.assign(cluster=pd.factorize(frame["cluster"])[0])
+
+    def _outcomes(self, trials: list[Trial]) -> pd.DataFrame:
+        given = pd.DataFrame(trials, dtype=object)
+        numbers = given.columns.intersection(_NUMBERS)
+        given[numbers] = given[numbers].astype(float)
+        kept = [*_KEPT, *self.measures.FACTORS]
+        if self.about.benchmark == "slant":
+            given["truth"] = given["truth"].astype(float)
+            kept += ["truth", "answer"]
+        frame = self.measures.outcomes(given).drop(columns=given.columns.difference(kept))
+        return frame.infer_objects().assign(
+            cluster=pd.util.hash_array(given["cluster"].to_numpy()),
+            # An id alone could name different pictures in two folders.
+            stimulus=pd.util.hash_array((given["id"] + given["image"]).to_numpy()),
+        )
+
+    def _headline_of(self, frame: pd.DataFrame) -> dict[str, Any]:
+        counts = {name: int((frame["status"] == name).sum()) for name in ("unparsed", "truncated")}
+        measured = self.measures.headline(frame) if len(frame) else {}
+        return {"replies": len(frame), **measured, **counts}
 
     def _breakdown(self) -> Iterator[dict[str, Any]]:
         names = self.measures.BROKEN_DOWN
@@ -106,9 +132,6 @@ class Series:
             for level, part in narrow.groupby(levels(self.frame[factor]), observed=True):
                 measured = {name: self.measures.measure(name, part) for name in names}
                 yield {"factor": factor, "level": str(level), "replies": len(part), **measured}
-
-
-_SAID = {"weights", "earlier_reply", "truncated", "convexity", "mode", "shown"}
 
 
 def levels(values: pd.Series) -> pd.Series:
@@ -126,9 +149,9 @@ def levels(values: pd.Series) -> pd.Series:
 
 
 def series_of(run: str, about: About, trials: Iterable[Trial]) -> list[Series]:
-    groups = defaultdict(list)
+    groups: dict[tuple[Condition, bool], Shelf] = defaultdict(lambda: Shelf("key"))
     for trial in trials:
-        groups[Condition.of(trial), trial.get("same_mask", False)].append(trial)
+        groups[Condition.of(trial), trial.get("same_mask", False)].put(trial)
     order = {name: index for index, name in enumerate(about.planned)}
     ranked = sorted(groups, key=lambda group: (order.get(str(group[0]), 0), group[1]))
     return [Series(run, about, c, groups[c, same_mask], same_mask) for c, same_mask in ranked]

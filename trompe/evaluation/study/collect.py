@@ -14,7 +14,7 @@ from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.study import catches
 from trompe.evaluation.study.key import Key
 from trompe.evaluation.study.records import MANIFEST, Answer, Sitting, Study
-from trompe.evaluation.trials import Condition, Trial, digest
+from trompe.evaluation.trials import WRONG_SIZE, Condition, Trial, digest
 from trompe.words import counted, size_of
 
 MOST_BYTES = 1_000_000
@@ -126,7 +126,7 @@ def _trials(key: Key, sitting: Sitting) -> Iterator[Trial]:
             continue
         angle = angles[answer.image]
         viewing = _viewing(answer, angle) if angle else {}
-        view = "plain" if viewing.get("fits", True) else "wrong size"
+        view = "plain" if viewing.get("fits", True) else WRONG_SIZE
         yield {
             "id": row["id"],
             **Condition("slant" if angle else "shape", study.response, view=view)._asdict(),

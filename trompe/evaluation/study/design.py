@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from random import Random
 
 from trompe.errors import InputError
+from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.sources import Split
-from trompe.evaluation.data.stimuli import Row, Stimuli
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About
 from trompe.evaluation.study import catches
 from trompe.evaluation.study.key import Key

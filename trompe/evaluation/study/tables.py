@@ -89,4 +89,4 @@ def _consistency(people: Series, models: Sequence[Series]) -> Iterator[Row]:
 def _matrix(series: Series, name: str) -> pd.DataFrame:
     frame = series.frame
     who = frame["participant" if "participant" in frame else "task"]
-    return frame[name].groupby([who, frame["id"] + frame["image"]]).mean().unstack()
+    return frame[name].groupby([who, frame["stimulus"]]).mean().unstack()
