@@ -44,21 +44,20 @@ def test_the_command_on_the_card_makes_the_same_dataset(tmp_path, preset, settin
 
 
 def test_preview_writes_one_sheet_for_all_the_subsets(tmp_path):
-    main(
-        [
-            "preview",
-            "slant",
-            "IN",
-            "--set",
-            "recipe=silhouette",
-            "--limit",
-            "6",
-            "--out",
-            str(tmp_path / "s.png"),
-        ]
-    )
+    options = ["--set=recipe=silhouette", "--limit=6", f"--out={tmp_path}/s.png"]
+    main(["preview", "slant", "IN", *options])
     width, height = Image.open(tmp_path / "s.png").size
     assert 2 * 192 < height < 3 * 192 < 6 * 192 < width
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    main(["build", "slant", "--limit=2", "--out=~/data"])
+    main(["preview", "slant", "--limit=2", "--out=~/sheet.png"])
+    main(["eval", "~/data", "--model=baseline:zero", "--out=~/run"])
+    assert {"data", "sheet.png", "run"} <= {path.name for path in (tmp_path / "home").iterdir()}
+    assert not (tmp_path / "~").exists()
 
 
 def test_presets_lists_each_with_its_title(capsys):
@@ -70,7 +69,7 @@ def test_presets_lists_each_with_its_title(capsys):
     ("command", "words"),
     [
         ("build slnat", "did you mean 'slant'"),
-        ("build nowhere.toml", "there is no file nowhere.toml"),
+        ("build nowhere.toml", "There is no file nowhere.toml"),
         ("build slant --set size", "KEY=VALUE"),
         ("build slant --set fov=[10,,20]", "is not TOML"),
         ("build slant --masks shapes", "unknown key 'masks'"),

@@ -26,6 +26,11 @@ def tag_of(version: str) -> str:
     return f"v{version}" if re.fullmatch(VERSION, version) else version
 
 
+def has_wildcards(folder: Path) -> bool:
+    """Whether `datasets`, which matches whole paths as patterns, would misread this one."""
+    return bool(re.search(r"[*?[]", str(folder.resolve())))
+
+
 def locate(data: str | os.PathLike[str]) -> Path | Remote:
     path = Path(data).expanduser()
     if path.is_dir():

@@ -14,6 +14,7 @@ from trompe.evaluation.data import published
 from trompe.evaluation.data.pictures import Picture, encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.tables import read_table, write_csv
 
 hub = samples.hub
 
@@ -81,13 +82,44 @@ def test_a_subset_of_the_published_layout_is_scored_from_the_hub_without_the_oth
 
 def test_generated_illusions_and_their_export_give_the_same_trials(tmp_path):
     data = tmp_path / "data"
-    samples.build("IN", data, recipe="silhouette", size=64, limit=20)
+    samples.build("IN", data, recipe="silhouette", size=64, limit=10)
     main(["export", str(data), "--out", str(tmp_path / "png")])
     ours = run(data, "baseline:truth", tmp_path / "a")
-    theirs = run(tmp_path / "png", "baseline:truth", tmp_path / "b", subset="IN")
-    assert len(ours) == 20 and {trial["status"] for trial in ours} == {"ok"}
+    theirs = run(tmp_path / "png", "baseline:truth", tmp_path / "b")
+    assert len(ours) == 10 and {trial["status"] for trial in ours} == {"ok"}
     assert {"shape", "scene", "scene_group", "difficulty", "scale", "visibility"} < ours[0].keys()
     assert ours == theirs
+    assert stimuli(tmp_path / "png").classes["IN"].shapes == stimuli(data).classes["IN"].shapes
+
+
+@pytest.mark.parametrize("column", ["id", "file_name", "image_name"])
+@pytest.mark.parametrize("folder", ["data", "png"])
+def test_answers_to_an_export_are_imported_under_any_name_of_a_row(tmp_path, column, folder):
+    samples.build("IN", tmp_path / "data", recipe="silhouette", size=32, limit=4)
+    main(["export", str(tmp_path / "data"), "--out", str(tmp_path / "png")])
+    rows = [row for _, row in read_table(tmp_path / "png/metadata.csv", ["id"])]
+    write_csv(tmp_path / "a.csv", [column, "reply"], ([r[column], r["shape"]] for r in rows[::-1]))
+    found = run(tmp_path / folder, f"import:{tmp_path / 'a.csv'}", tmp_path / "run")
+    assert [trial["answer"] for trial in found] == [row["shape"] for row in rows]
+
+
+def test_a_dataset_is_scored_whatever_its_folder_is_called(tmp_path, capsys):
+    data = tmp_path / "étude [v2] (final?)"
+    main(["build", "slant", "--limit=4", "--set=size=16", f"--out={data}"])
+    assert "for a wildcard" in capsys.readouterr().err
+    assert len(run(data, "baseline:truth", tmp_path / "run", shots=[1])) == 4
+    (data / "README.md").unlink()
+    with pytest.raises(InputError, match="counts as a wildcard"):
+        stimuli(data)
+
+
+def test_splits_and_subsets_that_differ_in_case_are_one(tmp_path):
+    lines = ["a.png,Test,IN,cat,City", "b.png,test,in,dog,City", "c.png,train,IN,mug,City"]
+    found = stimuli(
+        folder_with(tmp_path, "\n".join(["file_name,split,subset,shape,scene", *lines]))
+    )
+    assert [row["subset"] for row in found.rows] == ["IN", "IN"]
+    assert list(found.classes) == ["IN"]
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the images cut from the paper")
@@ -122,6 +154,7 @@ def test_a_spreadsheets_metadata_is_read_with_one_spelling_for_each_class(tmp_pa
         ("file_name,image_name\na.png,cat.png", "not SHAPE-SCENE"),
         ("file_name,shape,scene\nmetadata.csv,cat,City", "can't be read"),
         ("file_name,shape,scene\n", "no rows"),
+        ("file_name,signed_slant,split\na.png,1,test\nb.png,2,", "line 3, has no split"),
         ("file_name,shape,scene".encode("utf-16"), "save it as UTF-8"),
     ],
 )

@@ -161,3 +161,17 @@ def test_another_server_or_option_is_another_observer_and_a_path_is_not_shown(se
 def test_an_address_without_a_scheme_is_refused(server):
     with pytest.raises(InputError, match="whole address"):
         observer_named("openai:vlm", server.url.removeprefix("http://"))
+
+
+def test_a_sample_that_fails_is_asked_again_and_costs_none_of_the_others(slant, server, tmp_path):
+    server.behave = lambda _: 400 if len(server.requests) % 10 == 0 else "30"
+    found = run(slant, model(server, 1), tmp_path, tasks=["graded"], limit=2)
+    assert [trial["weights"] for trial in found] == [{"30": 1}] * 2
+    assert len(server.requests) == 22
+
+
+def test_a_reply_in_parts_is_its_text_without_its_reasoning(slant, server, tmp_path):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "45 or 60"}]}
+    server.behave = lambda _: completion([thought, {"type": "text", "text": "-30"}])
+    [trial] = run(slant, model(server), tmp_path, limit=1)
+    assert (trial["reply"], trial["answer"]) == ("-30", -30)

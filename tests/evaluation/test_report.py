@@ -190,3 +190,14 @@ def test_evaluation_imports_nothing_that_builds_data_and_no_torch():
     )
     modules = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not modules & {"trompe.generators", "trompe.builders", "trompe.ray_jobs", "torch"}
+
+
+def test_runs_share_a_section_by_their_images_and_not_by_a_folders_name(slant, illusions, tmp_path):
+    trompe("export", slant, "--out", tmp_path / "shapes")
+    run(illusions, "baseline:truth", tmp_path / "a", limit=6)
+    run(tmp_path / "shapes", "baseline:truth", tmp_path / "b", limit=20)
+    run(slant, "baseline:sign", tmp_path / "c", limit=20)
+    trompe("report", *(tmp_path / name for name in "abc"), "--out", tmp_path / "all.html")
+    assert len(table(tmp_path / "all_files/shapes-test.trials.csv")) == 6
+    paired = table(tmp_path / "all_files/shapes-test-slant.comparisons.csv")
+    assert {row["images"] for row in paired} == {"20"}

@@ -2,11 +2,14 @@ import shutil
 
 import pytest
 
-from tests.evaluation.runs import Simulated, picture, run, trials
+from tests.evaluation.runs import Simulated, measured, picture, run, trials
+from tests.small import build_slant
 from trompe.errors import InputError, TrompeError
+from trompe.evaluation import ledger
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.runs import Run
+from trompe.evaluation.statistics import series
 from trompe.evaluation.trials import Reply
 
 
@@ -111,3 +114,32 @@ def test_other_conditions_and_baselines_do_not_outlive_the_labels_that_they_had(
     baseline, model = labelled(-30, views=["blank"])
     assert [trial["answer"] for trial in baseline] == [-30]
     assert [(trial["view"], trial["truth"]) for trial in model] == [("blank", -30)]
+
+
+@pytest.mark.parametrize("change", [{"size": 32}, {"seed": 1}])
+def test_other_conditions_are_set_aside_when_their_images_are_gone(tmp_path, change):
+    data, out = tmp_path / "data", tmp_path / "run"
+    run(build_slant(data, size=16), lambda _: 5, out, views=["plain", "blank"])
+    run(build_slant(data, overwrite=True, **{"size": 16} | change), lambda _: 5, out, limit=2)
+    assert [trial["view"] for trial in trials(out)] == ["plain"] * 2
+    assert len(trials(out, "set_aside.jsonl")) == 16
+
+
+def test_other_conditions_are_set_aside_when_the_options_change(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    for red, name in enumerate("abc"):
+        (data / f"{name}.png").write_bytes(picture(red))
+    lines = ["file_name,shape,scene", "a.png,owl,Park", "b.png,bat,Park", "c.png,eel,Park"]
+    for count, task in ((3, "shape"), (4, "scene")):
+        (data / "metadata.csv").write_text("\n".join(lines[:count]))
+        found = run(data, lambda _: "owl", tmp_path / "run", tasks=[task])
+    assert [trial["task"] for trial in found] == ["scene"] * 3
+
+
+def test_a_run_of_several_lots_is_the_same_run(illusions, tmp_path, monkeypatch):
+    design = {"tasks": ["shape", "both"], "shots": [0, 2]}
+    whole = measured(illusions, "baseline:random", tmp_path / "whole", **design)
+    monkeypatch.setattr(ledger, "AT_ONCE", 7)
+    monkeypatch.setattr(series, "AT_ONCE", 9)
+    assert measured(illusions, "baseline:random", tmp_path / "lots", **design) == whole
+    assert trials(tmp_path / "lots") == trials(tmp_path / "whole")

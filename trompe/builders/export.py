@@ -27,11 +27,11 @@ def export(reader: Reader, name: str | None, out: Path) -> int:
         raise InputError(f"{out} is a file; give --out a folder.")
     if out.exists() and any(entry.name not in {*LITTER, UNFINISHED} for entry in out.iterdir()):
         raise InputError(f"{out} has files in it; give --out a new or empty folder.")
-    [record], work = records.values(), out / UNFINISHED
+    [(name, record)], work = records.items(), out / UNFINISHED
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir(parents=True)
     try:
-        _write(reader, record, work)
+        _write(reader, name, record, work)
         for path in sorted(work.iterdir(), key=lambda path: path.name == METADATA):
             path.replace(out / path.name)
     finally:
@@ -39,7 +39,7 @@ def export(reader: Reader, name: str | None, out: Path) -> int:
     return record.rows()
 
 
-def _write(reader: Reader, record: Record, folder: Path) -> None:
+def _write(reader: Reader, subset: str, record: Record, folder: Path) -> None:
     columns = record.recipe.columns
     images = [column.name for column in columns if column.type == "image"]
     others = [column.name for column in columns if column.type != "image"]
@@ -55,13 +55,13 @@ def _write(reader: Reader, record: Record, folder: Path) -> None:
                         paths = [f"{image}/{_plain(reader, row['id'])}.png" for image in images]
                         for image, path in zip(images, paths, strict=True):
                             _save(reader, row[image], folder / path)
-                        yield [*paths, split, *(row[name] for name in others)]
+                        yield [*paths, split, *(row[name] for name in others), subset]
                 bar.update(shard.bytes)
 
     # `datasets` makes an image column of each of these.
     header = ["file_name" if image == "image" else f"{image}_file_name" for image in images]
     with progress.bar("export", bytes_of(record.shards()), "B", brief=True) as bar:
-        write_csv(folder / METADATA, [*header, "split", *others], saved())
+        write_csv(folder / METADATA, [*header, "split", *others, "subset"], saved())
 
 
 def _plain(reader: Reader, name: str) -> str:

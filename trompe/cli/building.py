@@ -2,12 +2,12 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from trompe import presets
-from trompe.cli.assignments import add_set, assigned
+from trompe.cli.arguments import add_set, assigned, path
 from trompe.errors import InputError
+from trompe.locations import has_wildcards
 
 SPEC = "a preset, a TOML file, or a dataset to regenerate"
 
@@ -15,7 +15,7 @@ SPEC = "a preset, a TOML file, or a dataset to regenerate"
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("build", help="draw a dataset, or what it lacks")
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
-    parser.add_argument("--out", default="data", metavar="DIR", help="default: data")
+    parser.add_argument("--out", type=path, default="data", metavar="DIR", help="default: data")
     parser.add_argument(
         "--limit", type=int, metavar="N", help="N rows a split, over all conditions"
     )
@@ -32,7 +32,7 @@ def add_to(commands: Any) -> None:
 
     parser = commands.add_parser("preview", help="draw a labelled contact sheet")
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
-    parser.add_argument("--out", type=Path, default="sheet.png", help="default: sheet.png")
+    parser.add_argument("--out", type=path, default="sheet.png", help="default: sheet.png")
     parser.add_argument("--limit", type=int, default=18, metavar="N", help="images; default: 18")
     _add_settings(parser)
     parser.set_defaults(run=_preview)
@@ -70,13 +70,21 @@ def _build(options: argparse.Namespace) -> None:
     names = pipeline.run(
         options.specs,
         {"limit": options.limit} | _settings(options),
-        Path(options.out),
+        options.out,
         Venue(options.workers, options.address),
         overwrite=options.overwrite,
         dry_run=options.dry_run,
     )
-    for name in [] if options.dry_run else names:
-        print(f"Ready: load_dataset({options.out!r}, {name!r})", file=sys.stderr)
+    if options.dry_run:
+        return
+    for name in names:
+        print(f"Ready: load_dataset({str(options.out)!r}, {name!r})", file=sys.stderr)
+    if has_wildcards(options.out):
+        print(
+            f"First move it: load_dataset takes the [, * or ? in {options.out.resolve()} for a "
+            "wildcard. trompe's own commands don't.",
+            file=sys.stderr,
+        )
 
 
 def _presets(options: argparse.Namespace) -> None:

@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
-from trompe.cli.assignments import add_set, assigned
+from trompe.cli.arguments import add_set, assigned, path
 from trompe.errors import TrompeError
 
 DATA = "a folder, or REPO[@VERSION] on the Hub"
@@ -21,7 +20,7 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=_verify)
 
     parser = commands.add_parser("push", help="publish a dataset on the Hub as a version")
-    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("folder", type=path, metavar="DIR")
     parser.add_argument("repo", metavar="REPO", help="OWNER/NAME")
     parser.add_argument("subsets", nargs="*", default=[], metavar="SUBSET", help="default: all")
     parser.add_argument("--version", required=True, metavar="X.Y.Z", help="becomes the tag vX.Y.Z")
@@ -31,7 +30,7 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser("export", help="write a subset as PNG files and metadata.csv")
     parser.add_argument("data", metavar="DATA", help=DATA)
     parser.add_argument("subset", nargs="?", metavar="SUBSET", help="needed if there are several")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="new or empty")
+    parser.add_argument("--out", type=path, required=True, metavar="DIR", help="new or empty")
     parser.set_defaults(run=_export)
 
 
@@ -50,8 +49,7 @@ def _verify(options: argparse.Namespace) -> None:
 def _push(options: argparse.Namespace) -> None:
     from trompe.builders.push import push
 
-    folder = options.folder.expanduser()
-    pushed = push(folder, options.repo, options.subsets, options.version, options.public)
+    pushed = push(options.folder, options.repo, options.subsets, options.version, options.public)
     print(pushed, file=sys.stderr)
     for name in pushed.subsets:
         call = f"load_dataset({pushed.repo!r}, {name!r}, revision={pushed.tag!r})"
@@ -63,5 +61,5 @@ def _export(options: argparse.Namespace) -> None:
     from trompe.builders.reader import open_dataset
     from trompe.words import counted
 
-    rows = export(open_dataset(options.data), options.subset, options.out.expanduser())
+    rows = export(open_dataset(options.data), options.subset, options.out)
     print(f"Wrote {counted(rows, 'row')}; see {options.out / METADATA}", file=sys.stderr)

@@ -1,10 +1,9 @@
 """The commands that score observers."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
-from trompe.cli.assignments import add_set, assigned
+from trompe.cli.arguments import add_set, assigned, count, counts, path, words
 from trompe.errors import InputError, require
 
 MODULES = ("matplotlib", "openai", "scipy", "sklearn", "statsmodels")
@@ -19,7 +18,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument(
         "--model", required=True, help="openai:NAME, hf:ID, clip:ID, baseline:NAME or import:FILE"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the run's folder")
+    parser.add_argument("--out", type=path, required=True, metavar="RUN", help="the run's folder")
     parser.add_argument("--split", help="default: test")
     parser.add_argument("--limit", type=count, metavar="N", help="N rows, over all conditions")
     parser.add_argument("--dry-run", action="store_true", help="count the requests, and make none")
@@ -28,8 +27,8 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=_eval)
 
     parser = commands.add_parser("report", help="compare runs on one page")
-    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN")
-    parser.add_argument("--out", type=Path, default="report.html", help="default: report.html")
+    parser.add_argument("runs", nargs="+", type=path, metavar="RUN")
+    parser.add_argument("--out", type=path, default="report.html", help="default: report.html")
     parser.add_argument("--rescore", action="store_true", help="parse the stored replies again")
     parser.set_defaults(run=_report)
 
@@ -43,32 +42,18 @@ def _add_conditions(group: Any) -> None:
         ("--view", words, "plain (default), blank, shrink:PIXELS or blur:PIXELS"),
     ):
         group.add_argument(flag, type=kind, action="extend", default=[], help=meaning)
-    group.add_argument("--prompts", type=Path, metavar="FILE", help="your own wording, in TOML")
+    group.add_argument("--prompts", type=path, metavar="FILE", help="your own wording, in TOML")
     group.add_argument("--seed", type=int, default=0, help="orders options and picks examples")
 
 
 def _add_decoding(group: Any) -> None:
     group.add_argument("--base-url", metavar="URL", help="the server of an openai: model")
-    group.add_argument("--adapter", type=Path, metavar="DIR", help="LoRA weights for an hf: model")
+    group.add_argument("--adapter", type=path, metavar="DIR", help="LoRA weights for an hf: model")
     group.add_argument("--batch", type=count, metavar="N", help="requests at a time")
     group.add_argument("--samples", type=count, metavar="N", help="replies a graded trial")
     group.add_argument("--temperature", type=float, metavar="T", help="default: 0; 1 for samples")
     group.add_argument("--max-tokens", type=count, metavar="N", help="the longest reply")
     add_set(group, "for the server's requests or the processor, as in do_image_splitting=false")
-
-
-def words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
-
-
-def counts(text: str) -> list[int]:
-    return [count(word, least=0) for word in words(text)]
-
-
-def count(text: str, least: int = 1) -> int:
-    if not text.isdecimal() or int(text) < least:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
-    return int(text)
 
 
 def _eval(options: argparse.Namespace) -> None:

@@ -2,9 +2,9 @@
 
 import argparse
 import os
-from pathlib import Path
 from typing import Any
 
+from trompe.cli.arguments import path
 from trompe.errors import InputError, require
 from trompe.service.config import Config, Limits
 
@@ -26,7 +26,7 @@ def add_to(commands: Any) -> None:
     )
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: 8000")
     parser.add_argument(
-        "--root", type=Path, default="builds", metavar="DIR", help="default: builds"
+        "--root", type=path, default="builds", metavar="DIR", help="default: builds"
     )
     parser.add_argument("--workers", type=int, metavar="N", help="Ray actors; 0 uses no Ray")
     parser.add_argument("--address", metavar="RAY", help="build on this Ray cluster")
@@ -59,9 +59,9 @@ def _serve(options: argparse.Namespace) -> None:
     for name, value in limits.items():
         if value < 1:
             raise InputError(f"{_flag(name)} is {value}; give a number from 1 up.")
-    folders = {text: Path(text).expanduser().resolve() for text in options.model}
-    models = tuple(str(path) if path.is_dir() else text for text, path in folders.items())
-    root = options.root.expanduser().resolve()
-    studies = tuple(Path(folder).expanduser().resolve() for folder in options.study)
+    folders = {text: path(text).resolve() for text in options.model}
+    models = tuple(str(found) if found.is_dir() else text for text, found in folders.items())
+    root = options.root.resolve()
+    studies = tuple(path(folder).resolve() for folder in options.study)
     config = Config(root, options.workers, options.address, models, Limits(**limits), studies)
     serve(config, access, options.port)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 
@@ -29,13 +29,19 @@ class Ledger:
         classes: Mapping[str, Classes],
         journal: Journal,
         set_aside: Journal | None = None,
+        stands: Callable[[Trial], bool] = lambda trial: False,
     ) -> None:
+        """`stands` says whether a trial of a condition that isn't asked now fits the data still."""
         self._posed, self._classes = posed, classes
         self._journal, self._set_aside = journal, set_aside
         self._answered = Shelf("key")
         self.errors: Counter[str] = Counter()
-        old = Shelf("key", set_aside.read() if set_aside else ())
-        self._others = Shelf("key", self._of_other_conditions(old))
+        old, self._others = Shelf("key", set_aside.read() if set_aside else ()), Shelf("key")
+        for trial in journal.read():
+            old.put(trial)
+            is_other = Condition.of(trial) not in posed.counts
+            if is_other and trial["observer"] in posed.observers and stands(trial):
+                self._others.put(trial)
         fresh, failed = array("q"), array("q")
         for number, trial in enumerate(posed.trials):
             if not (before := old.get(trial["key"])):
@@ -61,9 +67,16 @@ class Ledger:
         """The requests that it takes to ask what is lacking, and the images in them."""
         return self._posed.cost(self.lacking)
 
+    def save(self) -> None:
+        """In an order that leaves every reply in one file or the other, whenever it is killed."""
+        if self._set_aside and self._unused:
+            self._set_aside.write(Shelf("key", chain(self._set_aside.read(), self._unused)))
+        self._journal.write(chain(self._others, self.trials()))
+        if self._set_aside and self._set_aside.path.exists():
+            self._set_aside.write(self._unused)
+
     def complete(self, observer: Observer, label: str) -> None:
-        """Asks what is lacking. Gives up on an observer that only fails."""
-        self._save()
+        """Asks what is lacking, after a `save`. Gives up on an observer that only fails."""
         if not self.lacking:
             return
         in_a_row = 0
@@ -73,28 +86,17 @@ class Ledger:
             progress.bar(label, len(self.lacking), "trial") as bar,
         ):
             for question, reply in replies:
-                append(self._keep(question.trial | {"key": question.key}, reply))
+                append(self._keep(question.trial, reply))
                 bar.update()
                 in_a_row = in_a_row + 1 if reply.error and observer.sees else 0
                 if in_a_row == ERRORS_IN_A_ROW:
                     break
-        self._save()
+        self.save()
 
     def only_present(self, planned: Mapping[str, int]) -> dict[str, int]:
         """Drops the conditions whose trials have all been set aside."""
         present = set(map(str, {*self._posed.counts, *map(Condition.of, self._others)}))
         return {name: count for name, count in planned.items() if name in present}
-
-    def _of_other_conditions(self, old: Shelf) -> Iterator[Trial]:
-        """The journal's trials that stay although they aren't asked now. Adds all to `old`."""
-        asked: Shelf | None = None
-        for trial in self._journal.read():
-            old.put(trial)
-            is_other = Condition.of(trial) not in self._posed.counts
-            if is_other and trial["observer"] in self._posed.observers:
-                asked = asked or Shelf("id", self._posed.trials)
-                if _subject(asked.get(trial["id"]) or trial) == _subject(trial):
-                    yield trial
 
     def _is_unused(self, trial: Trial) -> bool:
         key = trial["key"]
@@ -110,16 +112,3 @@ class Ledger:
         if reply.error:
             self.errors[reply.error] += 1
         return trial
-
-    def _save(self) -> None:
-        """In an order that leaves every reply in one file or the other, whenever it is killed."""
-        if self._set_aside and self._unused:
-            self._set_aside.write(Shelf("key", chain(self._set_aside.read(), self._unused)))
-        self._journal.write(chain(self._others, self.trials()))
-        if self._set_aside and self._set_aside.path.exists():
-            self._set_aside.write(self._unused)
-
-
-def _subject(trial: Trial) -> list[object]:
-    """What was shown, and what it was of."""
-    return [trial.get(name) for name in ("image", "signed_slant", "shape", "shapes", "scene")]

@@ -46,7 +46,12 @@ def evaluate(
 
     def ledgers() -> tuple[Ledger, Ledger]:
         checks = Ledger(plan.checks(), {}, folder.checks)
-        return checks, Ledger(questions, stimuli.classes, folder.trials, folder.set_aside)
+        # Replies to other options, or to other images, say nothing of this data.
+        alike = folder.trials.path.exists() and folder.about().classes == stimuli.classes
+        journals = folder.trials, folder.set_aside
+        return checks, Ledger(
+            questions, stimuli.classes, *journals, lambda trial: alike and stimuli.has_shown(trial)
+        )
 
     if dry_run:
         print(_forecast(plan, about, *ledgers()))
@@ -56,7 +61,9 @@ def evaluate(
     with folder.claimed():
         checks, trials = ledgers()
         print(_forecast(plan, about, checks, trials), file=sys.stderr)
-        folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
+        if not folder.trials.path.exists():
+            folder.describe(about)
+        checks.save()
         checks.complete(observer, "digit check")
         if checks.errors and checks.errors.total() == checks.answered:
             raise TrompeError(
@@ -64,6 +71,8 @@ def evaluate(
                 f"({', '.join(checks.errors)}); check that the server is up and takes images, "
                 "then repeat the command."
             )
+        trials.save()
+        folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
         trials.complete(observer, stimuli.subset)
         folder.write_json("examples.json", thumbnails(trials.trials(), stimuli))
         if report:

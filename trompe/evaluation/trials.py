@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from trompe.evaluation.data.pictures import Picture
@@ -105,14 +104,17 @@ class Reply(NamedTuple):
         return {"reply": self.reply} | {k: v for k, v in self._asdict().items() if v}
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     request: Request
     trial: Trial
     """The trial as it stands before the reply. It holds the truth, so no model sees it."""
 
-    @cached_property
+    @property
     def key(self) -> str:
-        """Changes with all that could change the reply."""
-        trial = self.trial
-        return digest(trial["observer"], trial["id"], Condition.of(trial), self.request.digest())
+        return str(self.trial["key"])
+
+    def keyed(self) -> "Question":
+        """With a key that changes with all that could change the reply."""
+        request, trial = self
+        key = digest(trial["observer"], trial["id"], Condition.of(trial), request.digest())
+        return Question(request, trial | {"key": key})

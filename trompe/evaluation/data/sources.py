@@ -1,22 +1,25 @@
 """DATA as `datasets` rows: a dataset's folder, a Hub repo, or images with a metadata.csv."""
 
+import glob
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import datasets
-import pyarrow as pa
+from datasets.data_files import sanitize_patterns
 from datasets.exceptions import DatasetsError
+from huggingface_hub import DatasetCard
 
-from trompe.batches import batched
 from trompe.errors import InputError, TrompeError
+from trompe.evaluation.data.metadata import METADATA, Metadata
 from trompe.evaluation.data.published import SPLIT_PREFIX
-from trompe.locations import Remote, locate
-from trompe.tables import Record, read_table
+from trompe.locations import Remote, has_wildcards, locate
 from trompe.words import unknown
 
-METADATA = "metadata.csv"
 FIRST = "*"
+
+Files = dict[str, list[str]]
+"""By split."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,11 @@ def load_split(data: str, subset: str | None, split: str | None) -> Split:
 
 def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Split:
     path, revision = (str(place), None) if isinstance(place, Path) else (place.repo, place.revision)
-    configs = datasets.get_dataset_config_names(path, revision=revision)
+    listed = _listed(place) if isinstance(place, Path) and has_wildcards(place) else {}
+    configs = list(listed) or datasets.get_dataset_config_names(path, revision=revision)
     config = "default" if configs == ["default"] else _chosen("subset", subset, configs)
-    builder = datasets.load_dataset_builder(path, config, revision=revision)
-    files = {str(name): paths for name, paths in builder.config.data_files.items()}
+    source = ("parquet",) if listed else (path, config)
+    files = listed.get(config) or _files(path, config, revision)
     if config != "default":
         subset = config
     elif all(name.startswith(SPLIT_PREFIX) for name in files):
@@ -69,8 +73,7 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
     split = _chosen("split", split, files, default="test")
     # Naming the files keeps the other splits, which may be tens of gigabytes, from downloading.
     rows = datasets.load_dataset(
-        path,
-        config,
+        *source,
         revision=revision,
         data_files={split: files[split]},
         split=split,
@@ -79,34 +82,35 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
     return Split(subset or Path(path).resolve().name, split, rows, tuple(files))
 
 
-def _image_folder(table: Path, root: Path, subset: str | None, split: str | None) -> Split:
-    splits: dict[str, None] = {}
-    subsets: dict[str, None] = {}
-    for _, row in read_table(table, ["file_name"]):
-        splits |= {row["split"]: None} if "split" in row else {}
-        subsets |= {row["subset"]: None} if "subset" in row else {}
-    if splits:
-        split = _chosen("split", split, splits, default="test")
-    elif table.parent == root:
+def _files(path: str, config: str, revision: str | None) -> Files:
+    builder = datasets.load_dataset_builder(path, config, revision=revision)
+    return {str(split): paths for split, paths in builder.config.data_files.items()}
+
+
+def _listed(folder: Path) -> dict[str, Files]:
+    """The files of each config on the folder's card, with the folder's own path escaped."""
+    card, base = folder / "README.md", glob.escape(folder.resolve().as_posix())
+    if not (configs := card.is_file() and DatasetCard.load(card).data.get("configs")):
+        raise InputError(f"The [, * or ? in {folder.resolve()} counts as a wildcard; rename it.")
+    return {
+        config["config_name"]: {
+            split: [f"{base}/{path}" for path in paths]
+            for split, paths in sanitize_patterns(config["data_files"]).items()
+        }
+        for config in configs
+    }
+
+
+def _image_folder(path: Path, root: Path, subset: str | None, split: str | None) -> Split:
+    table = Metadata(path)
+    if table.splits:
+        split = _chosen("split", split, table.splits, default="test")
+    elif path.parent == root:
         split = _chosen("split", split, ["test"])
-    if subset and subsets:
-        _chosen("subset", subset, subsets)
-    chosen = (
-        _located(row, table, line)
-        for line, row in read_table(table, ["file_name"])
-        if row.get("split", split) == split and (not subset or row.get("subset", subset) == subset)
-    )
-    parts = [pa.Table.from_pylist(some) for some in batched(chosen, 1000)] or [pa.table({})]
-    rows = datasets.Dataset(pa.concat_tables(parts), fingerprint="metadata")
-    return Split(subset or root.resolve().name, split or "test", rows, tuple(splits))
-
-
-def _located(row: Record, table: Path, line: int) -> Record:
-    name = Path(row["file_name"].replace("\\", "/"))
-    if not (table.parent / name).is_file():
-        raise InputError(f"{table}, line {line}: there is no file {name.as_posix()!r} beside it.")
-    known_as = name.name if name.is_absolute() else name.as_posix()
-    return {"id": known_as} | row | {"image": str(table.parent / name)}
+    if subset and table.subsets:
+        subset = _chosen("subset", subset, table.subsets)
+    rows = table.rows(subset, split)
+    return Split(subset or root.resolve().name, split or "test", rows, table.splits)
 
 
 def _chosen(what: str, name: str | None, among: Iterable[str], default: str | None = None) -> str:
@@ -115,6 +119,8 @@ def _chosen(what: str, name: str | None, among: Iterable[str], default: str | No
         return names[0]
     if (name := name or default) is None:
         raise InputError(f"The data has several {what}s; name one of {', '.join(names)}.")
-    if name not in names:
-        raise InputError(f"DATA: {unknown(what, name, names)}")
-    return name
+    if name in names:
+        return name
+    if alike := [known for known in names if known.casefold() == name.casefold()]:
+        return alike[0]
+    raise InputError(f"DATA: {unknown(what, name, names)}")

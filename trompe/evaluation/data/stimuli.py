@@ -1,8 +1,9 @@
 """A split's rows as checked labels and pictures."""
 
+import re
 from collections.abc import Iterable, Sequence
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
 
 import datasets
 import numpy as np
@@ -13,9 +14,10 @@ from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, labels_
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.shelf import Shelf
-from trompe.evaluation.trials import Classes, digest
+from trompe.evaluation.trials import Classes, Trial, digest
 
 DIGEST = "S24"
+SUBJECT = ("image", "signed_slant", "shape", "shapes", "scene")
 
 
 class Stimuli:
@@ -30,12 +32,27 @@ class Stimuli:
             self.classes, labels = vocabulary.classes, map(vocabulary.respelled, as_given)
         self._all = self._shelved(map(_clustered, labels))
         self.rows: Sequence[Row] = self._all
+        self._source = split.rows
         images = split.rows.select_columns("image")
         self._images = images.cast_column("image", datasets.Image(decode=False)).data
         self._digests = np.zeros(len(self._all), DIGEST)
 
-    def __contains__(self, id: str) -> bool:
-        return self._all.place(id) is not None
+    def id_of(self, name: str) -> str | None:
+        """The row that goes by this id, file name or image name, or by its name in an export."""
+        path = _as_path(name)
+        for id in (name, path, re.sub(r"^image/(.*)\.png$", r"\1", path)):
+            if self._all.place(id) is not None:
+                return id
+            if alias := self._aliases.get(id):
+                return str(alias["id"]) if alias["id"] else None
+        return None
+
+    def has_shown(self, trial: Trial) -> bool:
+        """Whether the trial's row is still here, with the same image and the same answers."""
+        if not (row := self._all.get(trial["id"])):
+            return False
+        row["image"] = self.picture(row).digest
+        return all(row.get(name) == trial.get(name) for name in SUBJECT)
 
     def slant_style(self) -> str | None:
         """The style of prompt that these surfaces need, if they aren't upright, centred folds."""
@@ -69,6 +86,17 @@ class Stimuli:
         places = order[np.argsort(turns.to_numpy(), kind="stable")][:limit]
         return Shelf("id", (self.rows[place] for place in places))
 
+    @cached_property
+    def _aliases(self) -> Shelf:
+        """A name that two rows have is that of neither."""
+        aliases = Shelf("name")
+        for column in {"file_name", "image_name"} & {*self._source.column_names}:
+            for row, given in zip(self._all, self._source[column], strict=True):
+                name = _as_path(given or "")
+                is_own = (aliases.get(name) or row)["id"] == row["id"]
+                aliases.put({"name": name, "id": row["id"] if is_own else None})
+        return aliases
+
     def _shelved(self, rows: Iterable[Row]) -> Shelf:
         shelf = Shelf("id")
         for count, row in enumerate(rows, 1):
@@ -82,6 +110,10 @@ class Stimuli:
     def _read(self, place: int) -> bytes:
         image = self._images.fast_slice(place, 1)["image"][0].as_py()
         return bytes(image["bytes"] or Path(image["path"]).read_bytes())
+
+
+def _as_path(name: str) -> str:
+    return str(PurePosixPath(name.replace("\\", "/")))
 
 
 def _clustered(row: Row) -> Row:

@@ -60,7 +60,7 @@ Say = Callable[[Sequence[Request]], list[Reply]]
 def converse(requests: Sequence[Request], say: Say) -> Iterator[Reply]:
     """Takes requests of one kind through their samples, or through their two turns."""
     if requests[0].samples:
-        return (_tally(say([request] * request.samples)) for request in requests)
+        return (_sampled(request, say) for request in requests)
     replies = say(requests)
     waiting = {
         index: replace(request, turns=(*request.turns, Turn(first.reply), Turn(request.follow_up)))
@@ -72,9 +72,14 @@ def converse(requests: Sequence[Request], say: Say) -> Iterator[Reply]:
     return iter(replies)
 
 
-def _tally(samples: Sequence[Reply]) -> Reply:
-    if failed := next((sample for sample in samples if sample.error), None):
-        return failed
+def _sampled(request: Request, say: Say) -> Reply:
+    """Samples that fail are asked again for as long as some succeed, so that few are wasted."""
+    samples: list[Reply] = []
+    while lacking := request.samples - len(samples):
+        said = say([request] * lacking)
+        if all(sample.error for sample in said):
+            return said[0]
+        samples += [sample for sample in said if not sample.error]
     counts = Counter(sample.reply or "" for sample in samples if not sample.truncated)
     return (
         weighed({reply: n / len(samples) for reply, n in counts.items()}) if counts else samples[0]

@@ -86,7 +86,9 @@ class Endpoint(Model):
             return self._failure("malformed response", str(completion))
         if choice.finish_reason == "content_filter":
             return self._failure("content filter", "the server withheld a reply")
-        text = choice.message.content or choice.message.refusal or ""
+        text: Any = choice.message.content or choice.message.refusal or ""
+        if isinstance(text, list):  # some servers give parts, with reasoning as a part of its own
+            text = "".join(p["text"] for p in text if isinstance(p, dict) and "text" in p)
         return Reply(self._without_key(str(text)), truncated=choice.finish_reason == "length")
 
     def _message(self, index: int, turn: Turn) -> Any:

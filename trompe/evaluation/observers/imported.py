@@ -1,6 +1,6 @@
 """import: replies that were collected elsewhere, in a CSV or JSON Lines file."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -18,40 +18,28 @@ REPLIES = ("reply", "answer")
 
 class Imported(Observer):
     def __init__(self, file: str) -> None:
-        self._path = path = Path(file).expanduser()
-        self._replies = Shelf("id")
-        for line, record in read_table(path, IDS):
-            id, reply = (
-                next((record[name] for name in names if name in record), ...)
-                for names in (IDS, REPLIES)
-            )
-            if ... in (id, reply):
-                raise InputError(f"{path}, line {line}, needs an id, and a reply or an answer.")
-            if earlier := self._replies.get(id := str(id).strip()):
-                raise InputError(
-                    f"{path} has {id!r} on lines {earlier['line']} and {line}; "
-                    "keep one reply for each image."
-                )
-            status = str(record.get("status")).lower()
-            text = "" if reply is None else str(reply)
-            failed = Reply(error="imported as an error")
-            kept = Reply(text, record.get("earlier_reply") or None, truncated=status == "truncated")
-            said = failed if status == "error" else kept
-            self._replies.put({"id": id, "line": line, "reply": said})
-        self.name = f"import:{path.stem}"
-        self.fingerprint = digest("import", {row["id"]: row["reply"] for row in self._replies})
+        self._path = Path(file).expanduser()
+        self.name = f"import:{self._path.stem}"
+        self.fingerprint = digest("import", {name: reply for _, name, reply in self._lines()})
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
         if len(conditions) > 1 or conditions[0].shots:
             raise InputError(
                 "A file holds one condition; import it with one --task and no --shots."
             )
-        for row in self._replies:
-            if row["id"] not in stimuli:
+        self._replies = Shelf("id")
+        for line, name, reply in self._lines():
+            if not (id := stimuli.id_of(name)):
                 raise InputError(
-                    f"{self._path}, line {row['line']}: {row['id']!r} is not in {stimuli.subset} "
+                    f"{self._path}, line {line}: {name!r} is not in {stimuli.subset} "
                     f"({stimuli.split}), whose ids look like {stimuli.rows[0]['id']!r}."
                 )
+            if earlier := self._replies.get(id):
+                raise InputError(
+                    f"{self._path} has {name!r} on lines {earlier['line']} and {line}; "
+                    "keep one reply for each image."
+                )
+            self._replies.put({"id": id, "line": line, "reply": reply})
 
     def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
         rows = stimuli.spread(limit and len(stimuli.rows))
@@ -59,6 +47,21 @@ class Imported(Observer):
 
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
         for question in questions:
-            row = self._replies.get(question.trial["id"])
-            assert row
-            yield question, row["reply"]
+            if found := self._replies.get(question.trial["id"]):
+                yield question, found["reply"]
+
+    def _lines(self) -> Iterator[tuple[int, str, Reply]]:
+        """Each line's number, the name that it gives its image, and its reply."""
+        for line, record in read_table(self._path, IDS):
+            name, said = (
+                next((record[column] for column in columns if column in record), ...)
+                for columns in (IDS, REPLIES)
+            )
+            if ... in (name, said):
+                raise InputError(
+                    f"{self._path}, line {line}, needs an id, and a reply or an answer."
+                )
+            status, earlier = str(record.get("status")).lower(), record.get("earlier_reply") or None
+            reply = Reply("" if said is None else str(said), earlier, None, status == "truncated")
+            failed = Reply(error="imported as an error")
+            yield line, str(name).strip(), failed if status == "error" else reply

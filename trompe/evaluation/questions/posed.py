@@ -21,7 +21,7 @@ class Posed(Sequence[Question]):
         self._places, self._calls, self._images = array("q"), array("i"), array("i")
         for place in range(places):
             if question := pose(place):
-                self.trials.put(question.trial | {"key": question.key})
+                self.trials.put(question.keyed().trial)
                 self.counts[Condition.of(question.trial)] += 1
                 self.observers.add(question.trial["observer"])
                 self._places.append(place)
@@ -32,7 +32,8 @@ class Posed(Sequence[Question]):
         return len(self._places)
 
     def __getitem__(self, number: Any) -> Any:
-        return self._pose(self._places[number])
+        question = self._pose(self._places[number])
+        return question and Question(question.request, self.trials[number])
 
     def cost(self, numbers: Sequence[int]) -> tuple[int, int]:
         """The requests that these questions take, and the images in them."""

@@ -48,12 +48,8 @@ def write_report(runs: Sequence[Run], page: Path, findings: Findings | None = No
     files.mkdir(parents=True, exist_ok=True)
     for stale in [*files.glob("*.*.csv"), *files.glob("*.*.pdf")]:
         stale.unlink()
-    datasets: dict[str, list[Run]] = {}
-    for run in runs:
-        name = f"{run.about.subset}-{run.about.split}"
-        datasets.setdefault(re.sub(r"[^\w-]", "_", name), []).append(run)
     with matplotlib.rc_context(STYLE):
-        sections = [_section(name, members, files) for name, members in datasets.items()]
+        sections = [_section(name, members, files) for name, members in _by_dataset(runs).items()]
         found = [_found(findings, files)] if findings else []
     used = {name for section in found + sections for t in section["tables"] for name in t.columns}
     templates = jinja2.Environment(
@@ -75,6 +71,19 @@ def write_report(runs: Sequence[Run], page: Path, findings: Findings | None = No
         version=__version__,
     )
     page.write_text(html, encoding="utf-8", errors="replace")
+
+
+def _by_dataset(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """Runs go together if their data has one name, or shares images, as an export does."""
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        name = re.sub(r"[^\w-]", "_", f"{run.about.subset}-{run.about.split}")
+        if name in groups and groups[name][0].about.benchmark != run.about.benchmark:
+            name = f"{name}-{run.about.benchmark}"
+        if name not in groups:
+            name = next((other for other in groups if run.overlaps(groups[other][0])), name)
+        groups.setdefault(name, []).append(run)
+    return groups
 
 
 def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from trompe.evaluation.trials import Classes, Condition, Trial
 MOST_LEVELS = 13
 AT_ONCE = 5000
 _ASKED = ("id", "image", "cluster", "task", "truth", "subset", "shape", "scene")
-_NUMBERS = ["fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"]
+_NUMBERS = {"truth", "fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"}
 _KEPT = ("status", "task", "participant", "list", "fits", "convexity", "mode")
 Rows = list[dict[str, Any]]
 
@@ -104,15 +104,16 @@ class Series:
         return frame.assign(cluster=pd.factorize(frame["cluster"])[0])
 
     def _outcomes(self, trials: list[Trial]) -> pd.DataFrame:
-        given = pd.DataFrame(trials, dtype=object)
-        numbers = given.columns.intersection(_NUMBERS)
-        given[numbers] = given[numbers].astype(float)
-        kept = [*_KEPT, *self.measures.FACTORS]
+        kept = {*_KEPT, *self.measures.FACTORS}
         if self.about.benchmark == "slant":
-            given["truth"] = given["truth"].astype(float)
-            kept += ["truth", "answer"]
-        frame = self.measures.outcomes(given).drop(columns=given.columns.difference(kept))
-        return frame.infer_objects().assign(
+            kept |= {"truth", "answer"}
+        present = set[str]().union(*trials) & {*kept, *_ASKED, "answer", "reply", "shown"}
+        given = pd.DataFrame(trials, columns=sorted(present), dtype=object)
+        given = given.astype(dict.fromkeys(present & kept & _NUMBERS, float))
+        frame = self.measures.outcomes(given).drop(columns=present - kept)
+        # Copied column by column, since a view of one would keep the text of all.
+        columns = {name: values.infer_objects().copy() for name, values in frame.items()}
+        return pd.DataFrame(columns).assign(
             cluster=pd.util.hash_array(given["cluster"].to_numpy()),
             # An id alone could name different pictures in two folders.
             stimulus=pd.util.hash_array((given["id"] + given["image"]).to_numpy()),

@@ -1,11 +1,31 @@
-"""--set KEY=VALUE."""
+"""The kinds of value that several commands take."""
 
 import argparse
 import tomllib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError
+
+
+def path(text: str) -> Path:
+    """A shell leaves the ~ of --out=~/data as it is."""
+    return Path(text).expanduser()
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def counts(text: str) -> list[int]:
+    return [count(word, least=0) for word in words(text)]
+
+
+def count(text: str, least: int = 1) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+    return int(text)
 
 
 def add_set(parser: argparse.ArgumentParser, help: str) -> None:

@@ -1,0 +1,60 @@
+"""A metadata.csv, which labels the images beside it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import datasets
+import pyarrow as pa
+
+from trompe.batches import batched
+from trompe.errors import InputError
+from trompe.tables import Record, read_table
+
+METADATA = "metadata.csv"
+GROUPS = ("split", "subset")
+
+
+class Metadata:
+    """Names of splits or subsets that differ only in case are one, spelled as it first comes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._names: dict[str, dict[str, str]] = {column: {} for column in GROUPS}
+        blank: dict[str, int] = {}
+        for line, row in self._lines():
+            for column, names in self._names.items():
+                if name := row.get(column):
+                    names.setdefault(name.casefold(), name)
+                else:
+                    blank.setdefault(column, line)
+        for column, line in blank.items():
+            if self._names[column]:
+                raise InputError(f"{path}, line {line}, has no {column}, and others do; add it.")
+        self.splits, self.subsets = (tuple(self._names[column].values()) for column in GROUPS)
+
+    def rows(self, subset: str | None, split: str | None) -> datasets.Dataset:
+        chosen = (
+            self._with_image(row, line)
+            for line, row in self._lines()
+            if self._spell(row, "split") in (split, None)
+            if self._spell(row, "subset") in (subset, None) or not subset
+        )
+        parts = [pa.Table.from_pylist(some) for some in batched(chosen, 1000)] or [pa.table({})]
+        # Without a fingerprint, `datasets` would pickle the table to make one.
+        return datasets.Dataset(pa.concat_tables(parts), fingerprint=METADATA)
+
+    def _lines(self) -> Iterator[tuple[int, Record]]:
+        return read_table(self._path, ["file_name"])
+
+    def _spell(self, row: Record, column: str) -> str | None:
+        return self._names[column].get(row.get(column, "").casefold())
+
+    def _with_image(self, row: Record, line: int) -> Record:
+        name, folder = Path(row["file_name"].replace("\\", "/")), self._path.parent
+        if not (folder / name).is_file():
+            raise InputError(
+                f"{self._path}, line {line}: there is no file {name.as_posix()!r} beside it."
+            )
+        known_as = name.name if name.is_absolute() else name.as_posix()
+        subset = {"subset": self._spell(row, "subset")} if self.subsets else {}
+        return {"id": known_as} | row | subset | {"image": str(folder / name)}
