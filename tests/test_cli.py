@@ -7,6 +7,7 @@ from PIL import Image
 
 from tests.small import contents
 from trompe.cli import main
+from trompe.cli.arguments import assigned
 
 HEAVY = {"numpy", "pydantic", "pyarrow", "datasets", "ray", "torch", "cv2", "huggingface_hub"}
 
@@ -60,6 +61,26 @@ def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
     assert not (tmp_path / "~").exists()
 
 
+def test_values_may_be_typed_as_in_python():
+    typed = ["a=.5", "b=-.25", "c=True", "d=.hidden"]
+    assert assigned(typed) == {"a": 0.5, "b": -0.25, "c": True, "d": ".hidden"}
+
+
+def test_a_build_says_which_classes_and_scenes_it_found(capsys):
+    main(["build", "IN", "--masks=preset:IN/cat", "--scenes=preset:simple", "--dry-run"])
+    assert "4 masks of cat; in Cloud, Forest, Ocean, Origami and 1 more" in capsys.readouterr().out
+
+
+def test_a_private_set_grows_under_its_own_seed_as_the_refusal_says(tmp_path, capsys):
+    options = ["--set=size=16", f"--out={tmp_path}"]
+    main(["build", "slant", "--seed=random", "--limit=2", *options])
+    with pytest.raises(SystemExit):
+        main(["build", "slant", "--seed=random", "--limit=4", *options])
+    assert f"another seed (to keep it, give {tmp_path} as the SPEC)" in capsys.readouterr().err
+    main(["build", str(tmp_path), "--limit=4", *options])
+    assert "test: 2 kept, 2 new" in capsys.readouterr().err
+
+
 def test_presets_lists_each_with_its_title(capsys):
     main(["presets"])
     assert "slant             Slant from texture" in capsys.readouterr().out
@@ -75,6 +96,8 @@ def test_presets_lists_each_with_its_title(capsys):
         ("build slant --masks shapes", "unknown key 'masks'"),
         ("build slant --workers -1", "workers is -1"),
         ("build slant --set optical_slant=80", "edge-on"),
+        ("build slant --set fov=10,20", "write a list as [10, 20]"),
+        ("build slant --set repeats=3", "as repeats.KEY"),
         ("presets in", "did you mean 'IN'"),
         ("preview slant --out sheet.pdf", "name a .png file"),
     ],

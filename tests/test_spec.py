@@ -99,6 +99,7 @@ def test_a_wrong_setting_is_named(overrides, words):
         ('[subsets.slant]\n[subsets.Slant]\npreset = "slant"', "Two subsets are named"),
         ("[subsets.slant]\nsizes = 64", "spec.toml, subset slant: unknown key 'sizes'"),
         ("[subsets.slant]\noptical_slant = 30\nphysical_slant = 30", "either optical_slant or"),
+        ('[subsets.IN]\nmasks = "C:\\Users\\masks"', "Write a Windows path with /"),
         ("[subsets.slant\n", "not valid TOML.*line 1"),
     ],
 )
@@ -112,3 +113,8 @@ def test_a_dotted_key_changes_one_end_of_a_range_and_every_texture_of_a_list():
     assert (slants.min, slants.max) == (20, 50)
     textures = subset("slant_textures", **{"texture.contrast": 0.5}).generator.texture
     assert [texture.contrast for texture in textures] == [0.5] * 9
+
+
+def test_a_list_of_specs_is_answered_with_how_to_give_them():
+    with pytest.raises(InputError, match="give each spec apart"):
+        read_spec([["slant", "IN"]], {})

@@ -29,10 +29,12 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        hint = " Write a Windows path with /, or in 'single quotes'." * ("\\" in text)
+        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
 def _within(path: Path, most_bytes: int) -> Path:

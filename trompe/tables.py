@@ -98,7 +98,7 @@ def _header(lines: list[str], path: Path, keys: Collection[str]) -> tuple[int, s
     for (number, line), delimiter in product(enumerate(lines, 1), ",;\t"):
         cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
         header = [_column(cell) for cell in cells]
-        if len(header) > 1 and set(header) & set(keys):
+        if set(header) & set(keys):
             if twice := [name for name in header if name and header.count(name) > 1]:
                 raise InputError(f"{path} has two columns named {twice[0]}; remove one.")
             return number, delimiter, header

@@ -1,7 +1,9 @@
 """Phrases that messages and cards share."""
 
 import difflib
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
@@ -13,8 +15,20 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {what} {name!r}; choose from {', '.join(by_lower.values())}"
 
 
+def tidied(text: object) -> str:
+    """With single spaces, and accents as one code point, which macOS spells with two."""
+    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Collection[str]) -> str:
+    """The first few, and how many more there are."""
+    first = [name if len(name) <= 24 else f"{name[:23]}…" for name in islice(names, 4)]
+    more = len(names) - len(first)
+    return ", ".join(first) + (f" and {more:,} more" if more else "")
 
 
 def size_of(count: float) -> str:

@@ -32,6 +32,12 @@ def test_a_spec_cant_read_a_server_path(client, absolute):
         assert "lies outside" in refused(client, spec)
 
 
+def test_a_slip_in_the_json_is_placed(client):
+    headers = {"Content-Type": "application/json"}
+    answer = client.post("/api/builds", content='{"seed": 7,,}', headers=headers)
+    assert answer.json()["detail"].startswith("The body is not JSON at character 11")
+
+
 def test_a_string_is_never_taken_for_the_path_of_a_spec(client, tmp_path):
     (tmp_path / "spec.toml").write_text("[subsets.slant]")
     assert "JSON object" in refused(client, str(tmp_path / "spec.toml"))

@@ -31,6 +31,7 @@ class Survey:
         return "\n".join(
             [
                 f"{self.subset.name}: {counted(rows, 'row')}, about {size}",
+                *([f"  {summary}"] if (summary := self.subset.generator.summary()) else []),
                 *(f"  {s}: {self.kept[s]:,} kept, {self.new[s]:,} new" for s in self.new),
                 f"  {self.dropped:,} dropped",
                 *(f"  {name} is damaged, so its rows are drawn again" for name in self.damaged),
@@ -62,9 +63,13 @@ def survey(folder: Folder, subset: Subset) -> Survey:
 def refuse_losses(folder: Folder, surveys: Sequence[Survey]) -> None:
     for found in surveys:
         if found.dropped:
+            name, stored = found.subset.name, folder.manifest.subsets.get(found.subset.name)
+            cause = ""
+            if stored and stored.recipe.seed != found.subset.seed:
+                cause = f", which have another seed (to keep it, give {folder.path} as the SPEC)"
             raise InputError(
-                f"This would drop {counted(found.dropped, 'finished row')} of {found.subset.name} "
-                f"in {folder.path}; give another --out, or --overwrite to replace them."
+                f"This would drop {counted(found.dropped, 'finished row')} of {name} in "
+                f"{folder.path}{cause}; give another --out, or --overwrite to replace them."
             )
 
 

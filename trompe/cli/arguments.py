@@ -1,12 +1,15 @@
 """The kinds of value that several commands take."""
 
 import argparse
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError
+
+PYTHON_WORDS = {"True": "true", "False": "false"}
 
 
 def path(text: str) -> Path:
@@ -44,9 +47,10 @@ def assigned(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 def value_of(text: str) -> Any:
-    """A TOML value, or else a bare word."""
+    """A TOML value, or else a bare word. TOML would refuse .5 and True, which people type."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        as_toml = re.sub(r"^-?(?=\.\d+$)", r"\g<0>0", PYTHON_WORDS.get(text, text))
+        return tomllib.loads(f"value = {as_toml}")["value"]
     except tomllib.TOMLDecodeError:
         if text.startswith(("[", "{")) and text.endswith(("]", "}")):
             raise InputError(f'{text} is not TOML; write ["a", "b"] or {{min = 5}}.') from None

@@ -102,6 +102,10 @@ class Generator(Settings):
     def caption(self, row: Row) -> str:
         """A few short lines for under a row's image on a contact sheet."""
 
+    def summary(self) -> str | None:
+        """What was found in the user's files, for them to check before a long build."""
+        return None
+
     def remembering(self, models: dict[str, str]) -> Self:
         """With the revisions of an earlier `models()`, wherever it has none of its own."""
         return self

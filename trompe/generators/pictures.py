@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from trompe.errors import InputError
 from trompe.generators.settings import Asset, stored
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".svg")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".svg")
 SIDE = 1024
 MAX_BYTES = 200_000_000
 MAX_SVG_BYTES = 10_000_000
@@ -98,7 +98,7 @@ def _rasterise(path: Path) -> bytes:
         links = [value for key, value in element.items() if key.endswith("href")]
         if tag in allowed and not all(link.startswith(allowed[tag]) for link in links):
             raise InputError(f"{path} links to another picture; embed it, or export a PNG.")
-        if tag == "text" and "".join(element.itertext()).strip():
+        if tag in ("text", "flowRoot") and "".join(element.itertext()).strip():
             raise InputError(f"{path} has text, which depends on fonts; convert it to paths.")
     if root.find("/".join("*" * MAX_SVG_DEPTH)) is not None:
         raise InputError(f"{path} nests over {MAX_SVG_DEPTH} levels; ungroup it, or export a PNG.")

@@ -45,7 +45,9 @@ def application(service: Service, access: Access) -> ASGIApp:
     @app.exception_handler(RequestValidationError)
     def explain_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        if first["type"] == "json_invalid" or first["loc"] == ("body",):
+        if first["type"] == "json_invalid":
+            words = f"The body is not JSON at character {first['loc'][1]}: {first['ctx']['error']}."
+        elif first["loc"] == ("body",):
             words = "The body must be a JSON object, with `Content-Type: application/json`."
         else:
             words = f"{first['loc'][1]}: {first['msg']}."

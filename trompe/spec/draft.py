@@ -132,4 +132,8 @@ def _explain(error: ValidationError, table: dict[str, Any]) -> str:
     if first["type"] == "union_tag_invalid":
         return f"{key}.kind is {first['ctx']['tag']!r}; choose from {first['ctx']['expected_tags']}"
     wanted = re.sub(r"valid dictionary.*", "table", first["msg"]).replace("Input should", "it must")
+    if wanted.endswith("table"):
+        wanted += f", so set one of its keys, as {key}.KEY"
+    elif isinstance(first["input"], str) and re.fullmatch(r"[-\d.]+(, ?[-\d.]+)+", first["input"]):
+        wanted += "; write a list as [10, 20], and a decimal with a point"
     return f"{key} is {first['input']!r:.80}, but {wanted[0].lower()}{wanted[1:]}"

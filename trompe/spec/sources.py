@@ -26,6 +26,8 @@ def drafts_of(source: Source) -> list[Draft]:
         return _from_table(located(source), "the spec")
     if isinstance(source, str) and source in presets.names():
         return [_from_preset(source, source, source)]
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"{source!r:.80} is not a name, a path or a dict; give each spec apart.")
     path = Path(source).expanduser()
     if path.is_dir() or _names_a_repo(source, path):
         return _from_dataset(open_dataset(source), str(source))

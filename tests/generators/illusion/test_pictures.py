@@ -13,6 +13,7 @@ from trompe.generators.illusion.pictures import MASK_SIZE, mask_png, read_mask, 
 
 FLAG = [(200, 100), (850, 300), (330, 520), (330, 900), (200, 900)]
 POLYGON = '<polygon points="' + " ".join(f"{x},{y}" for x, y in FLAG) + '" fill="{}"/>'
+SMALL = [(x // 2 + 256, y // 2 + 256) for x, y in FLAG]
 CLEAR = (0, 0, 0, 0)
 
 
@@ -93,7 +94,7 @@ def test_a_png_gives_exactly_the_clean_mask_however_it_is_painted(save, kind):
 
 @pytest.mark.parametrize(
     ("name", "mode", "side"),
-    [("a.JPG", "CMYK", 1024), ("a.jpeg", "RGB", 4100), ("a.webp", "RGB", 700), ("a.png", "L", 128)],
+    [("a.JPG", "CMYK", 1024), ("a.jfif", "RGB", 4100), ("a.webp", "RGB", 700), ("a.png", "L", 128)],
 )
 def test_lossy_and_resized_files_give_the_same_two_level_mask(save, name, mode, side):
     mask = read_mask(save(draw().resize((side, side)).convert(mode), name))
@@ -124,6 +125,62 @@ def test_a_narrow_picture_is_padded_with_ground(save, tones):
 def test_a_shape_may_touch_the_border(save, tones, points):
     mask = read_mask(save(draw(*tones, points=points)))
     assert np.array_equal(mask, draw(mode="L", points=points))
+
+
+def painted(ground, *parts):
+    """Each part is a method of ImageDraw, its box or points, and its colour."""
+    image = Image.new("RGBA", CLEAN.shape, ground)
+    for kind, place, colour in parts:
+        getattr(ImageDraw.Draw(image), kind)(place, fill=colour)
+    return image
+
+
+@pytest.mark.parametrize("ground", ["white", CLEAR])
+@pytest.mark.parametrize("colour", ["#aaa", "skyblue", "orange", "#e1e8ed"])
+def test_the_pale_part_of_a_logo_is_part_of_its_shape(save, ground, colour):
+    def bars(ground, colour):
+        upper, lower = (99, 99, 900, 480), (99, 520, 900, 900)
+        return painted(ground, ("rectangle", upper, "black"), ("rectangle", lower, colour))
+
+    assert np.array_equal(
+        read_mask(save(bars(ground, colour))), bars("white", "black").convert("L")
+    )
+
+
+@pytest.mark.parametrize("ground", ["white", CLEAR])
+@pytest.mark.parametrize("colours", [("#1db954", "black"), ("gold", "brown"), ("blue", "#e6e6e6")])
+def test_the_emblem_on_a_plain_badge_is_cut_out_of_it(save, ground, colours):
+    def badge(ground, disc, emblem):
+        return painted(ground, ("ellipse", (9, 9, 1014, 1014), disc), ("polygon", SMALL, emblem))
+
+    expected = badge("white", "black", "white").convert("L")
+    assert np.array_equal(read_mask(save(badge(ground, *colours))), expected)
+
+
+def test_a_disc_that_is_only_shaded_stays_whole(save):
+    shading = Image.radial_gradient("L").resize(CLEAN.shape).convert("RGBA")
+    disc = painted("white", ("ellipse", (150, 150, 870, 870), "black")).convert("L")
+    image = Image.composite(painted("white"), shading, disc)
+    assert overlap(read_mask(save(image)), np.asarray(disc)) > 0.99
+
+
+def test_a_drawing_on_a_desk_is_the_drawing_and_not_its_paper(save):
+    photo = painted(
+        "#8a6240", ("rectangle", (80, 60, 950, 970), "#e4e0dc"), ("polygon", FLAG, "#222")
+    )
+    assert overlap(read_mask(save(photo.convert("RGB"), "desk.jpg"))) > 0.99
+
+
+def test_checks_that_stand_for_transparency_are_ground(save):
+    checks = np.kron(np.indices((64, 64)).sum(0) % 2, np.ones((16, 16))) * 51 + 204
+    assert np.array_equal(read_mask(save(Image.fromarray(np.uint8(checks).clip(0, CLEAN)))), CLEAN)
+
+
+def test_a_shadow_that_would_pass_for_the_shape_is_refused(save):
+    pencil = cv2.Canny(CLEAN, 100, 200) > 0
+    light = np.linspace(90, 240, MASK_SIZE) * np.where(pencil, 0.6, 1)
+    with pytest.raises(InputError, match="has shading"):
+        read_mask(save(Image.fromarray(np.uint8(light))), "dark")
 
 
 HALF = draw(mode="L", points=[(0, 0), (511, 0), (511, 1023), (0, 1023)])
@@ -217,6 +274,7 @@ BAD = {
     "cut.svg": (SVGS["white"][:-9], "is damaged"),
     "page.svg": ("<html/>", "is damaged"),
     "text.svg": (svg('<text y="500">A</text>'), "has text"),
+    "flowed.svg": (svg("<flowRoot><flowPara>A</flowPara></flowRoot>"), "has text"),
     "deep.svg": (svg("<g>" * 900 + "</g>" * 900), "nests over 64 levels"),
     "large.png": (claiming(13_000), "has over 150 megapixels"),
     "vast.png": (claiming(90_000), "has over 150 megapixels"),

@@ -109,6 +109,7 @@ def test_centers_as_people_save_them_are_the_same_dots(tmp_path, text):
         ("u,v\n0,5,0,25\n", "line 2, has more cells"),
         ("u,v\n128,40\n", "'128' is not a coordinate"),
         ("u,v\n", "has no rows"),
+        ("u,v\n3,4\n5,6\n", "no dot on the faces"),
         ("u,w\n0,0\n", "columns u and v"),
     ],
 )

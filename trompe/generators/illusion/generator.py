@@ -16,6 +16,7 @@ from trompe.generators.illusion.textured import Textured, TexturedPainter
 from trompe.generators.plan import Plan, Row
 from trompe.generators.sources import OWN_VAE, Source
 from trompe.hardware import Demand
+from trompe.words import counted, some
 
 
 class Illusion(IllusionSettings):
@@ -85,6 +86,10 @@ class Illusion(IllusionSettings):
 
     def caption(self, row: Row) -> str:
         return f"{', '.join(row['shapes']) or 'no shape'}\n{row['scene']}, scale {row['scale']:g}"
+
+    def summary(self) -> str:
+        scenes = [scene.name for scene, _ in self.backdrops()]
+        return f"{counted(len(self.masks), 'mask')} of {some(self.labels())}; in {some(scenes)}"
 
     def models(self) -> dict[str, str]:
         return {role: source.record() for role, source in self._sources().items() if source.exact}

@@ -8,7 +8,8 @@ from huggingface_hub import constants
 
 from trompe import __version__
 from trompe.generators.hashing import digest
-from trompe.generators.illusion.pictures import Polarity, mask_png, read_mask
+from trompe.generators.illusion.pictures import mask_png, read_mask
+from trompe.generators.illusion.tones import Polarity
 
 
 def normalised(path: Path, polarity: Polarity) -> bytes:

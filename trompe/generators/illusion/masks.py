@@ -3,9 +3,9 @@
 import csv
 import hashlib
 import io
-import unicodedata
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -20,15 +20,16 @@ from trompe.fonts import open_sans
 from trompe.generators.base import Pixels
 from trompe.generators.illusion import pictures
 from trompe.generators.illusion.mask_cache import normalised
-from trompe.generators.illusion.pictures import MASK_SIZE, Polarity
+from trompe.generators.illusion.pictures import MASK_SIZE
+from trompe.generators.illusion.tones import Ambiguous, Polarity
 from trompe.generators.pictures import SUFFIXES, stored_picture
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
 from trompe.generators.worker import png
-from trompe.words import unknown
+from trompe.words import tidied, unknown
 
 SHIPPED = presets.FOLDER / "masks"
 MOST_MASKS = 50_000
-OTHER_PICTURES = (".gif", ".bmp", ".tif", ".tiff", ".heic", ".avif", ".psd", ".ai", ".eps")
+OTHER_PICTURES = re.compile(r"\.(ai|avif|bmp|eps|gif|hei[cf]|jp2|jxl|psd|svgz|tiff?)")
 
 Polarities = Polarity | dict[str, Polarity]
 """A word settles the masks that are ambiguous. A table decides for those whose ids it has."""
@@ -74,10 +75,12 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
         raise ValueError(f"there are {len(tables):,}, and the limit is {MOST_MASKS:,}")
     by_id: dict[tuple[str, str], dict[str, Any]] = {}
     for table in tables:
-        label, name = (_tidy(table.get(key, "")) for key in ("label", "name"))
+        label, name = (tidied(table.get(key, "")) for key in ("label", "name"))
         if (label, name) in by_id:
             raise ValueError(f"two masks of {label!r} are named {name!r}; rename or remove one")
         by_id[label, name] = table | {"label": label, "name": name}
+    if any(isinstance(table.get("file"), Path) for table in tables):
+        _refuse_twins(label for label, _ in by_id)
     ids = [f"{label}/{name}" for label, name in by_id]
     for id in polarity.keys() - set(ids) if isinstance(polarity, dict) else ():
         raise ValueError(f"polarity names an {unknown('mask', id, ids[:1000])}")
@@ -85,6 +88,14 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
     with warnings.catch_warnings(), ThreadPoolExecutor(hardware.cores()) as threads:
         read = partial(_with_content, polarity=polarity, photos=photos)
         return list(threads.map(read, (by_id[key] for key in sorted(by_id))))
+
+
+def _refuse_twins(labels: Iterable[str]) -> None:
+    """No reply could tell them apart."""
+    spellings: dict[str, str] = {}
+    for label in labels:
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            raise ValueError(f"the classes {other!r} and {label!r} differ only in case; rename one")
 
 
 def _tables(source: object) -> list[dict[str, Any]]:
@@ -97,15 +108,20 @@ def _tables(source: object) -> list[dict[str, Any]]:
         return [{"label": path.stem, "name": path.stem, "file": path}]
     if not path.is_dir():
         raise ValueError(f"there is no folder {path}")
-    tables = []
+    tables: list[dict[str, Any]] = []
     for file in _files(path):
         parts = file.relative_to(path).with_suffix("").parts
-        if file.suffix.lower() in OTHER_PICTURES:
+        if OTHER_PICTURES.fullmatch(file.suffix.lower()):
             raise ValueError(f"{file} is not a PNG, JPEG, WebP or SVG; convert or remove it")
         if file.suffix.lower() in SUFFIXES:
             tables.append({"label": parts[0], "name": "/".join(parts[1:] or parts), "file": file})
     if not tables:
         raise ValueError(f"{path} holds no <label>/*.png, jpg, webp or svg, nor any <label>.png")
+    if len({table["label"] for table in tables}) == 1 and all("/" in t["name"] for t in tables):
+        raise ValueError(
+            f"all of {path} would be the one class {tables[0]['label']!r}; name the folder "
+            f"whose folders are the classes, such as {path / tables[0]['label']}"
+        )
     return tables
 
 
@@ -143,7 +159,7 @@ def _notice(licence: str) -> Asset:
 
 
 def _word(word: object) -> dict[str, Any]:
-    if not isinstance(word, str) or not 0 < len(text := _tidy(word)) <= 24:
+    if not isinstance(word, str) or not 0 < len(text := tidied(word)) <= 24:
         raise ValueError(f"the word {word!r} must be text of 1 to 24 characters")
     font = open_sans("Bold", 800)
     for letter in text.replace(" ", ""):
@@ -170,13 +186,8 @@ def _with_content(table: dict[str, Any], polarity: Polarities, photos: bool) -> 
     own = polarity.get(f"{table['label']}/{table['name']}") if isinstance(polarity, dict) else None
     try:
         content = normalised(path, own or "auto")
-    except pictures.Ambiguous:
+    except Ambiguous:
         if isinstance(polarity, dict) or polarity == "auto":
             raise
         content = normalised(path, polarity)
     return table | {"file": Asset(content, ".png")}
-
-
-def _tidy(text: object) -> str:
-    """macOS spells accents in file names with separate code points."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).split())

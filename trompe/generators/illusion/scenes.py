@@ -1,12 +1,13 @@
 """The scenes that shapes hide in."""
 
-import unicodedata
 from typing import Any, Literal
 
 from pydantic import Field
 
-from trompe.files import read_text
+from trompe.files import MOST_TEXT_BYTES, read_text
 from trompe.generators.settings import Settings, as_list, path_of
+from trompe.tables import read_table
+from trompe.words import tidied
 
 # Those of IllusionBench, where a scene's name is its whole prompt.
 SIMPLE = ("Ocean", "Origami", "Forest", "Cloud", "Sand_dune")
@@ -48,14 +49,17 @@ def _tables(source: object) -> list[dict[str, Any]]:
             f"{str(source)!r} is no file, nor one of {', '.join(NAMED)}; "
             'for a prompt of your own, write {prompt = "…"}'
         )
+    if path.suffix.lower() in (".csv", ".tsv"):
+        rows = (row for _, row in read_table(path, ["prompt"], MOST_TEXT_BYTES))
+        return [_scene(tidied(row["prompt"]), tidied(row.get("name", ""))) for row in rows]
     if "\0" in (text := read_text(path)):
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8")
-    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
+    lines = map(tidied, text.splitlines())
     if prompts := [line for line in lines if line and not line.startswith("#")]:
         return [_scene(prompt) for prompt in prompts]
     raise ValueError(f"{path} is empty; write one prompt a line")
 
 
-def _scene(prompt: str) -> dict[str, Any]:
+def _scene(prompt: str, name: str = "") -> dict[str, Any]:
     group = "simple" if prompt in SIMPLE else "complex" if prompt in COMPLEX else "custom"
-    return {"name": prompt, "prompt": prompt, "group": group}
+    return {"name": name or prompt, "prompt": prompt, "group": group}

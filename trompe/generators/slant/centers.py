@@ -18,6 +18,8 @@ def read_centers(source: object) -> Asset:
         points.add(tuple(_coordinate(row[name], f"{path}, line {line}") for name in "uv"))
         if len(points) > MOST_DOTS:
             raise ValueError(f"{path} has more than the limit of {MOST_DOTS:,} dots")
+    if not any(max(map(abs, point)) <= 1 for point in points):
+        raise ValueError(f"{path} has no dot on the faces; scale u and v to run from -1 to 1")
     lines = ["u,v", *(f"{u!r},{v!r}" for u, v in sorted(points)), ""]
     return Asset("\n".join(lines).encode(), ".csv")
 
