@@ -14,11 +14,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-import trompe
 from tests.loopback_hub import LoopbackHub
-from trompe.builders.shards import keep
-from trompe.generators.worker import Batch
-from trompe.spec import read_spec
 
 COMMANDS = """
 --help
@@ -66,27 +62,9 @@ def write_masks(folder, count):
         image.save(folder / str(number % 50) / f"{number}.png", compress_level=1)
 
 
-def driver():
-    """This process's own CPU time, while actors draw."""
-    marks = []
-    began = time.process_time()
-    trompe.build("slant", out="driver", repeats={"train": 100, "test": 0})
-    marks.append(("a slant row, with start-up and sealing", (time.process_time() - began) / 20_000))
-    (subset,) = read_spec(["IN"], {})
-    row = {"image": os.urandom(1_600_000), "mask": os.urandom(8000), "boxes": [], "key": "k"}
-    row |= {"visibility": 0.0, "attempt": 0, "redrawn_for": "", "seed": 0}
-    began = time.perf_counter()
-    for _ in range(50):
-        keep(Batch({}, [row] * 8), subset.generator.columns(), None, Path())
-    marks.append(("storing a row of 1.6 MB", (time.perf_counter() - began) / 400))
-    for name, seconds in marks:
-        print(f"The driver spends {1000 * seconds:.3f} ms on {name}")
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, LoopbackHub(Path(folder, "hub")) as hub:
         os.chdir(folder)
         write_masks(Path("masks"), 5000)
         for command in COMMANDS.strip().splitlines():
             print(f"{timed(command, hub.env):6.2f} s  {command}", flush=True)
-        driver()

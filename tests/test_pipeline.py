@@ -148,7 +148,7 @@ def test_a_dry_run_counts_kept_new_and_dropped_rows_and_writes_nothing(tmp_path,
 
 STAGES = [
     (Worker, "__call__", 3),
-    (shards, "_write", 2),
+    (shards.Sealer, "_write", 2),
     (folder, "put_in_place", 2),
     (folder, "card", 0),
 ]
@@ -165,6 +165,14 @@ def test_the_old_subset_loads_until_its_successor_is_whole(tmp_path, drawn, owne
     build_slant(tmp_path / "data", seed=1, overwrite=True)
     assert len(drawn) == 48
     assert contents(tmp_path / "data") == contents(build_slant(tmp_path / "clean", seed=1))
+
+
+def test_a_shard_is_sealed_and_its_batches_deleted_while_later_rows_are_drawn(tmp_path):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt(patch, Worker, "__call__", 3)
+        build_slant(tmp_path)
+    waiting = sorted(path.name.partition("-")[0] for path in tmp_path.rglob("*.parquet"))
+    assert waiting == ["batch", "batch", "train"]  # of 12 rows, 7 are sealed
 
 
 def test_a_full_disk_is_explained_and_costs_no_finished_row(tmp_path, drawn):

@@ -25,6 +25,8 @@ class Demand:
     """Seconds of silence after which a worker counts as hung."""
     tflop: float = 0
     """What a model spends on a row."""
+    seconds: float = 0
+    """Roughly what a core spends on a row that needs no model."""
 
     def on_cpu(self) -> "Demand":
         """Batches of about a minute, and the patience that a slow CPU needs."""

@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from trompe.builders.folder import Folder
-from trompe.builders.shards import keep, seal
-from trompe.builders.stock import Stock
+from trompe.builders.shards import Sealer, keep
 from trompe.builders.survey import Survey, refuse_losses, refuse_overflow, survey
-from trompe.cards.sheet import SAMPLE, contact_sheet
 from trompe.errors import TrompeError
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
@@ -69,16 +67,10 @@ def build(
                 found.subset.generator.fetch()
         with venue.open() as runner:
             for found in surveys:
-                subset = found.subset
                 if found.finished:
-                    folder.publish(subset)
-                    continue
-                with closing(folder.stock(subset)) as stock:
-                    if failures := _draw(found, stock, runner, folder.work(subset), progress):
-                        failed |= failures
-                        continue
-                    sheet = _sheet(subset, stock)
-                    folder.install(subset, seal(subset, stock, folder.work(subset)), sheet)
+                    folder.publish(found.subset)
+                else:
+                    failed |= _complete(found.subset, folder, runner, progress)
         if failed:
             raise _unfinished(failed)
         folder.end(subsets)
@@ -112,38 +104,31 @@ def _forecast(surveys: Sequence[Survey], venue: Venue) -> str:
     return "\n".join(lines)
 
 
-def _draw(
-    found: Survey, stock: Stock, runner: Runner, work: Path, progress: Progress
-) -> dict[str, str]:
-    """Returns why each row that is still lacking failed, by id."""
-    subset, generator = found.subset, found.subset.generator
-    failed: dict[str, str] = {}
-    # The survey is from before earlier subsets were built, which may have added or dropped rows.
-    count = sum(1 for _ in stock.lacking(subset.rows())) if stock else subset.size()
-    progress(subset.name, count)
-    if not count:
-        return failed
-    job = Job(partial(Worker, generator), stock.lacking(subset.rows()), count, generator.demand())
+def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress) -> dict[str, str]:
+    """Draws, seals and installs a subset, or returns why each row that it lacks failed, by id."""
+    generator, work = subset.generator, folder.work(subset)
     columns = generator.columns()
-    with bar(subset.name, count, "row") as shown:
-        for batch in runner.run(job):
-            if isinstance(batch, Failure):
-                failed[batch.item["id"]] = batch.reason
-                continue
-            stock.add(keep(batch, columns, generator.drop_rule(), work))
-            failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
-            shown.update(settled := len(batch.rows) + len(batch.rejects))
-            count -= settled
-            progress(subset.name, count)
+    failed: dict[str, str] = {}
+    with closing(folder.stock(subset)) as stock:
+        sealer = Sealer(subset, stock, work)
+        # The survey is from before earlier subsets were built, which may have changed the stock.
+        left = sum(1 for _ in stock.lacking(subset.rows())) if stock else subset.size()
+        progress(subset.name, left)
+        rows = stock.lacking(subset.rows())
+        job = Job(partial(Worker, generator), rows, left, generator.demand())
+        with bar(subset.name, left, "row") as drawn:
+            for batch in runner.run(job) if left else ():
+                if isinstance(batch, Failure):
+                    failed[batch.item["id"]] = batch.reason
+                    continue
+                stock.add(keep(batch, columns, generator.drop_rule(), work))
+                failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
+                drawn.update(settled := len(batch.rows) + len(batch.rejects))
+                progress(subset.name, left := left - settled)
+                sealer.catch_up()
+        if not failed:
+            folder.install(subset, sealer.finish())
     return failed
-
-
-def _sheet(subset: Subset, stock: Stock) -> bytes:
-    rows = subset.sample(SAMPLE)
-    table, notes = stock.read([row["key"] for row in rows], ["image"])
-    images = [image["bytes"] for image in table["image"].to_pylist()] if table else []
-    captions = [subset.generator.caption(row) for row in rows if row["key"] not in notes.dropped]
-    return contact_sheet(images, captions)
 
 
 def _unfinished(failed: dict[str, str]) -> TrompeError:

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.small import subset
 from trompe import hardware
 from trompe.hardware import Demand
 from trompe.ray_jobs.places import Node, places
@@ -34,6 +35,7 @@ def test_only_slight_work_without_a_model_stays_in_this_process():
     for venue, jobs in (
         (Venue(), [(light, 500)]),
         (Venue(), [(heavy, 1)]),
+        (Venue(), [(subset("slant", size=2048).generator.demand(), 400)]),
         (Venue(2), [(light, 1)]),
     ):
         assert venue.for_jobs(jobs) == venue

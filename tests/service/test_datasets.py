@@ -105,9 +105,8 @@ def test_images_are_the_stored_bytes_or_a_thumbnail(server, built):
 def test_large_images_are_found_across_pages_even_if_they_hold_the_signature(tmp_path):
     columns = [Column(name=name, type="image", meaning="") for name in ("image", "depth")]
     rows = [{c.name: PNG + os.urandom(40_000 + n) + PNG for c in columns} for n in range(130)]
-    writer = Writer(tmp_path / "shard", columns)
-    writer.write([array(column, rows) for column in columns])
-    writer.close(Notes())
+    with Writer(tmp_path / "shard", columns, Notes()) as writer:
+        writer.write([array(column, rows) for column in columns])
     for number, row in enumerate(rows):
         assert {name: picture(tmp_path / "shard", name, number) for name in row} == row
 

@@ -126,7 +126,7 @@ def test_each_limit_refuses_what_is_over_it_and_takes_what_is_not(connect):
 
 def test_a_spec_too_large_to_read_quickly_is_refused(client):
     assert "1.0 MB" in refused(client, illusion(reject="a" * 10**6), 413)
-    assert "values" in refused(client, illusion(masks=[{"word": "a"}] * 2000), 413)
+    assert "values" in refused(client, illusion(masks=[{"word": "a"}] * 12_000), 413)
     assert "subsets" in refused(client, {"subsets": {f"s{n}": {} for n in range(17)}}, 413)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from trompe.builders.shards import Sealed
 from trompe.builders.stock import Stock
 from trompe.cards.card import card, edited
 from trompe.cards.readme import name_aside
+from trompe.cards.sheet import contact_sheet
 from trompe.errors import InputError, TrompeError
 from trompe.files import put_in_place, write_whole
 from trompe.generators.subset import Subset
@@ -21,6 +23,8 @@ from trompe.locks import lock_or_refuse
 
 WORK = ".trompe"
 PENDING = "pending.json"
+# Each of thousands of masks waits for the disk.
+FLUSHES_AT_ONCE = 8
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
@@ -122,12 +126,15 @@ class Folder:
             subset.generator,
         )
 
-    def install(self, subset: Subset, sealed: Sealed, sheet: bytes) -> None:
+    def install(self, subset: Subset, sealed: Sealed) -> None:
         """Puts the new files beside the old ones, then switches over to them."""
         for shards in sealed.splits.values():
             for shard in shards:
                 put_in_place(self.work(subset) / Path(shard.path).name, self.path / shard.path)
-        assets = {asset.name: asset.content for asset in subset.generator.expanded()[1]}
+        assets = {f"{subset.name}/{a.name}": a.content for a in subset.generator.expanded()[1]}
+        with ThreadPoolExecutor(FLUSHES_AT_ONCE) as threads:
+            inputs = list(threads.map(self._store, assets, assets.values()))
+        sheet = contact_sheet(sealed.shown)
         sheet_name = f"sheet-{hashlib.sha256(sheet).hexdigest()[:16]}.png"
         self.manifest.published = None
         self.manifest.subsets[subset.name] = Record(
@@ -138,7 +145,7 @@ class Folder:
             splits=sealed.splits,
             dropped={entry["id"]: entry["reason"] for entry in sealed.notes.dropped.values()},
             tallies=dict(sorted(sealed.tallies.items())),
-            inputs=[self._store(f"{subset.name}/{name}", data) for name, data in assets.items()],
+            inputs=inputs,
             sheet=self._store(f"{subset.name}/{sheet_name}", sheet),
         )
         self.publish(subset)
@@ -182,7 +189,7 @@ class Folder:
         return Stored(path=name, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
 
     def _write(self, path: Path, content: bytes) -> None:
-        write_whole(path, content, self._work / "partial")
+        write_whole(path, content, self._work / f"{path.name}.partial")
 
     def _read_manifest(self) -> Manifest:
         path = self.path / MANIFEST

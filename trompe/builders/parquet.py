@@ -3,8 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -59,7 +60,9 @@ def features(columns: Sequence[Column]) -> Any:
 
 
 def array(column: Column, rows: Sequence[Row]) -> pa.Array:
-    values = [column.number(row[column.name]) for row in rows]
+    values = list(map(itemgetter(column.name), rows))
+    if column.classes:
+        values = list(map(column.number, values))
     if column.type == "image":
         parts = [pa.array(values, pa.binary()), pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, ["bytes", "path"])
@@ -67,7 +70,10 @@ def array(column: Column, rows: Sequence[Row]) -> pa.Array:
 
 
 class Writer:
-    def __init__(self, path: Path, columns: Sequence[Column]) -> None:
+    """The notes go into the footer as they stand at the end."""
+
+    def __init__(self, path: Path, columns: Sequence[Column], notes: Notes) -> None:
+        self._notes = notes
         self._schema = features(columns).arrow_schema
         self._writer = pq.ParquetWriter(
             path,
@@ -84,6 +90,10 @@ class Writer:
             # Pages break where chunks do, and chunks depend on which worker drew what.
             self._writer.write_table(table.combine_chunks(), row_group_size=GROUP_ROWS)
 
-    def close(self, notes: Notes) -> None:
-        self._writer.add_key_value_metadata({"trompe": json.dumps(vars(notes), sort_keys=True)})
-        self._writer.close()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._writer:
+            notes = json.dumps(vars(self._notes), sort_keys=True)
+            self._writer.add_key_value_metadata({"trompe": notes})

@@ -1,17 +1,20 @@
 """Keeps batches as they finish, and seals them into shards in the plan's order."""
 
 from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trompe.batches import batched
 from trompe.builders.hashed import name_by_content
 from trompe.builders.manifest import Shard
 from trompe.builders.parquet import GROUP_ROWS, Notes, Writer, array
-from trompe.builders.stock import Stock
+from trompe.builders.stock import Places, Stock
+from trompe.cards.sheet import SAMPLE, Shown
 from trompe.errors import TrompeError
 from trompe.files import flush
 from trompe.generators.base import KEY, Column
-from trompe.generators.plan import Plan
+from trompe.generators.plan import Row
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Batch
 
@@ -27,9 +30,8 @@ def keep(batch: Batch, columns: list[Column], drop_rule: str | None, work: Path)
         for row, reject in batch.rejects
         if reject.drop
     }
-    writer = Writer(work / "partial", kept)
-    writer.write([array(column, batch.rows) for column in kept])
-    writer.close(Notes([batch.environment], dropped))
+    with Writer(work / "partial", kept, Notes([batch.environment], dropped)) as writer:
+        writer.write([array(column, batch.rows) for column in kept])
     return name_by_content(work / "partial", BATCH, ".parquet")[0]
 
 
@@ -40,51 +42,81 @@ class Sealed:
     splits: dict[str, list[Shard]] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
     tallies: Counter[str] = field(default_factory=Counter)
+    shown: list[Shown] = field(default_factory=list)
+    """For its contact sheet."""
 
 
-def seal(subset: Subset, stock: Stock, work: Path) -> Sealed:
-    """A shard is a fixed range of the plan, so it doesn't depend on who drew what, or when."""
-    step = max(1, SHARD_BYTES // subset.generator.row_bytes())
-    step -= step % GROUP_ROWS if step > GROUP_ROWS else 0
-    sealed = Sealed()
-    for split, plan in subset.plans().items():
-        for number, start in enumerate(range(0, len(plan), step)):
-            span = range(start, min(start + step, len(plan)))
-            notes, spent = _write(subset, plan, span, stock, work / "partial", sealed.tallies)
-            sealed.notes.add(notes)
-            flush(work / "partial")
-            path, sha256 = name_by_content(work / "partial", f"{split}-{number:05d}", ".parquet")
-            if rows := len(span) - len(notes.dropped):
-                name, size = f"{subset.name}/{path.name}", path.stat().st_size
-                shard = Shard(path=name, bytes=size, sha256=sha256, rows=rows)
-                sealed.splits.setdefault(split, []).append(shard)
-            for batch in spent:
-                batch.unlink()
-        if split not in sealed.splits:
-            reason = next(iter(notes.dropped.values()))["reason"]
-            raise TrompeError(f"Every row of {subset.name}'s {split} split was dropped: {reason}.")
-    return sealed
+class Sealer:
+    """Follows the drawing through the plan, so that little is left to do when that ends.
 
+    A shard is a fixed range of the plan, so it doesn't depend on who drew what, or when.
+    """
 
-def _write(
-    subset: Subset, plan: Plan, span: range, stock: Stock, path: Path, tallies: Counter[str]
-) -> tuple[Notes, list[Path]]:
-    """Returns the shard's notes, and the batches that it makes needless."""
-    columns = subset.generator.columns()
-    writer, notes, spent = Writer(path, columns), Notes(), []
-    for start in span[::GROUP_ROWS]:
-        planned = list(plan.rows(start, min(start + GROUP_ROWS, span.stop)))
-        keys = [row["key"] for row in planned]
-        drawn, more = stock.read(keys, [column.name for column in columns if column.drawn])
-        notes.add(more)
-        spent += [file for file in stock.release(keys) if file.name.startswith(BATCH)]
+    def __init__(self, subset: Subset, stock: Stock, work: Path) -> None:
+        self._subset, self._stock, self._work = subset, stock, work
+        self._sample = {row["key"] for row in subset.sample(SAMPLE)}
+        self._columns = subset.generator.columns()
+        self._sealed = Sealed()
+        self._waits = self._seal()
+
+    def catch_up(self) -> bool:
+        """Seals up to the first row that is lacking, and returns whether there is none."""
+        return next(self._waits, self) is self
+
+    def finish(self) -> Sealed:
+        if not self.catch_up():
+            raise TrompeError(f"Rows of {self._subset.name} have gone missing; build it again.")
+        return self._sealed
+
+    def _seal(self) -> Iterator[None]:
+        step = max(1, SHARD_BYTES // self._subset.generator.row_bytes())
+        step -= step % GROUP_ROWS if step > GROUP_ROWS else 0
+        for split, plan in self._subset.plans().items():
+            for number, start in enumerate(range(0, len(plan), step)):
+                rows = plan.rows(start, min(start + step, len(plan)))
+                shard, notes = yield from self._shard(f"{split}-{number:05d}", rows)
+                self._sealed.notes.add(notes)
+                if shard.rows:
+                    self._sealed.splits.setdefault(split, []).append(shard)
+            if split not in self._sealed.splits:
+                reason = next(iter(notes.dropped.values()))["reason"]
+                raise TrompeError(
+                    f"Every row of {self._subset.name}'s {split} split was dropped: {reason}."
+                )
+
+    def _shard(self, stem: str, rows: Iterable[Row]) -> Generator[None, None, tuple[Shard, Notes]]:
+        """Yields while rows are lacking. Deletes the batches that the shard makes needless."""
+        path, notes, count = self._work / "sealing", Notes(), 0
+        spent: list[Path] = []
+        with Writer(path, self._columns, notes) as writer:
+            for group in batched(rows, GROUP_ROWS):
+                keys = [row["key"] for row in group]
+                while (places := self._stock.places(keys)) is None:
+                    yield
+                count += self._write(group, places, writer, notes)
+                spent += self._stock.release(places)
+        flush(path)
+        path, sha256 = name_by_content(path, stem, ".parquet")
+        for file in spent:
+            if file.name.startswith(BATCH):
+                file.unlink()
+        name = f"{self._subset.name}/{path.name}"
+        return Shard(path=name, bytes=path.stat().st_size, sha256=sha256, rows=count), notes
+
+    def _write(self, group: list[Row], places: Places, writer: Writer, notes: Notes) -> int:
+        """Returns how many of the rows were not dropped."""
+        drawn, theirs = self._stock.read(places, [c.name for c in self._columns if c.drawn])
+        notes.add(theirs)
         if drawn is None:
-            continue
+            return 0
         # Labels come from this plan, not from the kept row: a class's number may have moved.
-        planned = [row for row in planned if row["key"] not in more.dropped]
-        writer.write([drawn[c.name] if c.drawn else array(c, planned) for c in columns])
-        for name in (column.name for column in columns if column.tallied):
+        planned = [row for row in group if row["key"] not in theirs.dropped]
+        writer.write([drawn[c.name] if c.drawn else array(c, planned) for c in self._columns])
+        for name in (column.name for column in self._columns if column.tallied):
             for phrases in filter(None, drawn[name].to_pylist()):
-                tallies.update(phrases.split("; "))
-    writer.close(notes)
-    return notes, spent
+                self._sealed.tallies.update(phrases.split("; "))
+        for at, row in enumerate(planned):
+            if row["key"] in self._sample:
+                png = drawn["image"][at]["bytes"].as_py()
+                self._sealed.shown.append(Shown(png, self._subset.generator.caption(row)))
+        return len(planned)

@@ -17,6 +17,9 @@ from trompe.generators.plan import Row
 
 DROPPED = -1
 
+Places = dict[str, tuple[int, int, int]]
+"""For each key: the number of its file, of the row group in that, and of the row in that."""
+
 
 @dataclass
 class _File:
@@ -83,12 +86,16 @@ class Stock:
     def lacking(self, rows: Iterable[Row]) -> Iterator[Row]:
         return (row for row, own in self.look_up(rows) if own is None)
 
-    def read(self, keys: Sequence[str], columns: list[str]) -> tuple[pa.Table | None, Notes]:
-        """The rows in the order of their keys, less those that the notes list as dropped."""
+    def places(self, keys: Sequence[str]) -> Places | None:
+        """In the order of the keys, unless one of them is lacking."""
         found = self._find(keys)
+        return {key: found[key] for key in keys} if len(found) == len(keys) else None
+
+    def read(self, places: Places, columns: list[str]) -> tuple[pa.Table | None, Notes]:
+        """The rows in the order of their places, less those that the notes list as dropped."""
         wanted: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for key in keys:
-            wanted[found[key][0]][found[key][1]].append(key)
+        for key, (number, part, _) in places.items():
+            wanted[number][part].append(key)
         notes, pieces = Notes(), []
         order: dict[str, int] = {}
         for number, parts in wanted.items():
@@ -98,15 +105,15 @@ class Stock:
                 notes.add(Notes(theirs.drawn_by, dropped))
                 for part, some in parts.items():
                     table = file.read_row_group(part, columns, use_threads=False)
-                    pieces.append(table.take([found[key][2] for key in some]))
+                    pieces.append(_taken(table, [places[key][2] for key in some]))
                     order.update({key: len(order) + n for n, key in enumerate(some)})
         if not pieces:
             return None, notes
-        return pa.concat_tables(pieces).take([order[key] for key in keys if key in order]), notes
+        return _taken(pa.concat_tables(pieces), [order[k] for k in places if k in order]), notes
 
-    def release(self, keys: Sequence[str]) -> Iterator[Path]:
+    def release(self, places: Places) -> Iterator[Path]:
         """Notes that these rows are safe elsewhere, and yields each own file left with no other."""
-        for number, _, _ in self._find(keys).values():
+        for number, _, _ in places.values():
             file = self._files[number]
             file.needed -= 1
             if file.own and file.needed == 0:
@@ -123,8 +130,14 @@ class Stock:
             ]
         return keys
 
-    def _find(self, keys: Sequence[str]) -> dict[str, tuple[int, int, int]]:
+    def _find(self, keys: Sequence[str]) -> Places:
         query = (
             f"SELECT key, file, part, place FROM held WHERE key IN ({','.join('?' * len(keys))})"
         )
         return {key: (file, part, at) for key, file, part, at in self._index.execute(query, keys)}
+
+
+def _taken(table: pa.Table, rows: list[int]) -> pa.Table:
+    """Without a copy if the rows follow one another, as they mostly do."""
+    is_run = rows == list(range(rows[0], rows[0] + len(rows)))
+    return table.slice(rows[0], len(rows)) if is_run else table.take(rows)

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
@@ -15,7 +16,13 @@ GAP = 10
 LINE = 17
 
 
-def contact_sheet(images: Sequence[bytes], captions: Sequence[str]) -> bytes:
+class Shown(NamedTuple):
+    png: bytes
+    caption: str
+
+
+def contact_sheet(shown: Sequence[Shown]) -> bytes:
+    images, captions = [one.png for one in shown], [one.caption for one in shown]
     columns = min(COLUMNS, len(images)) or 1
     lines = max((caption.count("\n") + 1 for caption in captions), default=0)
     width, height = CELL + GAP, CELL + GAP + lines * LINE + 4

@@ -15,8 +15,9 @@ from trompe.ray_jobs.in_process import InProcess
 from trompe.ray_jobs.places import Node, places
 from trompe.words import counted, duration
 
-# Fewer items are done before Ray would have started.
+# Less work than both of these is done before Ray would have repaid its start.
 FEW = 500
+BRIEF_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Venue:
         """This process instead, if the user left it open and the work is slight."""
         count = sum(items for _, items in jobs)
         light = all(demand.gpu != "whole" for demand, items in jobs if items)
-        return Venue(0) if count == 0 or (self == Venue() and count < FEW and light) else self
+        brief = count < FEW and sum(d.seconds * items for d, items in jobs) < BRIEF_SECONDS
+        return Venue(0) if count == 0 or (self == Venue() and brief and light) else self
 
     def describe(self, demand: Demand) -> str:
         if self.workers == 0:

@@ -17,7 +17,7 @@ Spec = dict[str, Any]
 
 MOST_SUBSETS = 16
 # One value can be a mask to decode, so their number bounds the time that reading takes.
-MOST_VALUES = 2000
+MOST_VALUES = 12_000
 MOST_DEPTH = 8
 
 

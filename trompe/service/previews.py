@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from trompe.errors import InputError
 from trompe.generators.subset import Subset
-from trompe.generators.worker import Worker
+from trompe.preview import samples
 from trompe.service.intake import Intake, Spec
 from trompe.service.models import stand_ins
 from trompe.service.tasks import Planned
@@ -48,20 +48,13 @@ def preview(intake: Intake, spec: Spec, count: int) -> Preview:
             subsets, note = intake.read(spec, overrides=changes), NO_MODEL
         except InputError:  # photos that were meant for a detector
             subsets, note = [], UNREADABLE
-    samples = [s for subset in subsets for s in _samples(subset, -(-count // len(subsets)))]
-    return Preview(
-        subsets=plans, samples=samples, note=REJECTED if subsets and not samples else note
-    )
-
-
-def _samples(subset: Subset, count: int) -> list[Sample]:
-    rows = {row["key"]: row for row in subset.sample(count)}
-    batch = Worker(subset.generator, len(rows), gpu=False)(list(rows.values()))
-    return [
-        Sample(
-            subset=subset.name,
-            caption=subset.generator.caption(rows[row["key"]]),
-            image=f"data:image/png;base64,{base64.b64encode(row['image']).decode()}",
-        )
-        for row in batch.rows
+    shown = [
+        Sample(subset=subset.name, caption=caption, image=_data_url(png))
+        for subset in subsets
+        for png, caption in samples(subset, -(-count // len(subsets)), gpu=False)
     ]
+    return Preview(subsets=plans, samples=shown, note=REJECTED if subsets and not shown else note)
+
+
+def _data_url(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -76,8 +76,9 @@ class Illusion(IllusionSettings):
             # Starting may include a download, and the first batch compiles the models.
             return Demand("whole", batch, patience=3600, tflop=tflop(self.recipe, self.size))
         if isinstance(self.recipe, Textured):
-            return Demand("shared", min(64, 2**23 // self.size**2), patience=600)
-        return Demand("none", min(256, 2**26 // self.size**2), patience=600)
+            batch = min(64, 2**23 // self.size**2)
+            return Demand("shared", batch, patience=600, seconds=0.02 + 8e-8 * self.size**2)
+        return Demand("none", min(200, 2**26 // self.size**2), patience=600)
 
     def row_bytes(self) -> int:
         mask = 12 * self.size

@@ -64,8 +64,8 @@ class Mask(Settings):
     @cached_property
     def digest(self) -> str:
         """Of the pixels, since another release of zlib may write other bytes for them."""
-        pixels = Image.open(io.BytesIO(self.file.content)).tobytes()
-        return hashlib.sha256(pixels).hexdigest()
+        pixels = np.asarray(Image.open(io.BytesIO(self.file.content)))
+        return hashlib.sha256(np.packbits(pixels) if pixels.dtype == bool else pixels).hexdigest()
 
 
 def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[dict[str, Any]]:

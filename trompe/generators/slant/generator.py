@@ -38,7 +38,10 @@ class Slant(SlantSettings):
         return SlantRenderer(self, gpu)
 
     def demand(self) -> Demand:
-        return Demand("shared", batch=2 * min(128, max(1, 2**23 // self.size**2)), patience=300)
+        # Up to two of the shards' row groups, in pairs.
+        batch = 2 * min(100, max(1, 2**23 // self.size**2))
+        a_pixel = 7e-9 if all(texture.has_elements for texture in self.texture) else 4e-8
+        return Demand("shared", batch, patience=300, seconds=0.0012 + a_pixel * self.size**2)
 
     def row_bytes(self) -> int:
         return int((17_000 + 30_000 * self.maps) * (self.size / 256) ** 1.15)

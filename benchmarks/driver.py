@@ -1,0 +1,87 @@
+"""The most rows a second that one driver takes, from actors that only pretend to draw.
+
+python -m benchmarks.driver
+"""
+
+import contextlib
+import io
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trompe import pipeline
+from trompe.builders.folder import Folder
+from trompe.generators import Illusion, Slant
+from trompe.generators.worker import png
+from trompe.hardware import Demand
+from trompe.ray_jobs.venue import Venue
+from trompe.spec import read_spec
+
+
+class Canned:
+    environment = {}
+
+    def __init__(self, drawn):
+        self._drawn = drawn
+
+    def draw(self, rows):
+        # Copies, since pickle would send one image for a whole batch.
+        images = {name: value for name, value in self._drawn.items() if isinstance(value, bytes)}
+        return (self._drawn | {name: png + b"\0" for name, png in images.items()} for _ in rows)
+
+
+def padded(size):
+    return png(np.zeros((8, 8), np.uint8)) + os.urandom(size)
+
+
+class CannedSlant(Slant):
+    def renderer(self, gpu, rows):
+        return Canned({"image": padded(self.row_bytes())})
+
+
+class CannedIllusion(Illusion):
+    def renderer(self, gpu, rows):
+        measured = {"boxes": [], "visibility": 0.0, "attempt": 0, "redrawn_for": "", "seed": 0}
+        return Canned({"image": padded(1_600_000), "mask": padded(12_000), **measured})
+
+    def demand(self):
+        return Demand("none", batch=8, patience=600)
+
+    def row_bytes(self):
+        return 1_612_000
+
+
+def measure(preset, kind, **settings):
+    """Timed from the first batch, which leaves out Ray's start, to the last and to the end."""
+    (subset,) = read_spec([preset], settings)
+    subset = replace(subset, generator=kind.model_construct(**dict(subset.generator)))
+    marks = []
+
+    def mark(_, left):
+        if left < subset.size():
+            marks.append((time.perf_counter(), time.process_time()))
+
+    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
+        pipeline.build([subset], Folder(Path(out)), Venue(), False, mark)
+        end = time.perf_counter()
+    (first, first_cpu), (last, last_cpu), rows = marks[0], marks[-1], subset.size()
+    print(
+        f"{preset}: {rows / (end - first):,.0f} rows/s in all. A row takes "
+        f"{1e6 * (last_cpu - first_cpu) / rows:,.0f} µs of the driver's CPU time to receive, "
+        f"and {1e6 * (end - last) / rows:,.0f} µs to seal."
+    )
+
+
+def main():
+    measure("slant", CannedSlant, repeats={"train": 1000, "test": 0})
+    measure("IN", CannedIllusion, recipe="silhouette", limit=2000)
+
+
+if __name__ == "__main__":
+    from benchmarks import driver  # so that the actors can import the classes by name
+
+    driver.main()
