@@ -1,4 +1,4 @@
-"""Time previews, a large gallery while a build runs, and fifty clients at once.
+"""Time previews, a long gallery during a build, fifty clients, large images and many masks.
 
     python -m benchmarks.service [--root DIR]
 
@@ -17,10 +17,13 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from tests.service.server import Server, submit, until
+from benchmarks.commands import write_masks
+from tests.service.server import Server, submit, until, upload
 
 LARGE = {"subsets": {"slant": {"size": 32, "repeats": {"train": 498, "test": 2}}}}
 LONG = {"seed": "random", "subsets": {"slant": {"repeats": {"train": 1000}}}}
+WIDE = {"limit": 48, "subsets": {"slant": {"size": 2048}}}
+MASKS = 5000
 FILTERS = ["curvature=convex", "fov>=20", "physical_slant<=55"]
 A_PAGE = 48
 BROWSER_CONNECTIONS = 6
@@ -93,8 +96,7 @@ def download(server: Server, id: str) -> None:
 
 
 def measure(server: Server) -> None:
-    id = submit(server.client, LARGE)
-    until(lambda: server.get(f"/builds/{id}")["state"] not in ("queued", "running"), 3600)
+    id = built(server, LARGE)
     print(f"The gallery has {server.get(f'/builds/{id}/subsets/slant/rows')['total']:,} rows.")
     (server.root / id / "manifest.json").touch()  # so that the gallery is opened anew below
     visitor = Visitor(server, id)
@@ -117,12 +119,57 @@ def measure(server: Server) -> None:
         server.client.post(f"/api/builds/{running}/cancel")
 
 
+def built(server: Server, spec: dict) -> str:
+    id = submit(server.client, spec)
+    until(lambda: server.get(f"/builds/{id}")["state"] not in ("queued", "running"), 3600)
+    assert server.get(f"/builds/{id}")["state"] == "done"
+    return id
+
+
+def large_images(server: Server) -> None:
+    def preview(seed: int) -> None:
+        server.client.post("/api/preview", json=WIDE | {"seed": seed}).raise_for_status()
+
+    timed("Slant preview, 6 rows at 2048 px", preview, 5)
+    visitor = Visitor(server, built(server, WIDE))
+
+    def page(_: int) -> None:
+        with ThreadPoolExecutor(BROWSER_CONNECTIONS) as connections:
+            list(connections.map(visitor.image, range(A_PAGE)))
+
+    timed(f"{A_PAGE} thumbnails of images at 2048 px", page, 5)
+
+
+def many_masks(server: Server, folder: Path) -> None:
+    write_masks(folder, MASKS)
+    files, sources = sorted(folder.glob("*/*")), []
+    settings = {"masks": sources, "scenes": "Ocean", "scales": 1, "size": 256}
+
+    def send(_: int) -> None:
+        for file in files:
+            sources.append(
+                upload(server.client, f"{file.parent.name}/{file.name}", file.read_bytes())
+            )
+
+    def preview(_: int) -> None:
+        spec = {"subsets": {"IN": settings}}
+        server.client.post("/api/preview", json=spec, timeout=600).raise_for_status()
+
+    timed(f"Uploading {MASKS:,} masks, one by one", send, 1)
+    timed("  Their first preview", preview, 1)
+    timed("  A later one", preview, 3)
+    spec = {"subsets": {"IN": settings | {"recipe": "silhouette"}}}
+    timed("  Building their silhouettes at 256 px", lambda _: built(server, spec), 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", type=Path)
     root = parser.parse_args().root
     with TemporaryDirectory() as scratch, Server(root or Path(scratch, "builds")) as server:
         measure(server)
+        large_images(server)
+        many_masks(server, Path(scratch, "masks"))
 
 
 if __name__ == "__main__":

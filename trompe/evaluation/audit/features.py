@@ -1,6 +1,7 @@
 """What a trivial observer can see of an image."""
 
 import io
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -35,10 +36,16 @@ def of_texture(grey: Grey) -> Features:
     }
 
 
-def of_illusion(grey: Grey, mask: Grey | None) -> Features:
+def of_illusion(grey: Grey, mask: bytes | None) -> Features:
     small = cv2.resize(grey, (16, 16), interpolation=cv2.INTER_AREA)
     seen = {
         "luminance": [grey.mean()],
         "thresholded luminance": (small < small.mean()).ravel().tolist(),
     }
-    return seen if mask is None else seen | {"mask area": [(mask < 128).mean()]}
+    return seen if mask is None else seen | {"mask area": [_area(mask)]}
+
+
+@lru_cache(16)
+def _area(mask: bytes) -> float:
+    """Neighbouring rows mostly have one mask."""
+    return float((grey_of(mask) < 128).mean())

@@ -4,12 +4,14 @@ import heapq
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any
 
 import datasets
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import r2_score
@@ -17,13 +19,16 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
+from trompe import hardware
 from trompe.errors import InputError
 from trompe.evaluation.audit import features
 from trompe.evaluation.audit.features import Features, grey_of
 from trompe.evaluation.audit.findings import Finding, Group
+from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
-from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.data.stimuli import Stimuli, image_files
 from trompe.evaluation.trials import digest
 
 MOST_ROWS = 5000
@@ -33,7 +38,7 @@ ACCURACY_MARGIN = 0.05
 R2_MARGIN = 0.15
 
 
-def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> Iterator[Finding]:
+def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> list[Finding]:
     slant = stimuli[0].benchmark == "slant"
     everything = (
         # Whole pairs of slant rows, so that the sample is as balanced as the design.
@@ -46,19 +51,25 @@ def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> Iterator[F
     if rows["lot"].nunique() < 4 * FOLDS:
         raise InputError(f"An audit needs {4 * FOLDS} patterns or images at the least; build more.")
     masks = [_masks(split.rows) for split in splits]
-    seen = []
-    for row in rows.to_dict("records"):
-        grey = grey_of(stimuli[row["part"]].picture(row).read())
-        mask = None if slant else masks[row["part"]](row["at"])
-        seen.append(features.of_texture(grey) if slant else features.of_illusion(grey, mask))
-    return (_of_slant if slant else _of_illusions)(rows, seen)
+
+    def look(row: dict[str, Any], picture: Picture) -> Features:
+        grey = grey_of(picture.read())
+        if slant:
+            return features.of_texture(grey)
+        return features.of_illusion(grey, masks[row["part"]](row["at"]))
+
+    chosen = rows.to_dict("records")
+    pictures = [stimuli[row["part"]].picture(row) for row in chosen]
+    # The fits are too small to share out, and threads that wait for work slow them.
+    with ThreadPoolExecutor(hardware.cores()) as threads, threadpool_limits(1):
+        seen = list(threads.map(look, chosen, pictures))
+        return list((_of_slant if slant else _of_illusions)(rows, seen))
 
 
-def _masks(rows: datasets.Dataset) -> Callable[[int], features.Grey | None]:
+def _masks(rows: datasets.Dataset) -> Callable[[int], bytes | None]:
     if not isinstance(rows.features.get("mask"), datasets.Image):
         return lambda _: None
-    masks = rows.select_columns("mask")
-    return lambda at: np.asarray(masks[at]["mask"].convert("L"))
+    return image_files(rows, "mask")
 
 
 def _of_slant(rows: pd.DataFrame, seen: list[Features]) -> Iterator[Finding]:
@@ -144,7 +155,9 @@ def _neighbours(rows: int) -> int:
 
 def _guesses(models: list[Any], known: Any, truth: Any, lots: Any) -> list[Any]:
     """A linear observer, and one that can follow a curve. The better of the two counts."""
-    with warnings.catch_warnings(action="ignore"):  # of classes with few rows, and slow fits
+    threads = hardware.cores()
+    # It warns of classes with few rows, and of slow fits.
+    with warnings.catch_warnings(action="ignore"), parallel_config("threading", n_jobs=threads):
         return [
             cross_val_predict(
                 make_pipeline(StandardScaler(), model),

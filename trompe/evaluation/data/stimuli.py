@@ -1,7 +1,7 @@
 """A split's rows as checked labels and pictures."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
@@ -33,8 +33,7 @@ class Stimuli:
         self._all = self._shelved(map(_clustered, labels))
         self.rows: Sequence[Row] = self._all
         self._source = split.rows
-        images = split.rows.select_columns("image")
-        self._images = images.cast_column("image", datasets.Image(decode=False)).data
+        self._read = image_files(split.rows, "image")
         self._digests = np.zeros(len(self._all), DIGEST)
 
     def id_of(self, name: str) -> str | None:
@@ -107,9 +106,16 @@ class Stimuli:
                 )
         return shelf
 
-    def _read(self, place: int) -> bytes:
-        image = self._images.fast_slice(place, 1)["image"][0].as_py()
+
+def image_files(rows: datasets.Dataset, column: str) -> Callable[[int], bytes]:
+    """Gives the file of the image in a row, without decoding it."""
+    table = rows.select_columns(column).cast_column(column, datasets.Image(decode=False)).data
+
+    def read(place: int) -> bytes:
+        image = table.fast_slice(place, 1)[column][0].as_py()
         return bytes(image["bytes"] or Path(image["path"]).read_bytes())
+
+    return read
 
 
 def _as_path(name: str) -> str:

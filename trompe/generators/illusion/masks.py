@@ -65,7 +65,8 @@ class Mask(Settings):
     def digest(self) -> str:
         """Of the pixels, since another release of zlib may write other bytes for them."""
         pixels = np.asarray(Image.open(io.BytesIO(self.file.content)))
-        return hashlib.sha256(np.packbits(pixels) if pixels.dtype == bool else pixels).hexdigest()
+        packed = np.packbits(pixels) if pixels.dtype == bool else pixels
+        return hashlib.sha256(packed.tobytes()).hexdigest()
 
 
 def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[dict[str, Any]]:
