@@ -15,7 +15,7 @@ from PIL import Image
 
 import trompe
 from tests.generators.illusion import tiny_models
-from tests.generators.illusion.test_generator import pixels, polygon
+from tests.generators.illusion.silhouettes import pixels, polygon
 from tests.small import contents, record, rows
 from trompe import InputError, TrompeError
 from trompe.cli import main

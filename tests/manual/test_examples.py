@@ -1,45 +1,17 @@
-"""The manual's examples, with fewer rows."""
+"""The manual's specs, Python and links."""
 
 import re
-import shlex
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import trompe
-from trompe.cli import command_line, main
+from tests.manual.pages import PAGES, blocks
 from trompe.generators.slant.easel import Easel
 from trompe.generators.slant.surfaces import Plane
 from trompe.generators.slant.view import View
 from trompe.spec import read_spec
-
-ROOT = Path(__file__).parents[1]
-PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-# These need a Hub, a server or a real model, so only their options are checked.
-ELSEWHERE = re.compile(
-    r"lab/|hf:|clip:|openai:|--address|--masks|trompe (serve|fetch|report|study|collect)"
-    r"|build IN LOGO ICON slant$"
-)
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"))
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_every_command_parses_and_those_that_need_nothing_else_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = "".join(blocks(page, "(?:sh|text)")).replace("\\\n", "")
-    for name, value in re.findall(r'(?m)^(\w+)="(.*)"$', text):
-        text = re.sub(rf"\${name}\b", value, text)
-    for line in re.findall(r"(?m)^trompe .*", text):
-        words = shlex.split(line.partition(" > ")[0], comments=True)
-        options = command_line().parse_args(words[1:])
-        data = getattr(options, "data", None)
-        if not ELSEWHERE.search(" ".join(words)) and (data is None or Path(data).exists()):
-            main([*words[1:], *(["--limit=40", "--workers=0"] if words[1] == "build" else [])])
 
 
 @pytest.mark.parametrize("page", ["spec", "slant"])
