@@ -24,7 +24,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some(names: Collection[str]) -> str:
+def first_few(names: Collection[str]) -> str:
     """The first few, and how many more there are."""
     first = [name if len(name) <= 24 else f"{name[:23]}…" for name in islice(names, 4)]
     more = len(names) - len(first)

@@ -114,7 +114,7 @@ def test_an_altered_input_is_not_built_from(hub, data, tmp_path):
 
 @pytest.mark.parametrize(
     ("spec", "words"),
-    [("slnat", "did you mean 'slant'"), ("specs/wide.toml", "there is no file specs/wide.toml")],
+    [("slnat", "did you mean 'slant'"), ("specs/wide.toml", "There is no file specs/wide.toml")],
 )
 def test_a_mistyped_preset_or_file_is_not_sought_on_the_hub(hub, spec, words):
     assert words in run(hub, "build", spec, "--dry-run", status=2)

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 
 import datasets
 import pytest
@@ -7,6 +8,7 @@ from PIL import Image
 
 from tests.builders import samples
 from tests.evaluation.runs import picture, run, trials
+from tests.generators.illusion.test_pictures import claiming
 from tests.small import SHARED
 from trompe.cli import main
 from trompe.errors import InputError
@@ -161,6 +163,16 @@ def test_a_spreadsheets_metadata_is_read_with_one_spelling_for_each_class(tmp_pa
 def test_a_mistake_in_metadata_is_named(tmp_path, metadata, message):
     with pytest.raises(InputError, match=message):
         run(folder_with(tmp_path, metadata), "baseline:truth", tmp_path / "run")
+
+
+def test_a_vast_image_or_table_is_refused_unread(tmp_path):
+    folder = folder_with(tmp_path, "file_name,signed_slant\na.png,1")
+    (folder / "a.png").write_bytes(claiming(90_000))
+    with pytest.raises(InputError, match=r"'a\.png' is too large"):
+        run(folder, "baseline:truth", tmp_path / "run")
+    os.truncate(folder / "metadata.csv", 500_000_001)
+    with pytest.raises(InputError, match="larger than the limit of 500 MB"):
+        stimuli(folder)
 
 
 def test_a_wrong_subset_split_or_folder_is_named(slant, tmp_path):

@@ -56,6 +56,7 @@ def test_every_setting_of_every_preset_has_a_control(forms):
 def test_controls_follow_the_types_and_comments_of_settings(forms):
     slant, shapes = forms["slant"], forms["IN"]
     assert slant["size"]["hint"] == "pixels a side"
+    assert slant["rounding"]["hint"].startswith("A hyperbolic surface's")
     assert slant["fov"]["many"]
     assert slant["fov"]["hint"].startswith("Degrees")
     assert by_key(slant["texture"]["kinds"]["dots"])["centers"]["control"] == "file"

@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from trompe.builders.manifest import Shard
-from trompe.builders.parquet import array
+from trompe.builders.parquet import PNG, array
 from trompe.builders.reader import Damaged, Reader
 from trompe.generators.base import ID, Column
 from trompe.generators.plan import Row
 
-PNG = b"\x89PNG\r\n\x1a\n"
 LABELS = ("class", "classes")
 ROWS_AT_ONCE = 20
 

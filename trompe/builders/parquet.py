@@ -15,6 +15,7 @@ from trompe.generators.plan import Row
 
 # The Hub's viewer reads a whole group to show a row.
 GROUP_ROWS = 100
+PNG = b"\x89PNG\r\n\x1a\n"
 
 ARROW = {
     "class": pa.int64(),

@@ -11,6 +11,9 @@ from trompe.evaluation.data.pictures import Picture
 Trial = dict[str, Any]
 """A line of trials.jsonl. The fields are listed in docs/evaluating.md."""
 
+CURVATURES = {-1: "concave", 0: "flat", 1: "convex"}
+"""By the sign of a slant."""
+
 WRONG_SIZE = "wrong size"
 """The view of a person whose screen was too small for an image."""
 
@@ -29,6 +32,10 @@ def digest_ending_in(items: Iterable[object], *parts: object) -> str:
         hashed.update(f"{', ' if number else ''}{_canonical(item)}".encode())
     hashed.update(b"]]")
     return hashed.hexdigest()[:24]
+
+
+def sign_of(angle: float) -> int:
+    return (angle > 0) - (angle < 0)
 
 
 class Classes(NamedTuple):

@@ -1,9 +1,13 @@
 """A form for each preset, from its table, its comments and the types of its generator."""
 
+import ast
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
+from functools import cache
+from itertools import pairwise
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -60,8 +64,21 @@ def _settings(model: type[BaseModel], table: Mapping[str, Any], models: list[str
         if key != "kind":
             default = None if field.is_required() else field.get_default(call_default_factory=True)
             settings.append(_setting(key, field.annotation, table.get(key, default), models))
-            settings[-1].hint = field.description or ""
+            settings[-1].hint = _docstrings(model).get(key, "")
     return settings
+
+
+@cache
+def _docstrings(model: type[BaseModel]) -> dict[str, str]:
+    """Those of its fields. pydantic can read them too, but at the start of every command."""
+    ours = (kind for kind in reversed(model.__mro__) if kind.__module__.startswith("trompe."))
+    classes: Iterator[Any] = (ast.parse(inspect.getsource(kind)).body[0] for kind in ours)
+    return {
+        ast.unparse(field.target): ast.literal_eval(text.value)
+        for definition in classes
+        for field, text in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
 
 
 def _setting(key: str, annotation: Any, value: Any, models: list[str]) -> Setting:

@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 import pyarrow.parquet as pq
 
+from trompe.builders.parquet import PNG
 from trompe.errors import TrompeError
-
-PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def picture(shard: Path, column: str, row: int) -> bytes:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from trompe.evaluation.audit.findings import Finding
 from trompe.evaluation.data.labels import Row, shapes_of
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.trials import sign_of
 from trompe.words import counted
 
 # The most that the commonest class may exceed the rarest.
@@ -39,7 +40,7 @@ def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
 
 def _labels(row: Row) -> list[object]:
     if "signed_slant" in row:
-        return [(row["signed_slant"] > 0) - (row["signed_slant"] < 0)]
+        return [sign_of(row["signed_slant"])]
     return [*shapes_of(row)]
 
 

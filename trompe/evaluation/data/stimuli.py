@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import datasets
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, labels_in
@@ -72,6 +73,8 @@ class Stimuli:
                 self._digests[place] = Picture.of(read).digest
             except (OSError, SyntaxError):
                 raise InputError(f"The image of {row['id']!r} can't be read; replace it.") from None
+            except Image.DecompressionBombError:
+                raise InputError(f"The image of {row['id']!r} is too large; shrink it.") from None
         return Picture(self._digests[place].decode(), read)
 
     def spread(self, limit: int | None) -> Sequence[Row]:

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from trompe.evaluation.data.labels import Row
 from trompe.evaluation.statistics.intervals import Estimate, mean, share
+from trompe.evaluation.trials import CURVATURES
 
 Array = NDArray[Any]
 FOLDS = 5
@@ -29,7 +30,7 @@ def labels_of(rows: Sequence[Row]) -> pd.DataFrame:
     """A column for each target that all rows have. Angles are floats, and classes are names."""
     frame = pd.DataFrame(rows)
     if "signed_slant" in frame:
-        signs = np.sign(frame["signed_slant"]).map({-1: "concave", 0: "flat", 1: "convex"})
+        signs = np.sign(frame["signed_slant"]).map(CURVATURES)
         frame = frame.assign(physical_slant=frame["signed_slant"].abs(), curvature=signs)
     targets = ["optical_slant", "fov", "physical_slant", "curvature", "shape", "scene"]
     return frame.reindex(columns=targets).dropna(axis=1)

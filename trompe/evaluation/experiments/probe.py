@@ -24,12 +24,13 @@ from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Rows
+from trompe.evaluation.trials import CURVATURES
 
 PIXELS = 32
 FEWEST_CLUSTERS = 4
 SHUFFLES = 10
 """One shuffle of a few hundred labels can agree with the truth enough to score an R² of 0.3."""
-SIGNS = {"concave": -1, "flat": 0, "convex": 1}
+SIGNS = {name: sign for sign, name in CURVATURES.items()}
 
 
 class Probes:

@@ -47,7 +47,6 @@ class Schedule:
 class History(NamedTuple):
     losses: list[float]
     best_step: int | None
-    best_score: float | None
 
 
 def train(
@@ -116,7 +115,7 @@ def train(
     model.eval()
     state = trainer.state
     losses = [line["loss"] for line in state.log_history if "loss" in line]
-    return History(losses, state.best_global_step, state.best_metric)
+    return History(losses, state.best_global_step)
 
 
 def tidy(work: Path) -> None:

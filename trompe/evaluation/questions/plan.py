@@ -14,7 +14,7 @@ from trompe.evaluation.questions.examples import IllusionExamples, SlantExamples
 from trompe.evaluation.questions.posed import Posed
 from trompe.evaluation.questions.prompts import filled
 from trompe.evaluation.scoring.angles import SIGN_WORDS
-from trompe.evaluation.trials import Condition, Question, Request, Turn, digest
+from trompe.evaluation.trials import CURVATURES, Condition, Question, Request, Turn, digest, sign_of
 
 ANGLES = range(-90, 91, 5)
 DIGITS = "73825"
@@ -126,9 +126,8 @@ class Plan:
     def _options(self) -> dict[str | None, dict[str, str]]:
         caption = self._design.prompts.caption
         if self._slant:
-            names = {-1: "concave", 0: "flat", 1: "convex"}
             angles = {
-                f"{a} degrees": caption("slant", curvature=names[_sign(a)], angle=abs(a))
+                f"{a} degrees": caption("slant", curvature=CURVATURES[sign_of(a)], angle=abs(a))
                 for a in ANGLES
             }
             return {None: angles}
@@ -146,10 +145,6 @@ class Plan:
         return (SlantExamples if self._slant else IllusionExamples)(self._pool.rows)
 
 
-def _sign(angle: float) -> int:
-    return (angle > 0) - (angle < 0)
-
-
 def _truth(row: Row, task: str) -> Any:
     if task == "shapes":
         return sorted(row["shapes"])
@@ -165,6 +160,6 @@ def right_replies(row: Row, condition: Condition) -> Sequence[str]:
         return [row.get(condition.task, both)]
     angle = round(row["signed_slant"])
     if condition.task == "staged":
-        technical, everyday = SIGN_WORDS[_sign(angle)]
+        technical, everyday = SIGN_WORDS[sign_of(angle)]
         return [everyday if condition.style == "everyday" else technical, f"{abs(angle)} degrees"]
     return [f"{'Answer: ' if condition.task == 'reasoned' else ''}{angle} degrees"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from trompe.evaluation.scoring.angles import angle_in, digit_in, staged_angle
 from trompe.evaluation.scoring.names import names_by_heading, names_in, shapes_in
-from trompe.evaluation.trials import Classes, Trial
+from trompe.evaluation.trials import Classes, Trial, sign_of
 
 
 def scored(trial: Trial, classes: Mapping[str, Classes]) -> Trial:
@@ -56,6 +56,6 @@ def _graded(weights: Mapping[str, float]) -> dict[str, Any]:
     if not (total := sum(angles.values())):
         return {"answer": None}
     size = sum(abs(angle) * weight for angle, weight in angles.items()) / total
-    lean = sum(((angle > 0) - (angle < 0)) * weight for angle, weight in angles.items()) / total
+    lean = sum(sign_of(angle) * weight for angle, weight in angles.items()) / total
     mode = max(angles, key=angles.__getitem__)
     return {"answer": -size if (lean or mode) < 0 else size, "convexity": lean, "mode": mode}

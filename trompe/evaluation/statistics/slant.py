@@ -16,6 +16,7 @@ from trompe.evaluation.statistics.intervals import (
     regression,
     share,
 )
+from trompe.evaluation.trials import CURVATURES
 
 FACTORS = ("curvature", "fov", "optical_slant", "surface", "texture", "jitter")
 COMPARED = ("error", "sign_accuracy", "gain")
@@ -31,7 +32,7 @@ def outcomes(trials: pd.DataFrame) -> pd.DataFrame:
     agreement = np.sign(answer * truth)
     frame = trials.assign(
         answer=answer,
-        curvature=np.array(["concave", "flat", "convex"])[np.sign(truth).astype(int) + 1],
+        curvature=np.sign(truth).map(CURVATURES),
         error=(answer - truth).abs(),
         magnitude=answer.abs(),
         sign_accuracy=pd.Series(agreement > 0, dtype=float).where(truth != 0),

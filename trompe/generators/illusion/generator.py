@@ -16,7 +16,7 @@ from trompe.generators.illusion.textured import Textured, TexturedPainter
 from trompe.generators.plan import Plan, Row
 from trompe.generators.sources import OWN_VAE, Source
 from trompe.hardware import Demand
-from trompe.words import counted, some
+from trompe.words import counted, first_few
 
 
 class Illusion(IllusionSettings):
@@ -89,8 +89,8 @@ class Illusion(IllusionSettings):
         return f"{', '.join(row['shapes']) or 'no shape'}\n{row['scene']}, scale {row['scale']:g}"
 
     def summary(self) -> str:
-        scenes = [scene.name for scene, _ in self.backdrops()]
-        return f"{counted(len(self.masks), 'mask')} of {some(self.labels())}; in {some(scenes)}"
+        scenes = first_few([scene.name for scene, _ in self.backdrops()])
+        return f"{counted(len(self.masks), 'mask')} of {first_few(self.labels())}; in {scenes}"
 
     def models(self) -> dict[str, str]:
         return {role: source.record() for role, source in self._sources().items() if source.exact}

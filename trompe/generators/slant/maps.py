@@ -38,9 +38,8 @@ def through_aperture(image: Pixels) -> Pixels:
 @lru_cache(4)
 def _aperture(size: int) -> tuple[Pixels, Pixels]:
     inside = np.clip((1 - np.hypot(*_centers(size))) * size / 2 + 0.5, 0, 1)
-    return (255 * inside).round().astype(np.uint8), (SURROUND * (1 - inside)).round().astype(
-        np.uint8
-    )
+    surround = SURROUND * (1 - inside)
+    return (255 * inside).round().astype(np.uint8), surround.round().astype(np.uint8)
 
 
 def _centers(size: int) -> tuple[Floats, Floats]:

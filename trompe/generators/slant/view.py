@@ -140,6 +140,5 @@ def _frame(round: bool) -> tuple[Floats, Floats]:
         angles = np.linspace(0, 2 * np.pi, 129)
         return np.cos(angles), np.sin(angles)
     steps, corners = np.linspace(0, 4, 257), range(5)
-    return np.interp(steps, corners, [-1, 1, 1, -1, -1]), np.interp(
-        steps, corners, [1, 1, -1, -1, 1]
-    )
+    x, y = ([-1, 1, 1, -1, -1], [1, 1, -1, -1, 1])
+    return np.interp(steps, corners, x), np.interp(steps, corners, y)
