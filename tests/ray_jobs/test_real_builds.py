@@ -211,5 +211,5 @@ def test_a_shard_that_the_disk_refuses_costs_no_drawn_row(tmp_path, clean):
     assert "Finished rows are kept" in cramped.said
     again = Build(tmp_path / "data")
     assert again.finish() == 0
-    assert "nothing to draw" in again.said
+    assert "train: 1,000 kept, 4,000 new" in again.said  # all that went into that shard
     assert contents(tmp_path / "data") == clean
