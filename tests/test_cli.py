@@ -58,7 +58,8 @@ def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
     main(["preview", "slant", "--limit=2", "--out=~/sheet.png"])
     main(["eval", "~/data", "--model=baseline:zero", "--out=~/run"])
     assert {"data", "sheet.png", "run"} <= {path.name for path in (tmp_path / "home").iterdir()}
-    assert not (tmp_path / "~").exists()
+    main(["build", "slant", "--limit=2", "--out=~draft"])
+    assert {path.name for path in tmp_path.iterdir()} == {"home", "~draft"}
 
 
 def test_values_may_be_typed_as_in_python():

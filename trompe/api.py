@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from trompe import pipeline
 from trompe.builders.folder import Folder
 from trompe.builders.reader import Data, open_dataset
+from trompe.files import user_path
 from trompe.ray_jobs.venue import Venue
 from trompe.spec import Source, read_subset
 
@@ -32,7 +33,7 @@ def build(
     **settings: Any,
 ) -> Path:
     """Builds presets, spec files, spec tables or datasets into the folder `out`, and returns it."""
-    folder = Path(out).expanduser()
+    folder = user_path(out)
     overrides = {"seed": seed, "limit": limit, **settings}
     venue = Venue(workers, address)
     pipeline.run(specs, overrides, folder, venue, overwrite=overwrite, dry_run=dry_run)
@@ -80,13 +81,13 @@ def push(folder: Data, repo: str, *subsets: str, version: str, public: bool = Fa
     """Publishes a folder's subsets, or those named, as the tag v`version` of a Hub repo."""
     from trompe.builders.push import push
 
-    return push(Path(folder).expanduser(), repo, subsets, version, public)
+    return push(user_path(folder), repo, subsets, version, public)
 
 
 def export(data: Data, subset: str | None = None, *, out: str | os.PathLike[str]) -> Path:
     """Writes one subset as PNG files and metadata.csv into a new folder, and returns it."""
     from trompe.builders.export import export
 
-    folder = Path(out).expanduser()
+    folder = user_path(out)
     export(open_dataset(data), subset, folder)
     return folder

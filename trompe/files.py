@@ -12,6 +12,11 @@ from trompe.errors import InputError
 MOST_TEXT_BYTES = 10_000_000
 
 
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """A shell leaves the ~ of --out=~/data as it is. One that names no user is just a name."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def read_file(path: Path, most_bytes: int) -> bytes:
     return _within(path, most_bytes).read_bytes()
 
@@ -38,7 +43,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _within(path: Path, most_bytes: int) -> Path:
-    if not path.is_file():
+    if not (path.is_file() or path.is_fifo()):
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > most_bytes:
         raise InputError(f"{path} is larger than the limit of {most_bytes // 10**6:,} MB.")

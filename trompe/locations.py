@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trompe.errors import InputError
+from trompe.files import user_path
 
 VERSION = r"\d+\.\d+\.\d+(?:[-.][0-9A-Za-z]+)*"
 REPO = r"\w[\w.-]*/\w[\w.-]*"
@@ -32,7 +33,7 @@ def has_wildcards(folder: Path) -> bool:
 
 
 def locate(data: str | os.PathLike[str]) -> Path | Remote:
-    path = Path(data).expanduser()
+    path = user_path(data)
     if path.is_dir():
         return path
     match = re.fullmatch(rf"({REPO})(?:@(\S+))?", data, re.ASCII) if isinstance(data, str) else None

@@ -13,6 +13,9 @@ from trompe.files import read_lines
 
 Record = dict[str, Any]
 
+METADATA = "metadata.csv"
+"""The table that `datasets` looks for beside a folder's images."""
+
 MOST_BYTES = 500_000_000
 TITLE_LINES = 20
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
@@ -95,11 +98,15 @@ def _csv_lines(
 
 def _header(lines: list[str], path: Path, keys: Collection[str]) -> tuple[int, str, list[str]]:
     """Replies are full of commas and semicolons, so only the header can tell the delimiter."""
+    found = []
     for (number, line), delimiter in product(enumerate(lines, 1), ",;\t"):
         cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-        header = [_column(cell) for cell in cells]
-        if set(header) & set(keys):
-            if twice := [name for name in header if name and header.count(name) > 1]:
-                raise InputError(f"{path} has two columns named {twice[0]}; remove one.")
-            return number, delimiter, header
-    raise InputError(f"{path} needs a header with a column named {' or '.join(keys)}.")
+        if set(header := [_column(cell) for cell in cells]) & set(keys):
+            found.append((number, delimiter, header))
+    if not found:
+        raise InputError(f"{path} needs a header with a column named {' or '.join(keys)}.")
+    # One word on a line of its own may be a title.
+    number, delimiter, header = min(found, key=lambda one: len(one[2]) == 1)
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path} has two columns named {twice[0]}; remove one.")
+    return number, delimiter, header

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import threading
 
 import datasets
 import pytest
@@ -197,6 +198,7 @@ def test_a_picture_is_shown_upright_and_on_white():
     ("name", "content"),
     [
         ("a.csv", 'id,reply\nb.png,"Concave;\nabout 20°, I think"\na.png,0\nc.png,\n'),
+        ("a.csv", "ID\nid,reply\nb.png,-20\na.png,0\nc.png,\n"),
         ("a.csv", "Answer\tFile name\n−20,0\tb.png\n0\ta.png\n\tc.png\n"),
         (
             "a.jsonl",
@@ -232,6 +234,13 @@ def test_a_mistake_in_imported_answers_is_named(illusions, tmp_path, content, me
     (tmp_path / "a.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         run(illusions, f"import:{tmp_path / 'a.csv'}", tmp_path / "run")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_answers_may_come_through_a_pipe(illusions, tmp_path):
+    os.mkfifo(pipe := tmp_path / "answers")
+    threading.Thread(target=pipe.write_text, args=["id,reply\nrow1,cat"], daemon=True).start()
+    assert [t["answer"] for t in run(illusions, f"import:{pipe}", tmp_path / "run")] == ["cat"]
 
 
 def test_a_16_bit_picture_keeps_its_greys():

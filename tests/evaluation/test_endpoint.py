@@ -172,6 +172,7 @@ def test_a_sample_that_fails_is_asked_again_and_costs_none_of_the_others(slant, 
 
 def test_a_reply_in_parts_is_its_text_without_its_reasoning(slant, server, tmp_path):
     thought = {"type": "thinking", "thinking": [{"type": "text", "text": "45 or 60"}]}
-    server.behave = lambda _: completion([thought, {"type": "text", "text": "-30"}])
+    others = [{"type": "reasoning", "text": "10°? No. "}, {"type": "text", "text": None}]
+    server.behave = lambda _: completion([thought, *others, {"type": "text", "text": "-30"}])
     [trial] = run(slant, model(server), tmp_path, limit=1)
     assert (trial["reply"], trial["answer"]) == ("-30", -30)

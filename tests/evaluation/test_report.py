@@ -11,7 +11,7 @@ import datasets
 import pytest
 from pytest import approx
 
-from tests.evaluation.runs import Simulated, run, trials
+from tests.evaluation.runs import Simulated, picture, run, trials
 from trompe.cli import main
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
@@ -201,3 +201,24 @@ def test_runs_share_a_section_by_their_images_and_not_by_a_folders_name(slant, i
     assert len(table(tmp_path / "all_files/shapes-test.trials.csv")) == 6
     paired = table(tmp_path / "all_files/shapes-test-slant.comparisons.csv")
     assert {row["images"] for row in paired} == {"20"}
+
+
+def test_sections_do_not_depend_on_the_order_of_runs_and_never_pair_other_labels(tmp_path):
+    def scored(folder, slants, out, **design):
+        (data := tmp_path / folder).mkdir(exist_ok=True)
+        for red in slants:
+            (data / f"{red}.png").write_bytes(picture(red))
+        lines = ["file_name,signed_slant", *(f"{n}.png,{s}" for n, s in slants.items())]
+        (data / "metadata.csv").write_text("\n".join(lines))
+        run(data, "baseline:sign", tmp_path / out, **design)
+        return tmp_path / out
+
+    runs = [
+        scored("pilot", {1: 10, 2: 20}, "a"),
+        scored("full", {3: 30, 4: 40}, "b"),
+        scored("full", {1: 10, 2: 20, 3: 30, 4: 40}, "c"),
+        scored("flipped", {1: -10, 2: -20}, "d"),
+    ]
+    trompe("report", *runs, "--out", tmp_path / "all.html")
+    sections = sorted((tmp_path / "all_files").glob("*.trials.csv"))
+    assert [{row["run"] for row in table(path)} for path in sections] == [{"d"}, {"a", "b", "c"}]

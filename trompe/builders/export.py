@@ -12,9 +12,8 @@ from trompe.builders.inspection import batches_of, rows_of
 from trompe.builders.manifest import NAME, Record, bytes_of
 from trompe.builders.reader import Damaged, Reader
 from trompe.errors import InputError
-from trompe.tables import write_csv
+from trompe.tables import METADATA, write_csv
 
-METADATA = "metadata.csv"
 UNFINISHED = ".trompe-export"
 
 

@@ -4,17 +4,11 @@ import argparse
 import re
 import tomllib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError
 
 PYTHON_WORDS = {"True": "true", "False": "false"}
-
-
-def path(text: str) -> Path:
-    """A shell leaves the ~ of --out=~/data as it is."""
-    return Path(text).expanduser()
 
 
 def words(text: str) -> list[str]:

@@ -3,10 +3,10 @@
 import argparse
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 from trompe.errors import require
+from trompe.files import user_path
 
 
 def add_to(commands: Any) -> None:
@@ -23,7 +23,7 @@ def _audit(options: argparse.Namespace) -> None:
     from trompe.evaluation.audit import audit
     from trompe.evaluation.audit.findings import table
 
-    path = Path(options.data).expanduser()
+    path = user_path(options.data)
     ours = (path / MANIFEST).is_file() and os.access(path, os.W_OK)
     folder = Folder(path) if ours else None
     name, findings = audit(options.data, options.subset)

@@ -5,8 +5,9 @@ import sys
 from typing import Any
 
 from trompe import presets
-from trompe.cli.arguments import add_set, assigned, path
+from trompe.cli.arguments import add_set, assigned
 from trompe.errors import InputError
+from trompe.files import user_path
 from trompe.locations import has_wildcards
 
 SPEC = "a preset, a TOML file, or a dataset to regenerate"
@@ -15,7 +16,9 @@ SPEC = "a preset, a TOML file, or a dataset to regenerate"
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("build", help="draw a dataset, or what it lacks")
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
-    parser.add_argument("--out", type=path, default="data", metavar="DIR", help="default: data")
+    parser.add_argument(
+        "--out", type=user_path, default="data", metavar="DIR", help="default: data"
+    )
     parser.add_argument(
         "--limit", type=int, metavar="N", help="N rows a split, over all conditions"
     )
@@ -32,7 +35,7 @@ def add_to(commands: Any) -> None:
 
     parser = commands.add_parser("preview", help="draw a labelled contact sheet")
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
-    parser.add_argument("--out", type=path, default="sheet.png", help="default: sheet.png")
+    parser.add_argument("--out", type=user_path, default="sheet.png", help="default: sheet.png")
     parser.add_argument("--limit", type=int, default=18, metavar="N", help="images; default: 18")
     _add_settings(parser)
     parser.set_defaults(run=_preview)

@@ -4,9 +4,10 @@ import argparse
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from trompe.cli.arguments import add_set, assigned, count, counts, path, words
+from trompe.cli.arguments import add_set, assigned, count, counts, words
 from trompe.cli.scoring import MODULES
 from trompe.errors import InputError, require
+from trompe.files import user_path
 
 if TYPE_CHECKING:
     from trompe.evaluation.experiments.experiment import Experiment
@@ -54,14 +55,16 @@ def _command(commands: Any, name: str, purpose: str, models: str, batch: str) ->
     parser.add_argument("data", metavar="DATA", help="as for `trompe eval`")
     parser.add_argument("subset", nargs="?", metavar="SUBSET")
     parser.add_argument("--model", required=True, help=models)
-    parser.add_argument("--out", type=path, required=True, metavar="RUN", help="its folder")
+    parser.add_argument("--out", type=user_path, required=True, metavar="RUN", help="its folder")
     parser.add_argument("--split", help="the split to test on; default: test")
     parser.add_argument("--limit", type=count, metavar="N", help="N rows to test on")
     parser.add_argument("--train-limit", type=count, metavar="N", help="N rows to train on")
     parser.add_argument("--batch", type=count, metavar="N", help=f"{batch} at a time")
     parser.add_argument("--bf16", action="store_true", help="compute in bfloat16")
     parser.add_argument("--seed", type=int, default=0, help="for splits, weights and batches")
-    parser.add_argument("--prompts", type=path, metavar="FILE", help="your own wording, in TOML")
+    parser.add_argument(
+        "--prompts", type=user_path, metavar="FILE", help="your own wording, in TOML"
+    )
     add_set(parser, "for the image processor, as in do_image_splitting=false")
     parser.set_defaults(task=[], style=[], shots=[], max_tokens=None)
     return parser

@@ -4,8 +4,9 @@ import argparse
 import sys
 from typing import Any
 
-from trompe.cli.arguments import add_set, assigned, path
+from trompe.cli.arguments import add_set, assigned
 from trompe.errors import TrompeError
+from trompe.files import user_path
 
 DATA = "a folder, or REPO[@VERSION] on the Hub"
 
@@ -20,7 +21,7 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=_verify)
 
     parser = commands.add_parser("push", help="publish a dataset on the Hub as a version")
-    parser.add_argument("folder", type=path, metavar="DIR")
+    parser.add_argument("folder", type=user_path, metavar="DIR")
     parser.add_argument("repo", metavar="REPO", help="OWNER/NAME")
     parser.add_argument("subsets", nargs="*", default=[], metavar="SUBSET", help="default: all")
     parser.add_argument("--version", required=True, metavar="X.Y.Z", help="becomes the tag vX.Y.Z")
@@ -30,7 +31,7 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser("export", help="write a subset as PNG files and metadata.csv")
     parser.add_argument("data", metavar="DATA", help=DATA)
     parser.add_argument("subset", nargs="?", metavar="SUBSET", help="needed if there are several")
-    parser.add_argument("--out", type=path, required=True, metavar="DIR", help="new or empty")
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="new or empty")
     parser.set_defaults(run=_export)
 
 
@@ -57,8 +58,9 @@ def _push(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from trompe.builders.export import METADATA, export
+    from trompe.builders.export import export
     from trompe.builders.reader import open_dataset
+    from trompe.tables import METADATA
     from trompe.words import counted
 
     rows = export(open_dataset(options.data), options.subset, options.out)

@@ -3,8 +3,9 @@
 import argparse
 from typing import Any
 
-from trompe.cli.arguments import add_set, assigned, count, counts, path, words
+from trompe.cli.arguments import add_set, assigned, count, counts, words
 from trompe.errors import InputError, require
+from trompe.files import user_path
 
 MODULES = ("matplotlib", "openai", "scipy", "sklearn", "statsmodels")
 
@@ -18,7 +19,9 @@ def add_to(commands: Any) -> None:
     parser.add_argument(
         "--model", required=True, help="openai:NAME, hf:ID, clip:ID, baseline:NAME or import:FILE"
     )
-    parser.add_argument("--out", type=path, required=True, metavar="RUN", help="the run's folder")
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="RUN", help="the run's folder"
+    )
     parser.add_argument("--split", help="default: test")
     parser.add_argument("--limit", type=count, metavar="N", help="N rows, over all conditions")
     parser.add_argument("--dry-run", action="store_true", help="count the requests, and make none")
@@ -27,8 +30,8 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=_eval)
 
     parser = commands.add_parser("report", help="compare runs on one page")
-    parser.add_argument("runs", nargs="+", type=path, metavar="RUN")
-    parser.add_argument("--out", type=path, default="report.html", help="default: report.html")
+    parser.add_argument("runs", nargs="+", type=user_path, metavar="RUN")
+    parser.add_argument("--out", type=user_path, default="report.html", help="default: report.html")
     parser.add_argument("--rescore", action="store_true", help="parse the stored replies again")
     parser.set_defaults(run=_report)
 
@@ -42,13 +45,17 @@ def _add_conditions(group: Any) -> None:
         ("--view", words, "plain (default), blank, shrink:PIXELS or blur:PIXELS"),
     ):
         group.add_argument(flag, type=kind, action="extend", default=[], help=meaning)
-    group.add_argument("--prompts", type=path, metavar="FILE", help="your own wording, in TOML")
+    group.add_argument(
+        "--prompts", type=user_path, metavar="FILE", help="your own wording, in TOML"
+    )
     group.add_argument("--seed", type=int, default=0, help="orders options and picks examples")
 
 
 def _add_decoding(group: Any) -> None:
     group.add_argument("--base-url", metavar="URL", help="the server of an openai: model")
-    group.add_argument("--adapter", type=path, metavar="DIR", help="LoRA weights for an hf: model")
+    group.add_argument(
+        "--adapter", type=user_path, metavar="DIR", help="LoRA weights for an hf: model"
+    )
     group.add_argument("--batch", type=count, metavar="N", help="requests at a time")
     group.add_argument("--samples", type=count, metavar="N", help="replies a graded trial")
     group.add_argument("--temperature", type=float, metavar="T", help="default: 0; 1 for samples")

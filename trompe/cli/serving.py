@@ -4,8 +4,8 @@ import argparse
 import os
 from typing import Any
 
-from trompe.cli.arguments import path
 from trompe.errors import InputError, require
+from trompe.files import user_path
 from trompe.service.config import Config, Limits
 
 LIMITS = {
@@ -26,7 +26,7 @@ def add_to(commands: Any) -> None:
     )
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: 8000")
     parser.add_argument(
-        "--root", type=path, default="builds", metavar="DIR", help="default: builds"
+        "--root", type=user_path, default="builds", metavar="DIR", help="default: builds"
     )
     parser.add_argument("--workers", type=int, metavar="N", help="Ray actors; 0 uses no Ray")
     parser.add_argument("--address", metavar="RAY", help="build on this Ray cluster")
@@ -59,9 +59,9 @@ def _serve(options: argparse.Namespace) -> None:
     for name, value in limits.items():
         if value < 1:
             raise InputError(f"{_flag(name)} is {value}; give a number from 1 up.")
-    folders = {text: path(text).resolve() for text in options.model}
+    folders = {text: user_path(text).resolve() for text in options.model}
     models = tuple(str(found) if found.is_dir() else text for text, found in folders.items())
     root = options.root.resolve()
-    studies = tuple(path(folder).resolve() for folder in options.study)
+    studies = tuple(user_path(folder).resolve() for folder in options.study)
     config = Config(root, options.workers, options.address, models, Limits(**limits), studies)
     serve(config, access, options.port)

@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trompe.cli.arguments import count, path
+from trompe.cli.arguments import count
 from trompe.cli.scoring import MODULES
 from trompe.errors import require
+from trompe.files import user_path
 
 
 def add_to(commands: Any) -> None:
@@ -16,14 +17,18 @@ def add_to(commands: Any) -> None:
         "data", metavar="DATA", help="a dataset, REPO[@VERSION], or images with a metadata.csv"
     )
     parser.add_argument("subset", nargs="?", metavar="SUBSET")
-    parser.add_argument("--out", type=path, required=True, metavar="DIR", help="the folder to host")
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="DIR", help="the folder to host"
+    )
     parser.add_argument(
         "--key",
-        type=path,
+        type=user_path,
         metavar="FILE",
         help="the answers; default: DIR's name + .key.json, here",
     )
-    parser.add_argument("--consent", type=path, metavar="FILE", help="your lab's text, in UTF-8")
+    parser.add_argument(
+        "--consent", type=user_path, metavar="FILE", help="your lab's text, in UTF-8"
+    )
     parser.add_argument("--split", help="default: test")
     for flag, least, default, words in (
         ("--limit", 1, 400, "images in all, the same as those of `trompe eval --limit N`"),
@@ -43,11 +48,19 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=_study)
 
     parser = commands.add_parser("collect", help="score a study's participants, as a run")
-    parser.add_argument("key", type=path, metavar="KEY", help="the file that `trompe study` wrote")
     parser.add_argument(
-        "answers", nargs="+", type=path, metavar="ANSWERS", help="participants' files, or folders"
+        "key", type=user_path, metavar="KEY", help="the file that `trompe study` wrote"
     )
-    parser.add_argument("--out", type=path, required=True, metavar="RUN", help="the run's folder")
+    parser.add_argument(
+        "answers",
+        nargs="+",
+        type=user_path,
+        metavar="ANSWERS",
+        help="participants' files, or folders",
+    )
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="RUN", help="the run's folder"
+    )
     parser.add_argument(
         "--pass-mark",
         type=float,

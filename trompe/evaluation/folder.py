@@ -42,12 +42,15 @@ class Journal:
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:
-                    yield from [json.loads(line)] if line.strip() else []
+                    trial = json.loads(line)
                 except ValueError:
-                    if line.endswith(b"\n"):  # only the last line can have been cut short by a kill
+                    # Only the last line can have been cut short by a kill.
+                    if line.strip() and line.endswith(b"\n"):
                         raise InputError(
                             f"{self.path}, line {number}, is not JSON; delete it."
                         ) from None
+                else:
+                    yield trial
 
     def write(self, trials: Iterable[Trial]) -> None:
         with replacing(self.path) as file:

@@ -71,6 +71,7 @@ def evaluate(
                 f"({', '.join(checks.errors)}); check that the server is up and takes images, "
                 "then repeat the command."
             )
+        # Only now that the observer answers are old replies set aside, and then described anew.
         trials.save()
         folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
         trials.complete(observer, stimuli.subset)

@@ -6,7 +6,10 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-Record = dict[str, Any]
+from trompe.errors import TrompeError
+from trompe.tables import Record
+
+PUT = "INSERT INTO shelf VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET record = excluded.record"
 
 
 class Shelf(Sequence[Record]):
@@ -22,11 +25,12 @@ class Shelf(Sequence[Record]):
             self.put(record)
 
     def put(self, record: Record) -> None:
-        self._store.execute(
-            "INSERT INTO shelf VALUES (?, ?) "
-            "ON CONFLICT (key) DO UPDATE SET record = excluded.record",
-            (record[self._key], pickle.dumps(record)),
-        )
+        try:
+            self._store.execute(PUT, (record[self._key], pickle.dumps(record)))
+        except sqlite3.OperationalError as error:
+            raise TrompeError(
+                f"Could not write a temporary file ({error}); make room, or set TMPDIR."
+            ) from None
 
     def get(self, key: str) -> Record | None:
         found = self._one("SELECT record FROM shelf WHERE key = ?", key)
@@ -43,6 +47,7 @@ class Shelf(Sequence[Record]):
         return self._one("SELECT max(rowid) FROM shelf") or 0
 
     def __getitem__(self, place: Any) -> Any:
+        """By its place from the start; there are no slices."""
         if (found := self._one("SELECT record FROM shelf WHERE rowid = ?", int(place) + 1)) is None:
             raise IndexError(place)
         return pickle.loads(found)

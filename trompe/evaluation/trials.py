@@ -34,6 +34,11 @@ def digest_ending_in(items: Iterable[object], *parts: object) -> str:
     return hashed.hexdigest()[:24]
 
 
+def subject_of(trial: Trial) -> list[object]:
+    """What was shown, and what it was of. In another folder, the id may be another picture's."""
+    return list(map(trial.get, ("id", "image", "signed_slant", "shape", "shapes", "scene")))
+
+
 def sign_of(angle: float) -> int:
     return (angle > 0) - (angle < 0)
 

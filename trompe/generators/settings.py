@@ -20,7 +20,7 @@ from pydantic import (
 )
 from typing_extensions import TypeAliasType
 
-from trompe.files import read_file
+from trompe.files import read_file, user_path
 from trompe.generators.hashing import unit_draw
 from trompe.words import unknown
 
@@ -127,7 +127,7 @@ def path_of(text: object) -> Path:
         raise ValueError("give a path, as text")
     located = text if isinstance(text, Located) else Located(text)
     if not located.confined:
-        return located.folder / Path(text).expanduser()
+        return located.folder / user_path(text)
     path = located.folder / text
     if not path.resolve().is_relative_to(located.folder.resolve()):
         raise ValueError(f"{text!r} lies outside the dataset's folder")

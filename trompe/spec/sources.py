@@ -12,7 +12,7 @@ from typing import Any
 from trompe import presets
 from trompe.builders.reader import Reader, open_dataset
 from trompe.errors import InputError
-from trompe.files import read_toml
+from trompe.files import read_toml, user_path
 from trompe.generators import GENERATORS
 from trompe.locations import Remote, locate
 from trompe.spec.draft import Draft, located
@@ -28,7 +28,7 @@ def drafts_of(source: Source) -> list[Draft]:
         return [_from_preset(source, source, source)]
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{source!r:.80} is not a name, a path or a dict; give each spec apart.")
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.is_dir() or _names_a_repo(source, path):
         return _from_dataset(open_dataset(source), str(source))
     if path.suffix or path.exists():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trompe.evaluation.audit.findings import Finding
-from trompe.evaluation.data.labels import Row, shapes_of
+from trompe.evaluation.data.labels import Row, hidden_in
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import sign_of
 from trompe.words import counted
@@ -41,7 +41,7 @@ def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
 def _labels(row: Row) -> list[object]:
     if "signed_slant" in row:
         return [sign_of(row["signed_slant"])]
-    return [*shapes_of(row)]
+    return [*hidden_in(row)]
 
 
 def _sources(stimuli: Stimuli) -> NDArray[np.int64]:

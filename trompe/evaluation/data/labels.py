@@ -81,7 +81,7 @@ def benchmark_of(split: Split) -> Benchmark:
     )
 
 
-def labels_in(split: Split, benchmark: Benchmark) -> Iterator[Row]:
+def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
     model, features = LABELS[benchmark], split.rows.features
     columns = [name for name in [*model.model_fields, "image_name"] if name in features]
     namers = {name: namer for name in columns if (namer := _namer(features[name]))}
@@ -120,7 +120,7 @@ class Vocabulary:
         shapes: dict[str, dict[str, None]] = {}
         for row in rows:
             scenes[row["scene"]] = None
-            shapes.setdefault(row["subset"], {}).update(dict.fromkeys(shapes_of(row)))
+            shapes.setdefault(row["subset"], {}).update(dict.fromkeys(hidden_in(row)))
         offered, self._scenes = _settled(scenes, features.get("scene"), published.scenes())
         self._shapes: dict[str, dict[str, str]] = {}
         self.classes: dict[str, Classes] = {}
@@ -138,7 +138,7 @@ class Vocabulary:
         return row | shape | {"scene": self._scenes[row["scene"]]}
 
 
-def shapes_of(row: Row) -> list[str]:
+def hidden_in(row: Row) -> list[str]:
     return list(row["shapes"]) if "shapes" in row else [row["shape"]]
 
 

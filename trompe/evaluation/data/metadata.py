@@ -8,9 +8,8 @@ import pyarrow as pa
 
 from trompe.batches import batched
 from trompe.errors import InputError
-from trompe.tables import Record, read_table
+from trompe.tables import METADATA, Record, read_table
 
-METADATA = "metadata.csv"
 GROUPS = ("split", "subset")
 
 
@@ -33,12 +32,12 @@ class Metadata:
         self.splits, self.subsets = (tuple(self._names[column].values()) for column in GROUPS)
 
     def rows(self, subset: str | None, split: str | None) -> datasets.Dataset:
-        chosen = (
-            self._with_image(row, line)
-            for line, row in self._lines()
-            if self._spell(row, "split") in (split, None)
-            if self._spell(row, "subset") in (subset, None) or not subset
-        )
+        def is_wanted(row: Record) -> bool:
+            in_split = not self.splits or self._spell(row, "split") == split
+            in_subset = not (self.subsets and subset) or self._spell(row, "subset") == subset
+            return in_split and in_subset
+
+        chosen = (self._with_image(row, line) for line, row in self._lines() if is_wanted(row))
         parts = [pa.Table.from_pylist(some) for some in batched(chosen, 1000)] or [pa.table({})]
         # Without a fingerprint, `datasets` would pickle the table to make one.
         return datasets.Dataset(pa.concat_tables(parts), fingerprint=METADATA)

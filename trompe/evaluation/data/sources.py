@@ -11,9 +11,10 @@ from datasets.exceptions import DatasetsError
 from huggingface_hub import DatasetCard
 
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.data.metadata import METADATA, Metadata
+from trompe.evaluation.data.metadata import Metadata
 from trompe.evaluation.data.published import SPLIT_PREFIX
 from trompe.locations import Remote, has_wildcards, locate
+from trompe.tables import METADATA
 from trompe.words import unknown
 
 FIRST = "*"
@@ -52,6 +53,10 @@ def load_split(data: str, subset: str | None, split: str | None) -> Split:
     try:
         return _dataset(place, subset, split)
     except FileNotFoundError as error:
+        if isinstance(place, Path) and has_wildcards(place) and not _listed(place):
+            raise InputError(
+                f"The [, * or ? in {place.resolve()} counts as a wildcard; rename it."
+            ) from None
         raise InputError(f"Could not find {data}; check its name and version ({error}).") from None
     except DatasetsError as error:
         raise TrompeError(f"Could not load {data}: {error.__cause__ or error}") from None
@@ -90,8 +95,7 @@ def _files(path: str, config: str, revision: str | None) -> Files:
 def _listed(folder: Path) -> dict[str, Files]:
     """The files of each config on the folder's card, with the folder's own path escaped."""
     card, base = folder / "README.md", glob.escape(folder.resolve().as_posix())
-    if not (configs := card.is_file() and DatasetCard.load(card).data.get("configs")):
-        raise InputError(f"The [, * or ? in {folder.resolve()} counts as a wildcard; rename it.")
+    configs = DatasetCard.load(card).data.get("configs", []) if card.is_file() else []
     return {
         config["config_name"]: {
             split: [f"{base}/{path}" for path in paths]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
@@ -11,14 +12,13 @@ import pandas as pd
 from PIL import Image
 
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, labels_in
+from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, checked_labels
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.shelf import Shelf
-from trompe.evaluation.trials import Classes, Trial, digest
+from trompe.evaluation.trials import Classes, Trial, digest, subject_of
 
 DIGEST = "S24"
-SUBJECT = ("image", "signed_slant", "shape", "shapes", "scene")
 
 
 class Stimuli:
@@ -26,7 +26,7 @@ class Stimuli:
         self.subset, self.split = split.subset, split.name
         self.benchmark = benchmark_of(split)
         self.classes: dict[str, Classes] = {}
-        labels = labels_in(split, self.benchmark)
+        labels = checked_labels(split, self.benchmark)
         if self.benchmark != "slant":
             as_given = self._shelved(labels)
             vocabulary = Vocabulary(as_given, split.rows.features)
@@ -49,10 +49,10 @@ class Stimuli:
 
     def has_shown(self, trial: Trial) -> bool:
         """Whether the trial's row is still here, with the same image and the same answers."""
-        if not (row := self._all.get(trial["id"])):
-            return False
-        row["image"] = self.picture(row).digest
-        return all(row.get(name) == trial.get(name) for name in SUBJECT)
+        with suppress(InputError):  # an image that can't be read is not the same
+            if row := self._all.get(trial["id"]):
+                return subject_of(row | {"image": self.picture(row).digest}) == subject_of(trial)
+        return False
 
     def slant_style(self) -> str | None:
         """The style of prompt that these surfaces need, if they aren't upright, centred folds."""

@@ -88,7 +88,8 @@ class Endpoint(Model):
             return self._failure("content filter", "the server withheld a reply")
         text: Any = choice.message.content or choice.message.refusal or ""
         if isinstance(text, list):  # some servers give parts, with reasoning as a part of its own
-            text = "".join(p["text"] for p in text if isinstance(p, dict) and "text" in p)
+            parts = (part for part in text if isinstance(part, dict) and part.get("type") == "text")
+            text = "".join(str(part.get("text") or "") for part in parts)
         return Reply(self._without_key(str(text)), truncated=choice.finish_reason == "length")
 
     def _message(self, index: int, turn: Turn) -> Any:

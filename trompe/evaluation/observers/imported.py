@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
@@ -10,7 +9,8 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Condition, Question, Reply, digest
-from trompe.tables import read_table
+from trompe.files import user_path
+from trompe.tables import Record, read_table
 
 IDS = ("id", "file_name", "image_name")
 REPLIES = ("reply", "answer")
@@ -18,9 +18,10 @@ REPLIES = ("reply", "answer")
 
 class Imported(Observer):
     def __init__(self, file: str) -> None:
-        self._path = Path(file).expanduser()
+        self._path = user_path(file)
         self.name = f"import:{self._path.stem}"
-        self.fingerprint = digest("import", {name: reply for _, name, reply in self._lines()})
+        self._given = Shelf("line", self._lines())
+        self.fingerprint = digest("import", {row["name"]: row["reply"] for row in self._given})
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
         if len(conditions) > 1 or conditions[0].shots:
@@ -28,7 +29,8 @@ class Imported(Observer):
                 "A file holds one condition; import it with one --task and no --shots."
             )
         self._replies = Shelf("id")
-        for line, name, reply in self._lines():
+        for row in self._given:
+            line, name = row["line"], row["name"]
             if not (id := stimuli.id_of(name)):
                 raise InputError(
                     f"{self._path}, line {line}: {name!r} is not in {stimuli.subset} "
@@ -39,7 +41,7 @@ class Imported(Observer):
                     f"{self._path} has {name!r} on lines {earlier['line']} and {line}; "
                     "keep one reply for each image."
                 )
-            self._replies.put({"id": id, "line": line, "reply": reply})
+            self._replies.put(row | {"id": id})
 
     def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
         rows = stimuli.spread(limit and len(stimuli.rows))
@@ -50,7 +52,7 @@ class Imported(Observer):
             if found := self._replies.get(question.trial["id"]):
                 yield question, found["reply"]
 
-    def _lines(self) -> Iterator[tuple[int, str, Reply]]:
+    def _lines(self) -> Iterator[Record]:
         """Each line's number, the name that it gives its image, and its reply."""
         for line, record in read_table(self._path, IDS):
             name, said = (
@@ -63,5 +65,6 @@ class Imported(Observer):
                 )
             status, earlier = str(record.get("status")).lower(), record.get("earlier_reply") or None
             reply = Reply("" if said is None else str(said), earlier, None, status == "truncated")
-            failed = Reply(error="imported as an error")
-            yield line, str(name).strip(), failed if status == "error" else reply
+            if status == "error":
+                reply = Reply(error="imported as an error")
+            yield {"line": line, "name": str(name).strip(), "reply": reply}

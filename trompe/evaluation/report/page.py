@@ -75,14 +75,16 @@ def write_report(runs: Sequence[Run], page: Path, findings: Findings | None = No
 
 def _by_dataset(runs: Sequence[Run]) -> dict[str, list[Run]]:
     """Runs go together if their data has one name, or shares images, as an export does."""
-    groups: dict[str, list[Run]] = {}
+    named: dict[tuple[str, str], list[Run]] = {}
     for run in runs:
         name = re.sub(r"[^\w-]", "_", f"{run.about.subset}-{run.about.split}")
-        if name in groups and groups[name][0].about.benchmark != run.about.benchmark:
-            name = f"{name}-{run.about.benchmark}"
-        if name not in groups:
-            name = next((other for other in groups if run.overlaps(groups[other][0])), name)
-        groups.setdefault(name, []).append(run)
+        named.setdefault((name, run.about.benchmark), []).append(run)
+    groups: dict[str, list[Run]] = {}
+    for (name, benchmark), members in named.items():
+        kin = [n for n in groups if any(a.overlaps(b) for a in groups[n] for b in members)]
+        home = kin[0] if kin else f"{name}-{benchmark}" if name in groups else name
+        merged = [run for other in kin[1:] for run in groups.pop(other)]
+        groups.setdefault(home, []).extend(merged + members)
     return groups
 
 

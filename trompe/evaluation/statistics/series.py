@@ -8,6 +8,7 @@ from itertools import pairwise
 from random import Random
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from trompe.batches import batched
@@ -17,13 +18,13 @@ from trompe.evaluation.scoring.trials import scored
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.statistics import illusion, shapes, slant
 from trompe.evaluation.statistics.intervals import Estimate
-from trompe.evaluation.trials import Classes, Condition, Trial
+from trompe.evaluation.trials import Classes, Condition, Trial, subject_of
 
 MOST_LEVELS = 13
 AT_ONCE = 5000
-_ASKED = ("id", "image", "cluster", "task", "truth", "subset", "shape", "scene")
-_NUMBERS = {"truth", "fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"}
-_KEPT = ("status", "task", "participant", "list", "fits", "convexity", "mode")
+ASKED = ("cluster", "task", "truth", "subset", "shape", "scene")
+NUMBERS = {"truth", "fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"}
+KEPT = ("status", "task", "participant", "list", "fits", "convexity", "mode")
 Rows = list[dict[str, Any]]
 
 
@@ -91,7 +92,7 @@ class Series:
         classes, random = self.about.classes, Random(0)
 
         def answered(trial: Trial) -> Trial:
-            asked = {name: trial[name] for name in _ASKED if name in trial}
+            asked = {name: trial[name] for name in ASKED if name in trial}
             reply = rule.reply(trial, classes.get(trial.get("subset", ""), Classes()), random)
             return scored(asked | {"reply": str(reply)}, classes)
 
@@ -104,19 +105,18 @@ class Series:
         return frame.assign(cluster=pd.factorize(frame["cluster"])[0])
 
     def _outcomes(self, trials: list[Trial]) -> pd.DataFrame:
-        kept = {*_KEPT, *self.measures.FACTORS}
-        if self.about.benchmark == "slant":
-            kept |= {"truth", "answer"}
-        present = set[str]().union(*trials) & {*kept, *_ASKED, "answer", "reply", "shown"}
-        given = pd.DataFrame(trials, columns=sorted(present), dtype=object)
-        given = given.astype(dict.fromkeys(present & kept & _NUMBERS, float))
-        frame = self.measures.outcomes(given).drop(columns=present - kept)
+        """Only the benchmark's factors, its outcomes and the fields in KEPT stay in memory."""
+        given = pd.DataFrame(trials, dtype=object)
+        kept = {*KEPT, *self.measures.FACTORS}
+        kept |= {"truth", "answer"} if self.about.benchmark == "slant" else set()
+        given = given.astype(dict.fromkeys(NUMBERS & kept & {*given}, float))
+        frame = self.measures.outcomes(given).drop(columns=[*{*given} - kept])
         # Copied column by column, since a view of one would keep the text of all.
         columns = {name: values.infer_objects().copy() for name, values in frame.items()}
+        subjects = np.array([repr(subject_of(trial)) for trial in trials], object)
         return pd.DataFrame(columns).assign(
             cluster=pd.util.hash_array(given["cluster"].to_numpy()),
-            # An id alone could name different pictures in two folders.
-            stimulus=pd.util.hash_array((given["id"] + given["image"]).to_numpy()),
+            stimulus=pd.util.hash_array(subjects),
         )
 
     def _headline_of(self, frame: pd.DataFrame) -> dict[str, Any]:
