@@ -1,7 +1,9 @@
 import errno
+import gc
 import getpass
 import socket
 
+import pyarrow.parquet as pq
 import pytest
 from datasets import load_dataset
 
@@ -173,6 +175,39 @@ def test_a_shard_is_sealed_and_its_batches_deleted_while_later_rows_are_drawn(tm
         build_slant(tmp_path)
     waiting = sorted(path.name.partition("-")[0] for path in tmp_path.rglob("*.parquet"))
     assert waiting == ["batch", "batch", "train"]  # of 12 rows, 7 are sealed
+
+
+def test_a_build_that_resumes_in_the_same_process_is_not_spoiled_by_the_first(tmp_path):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt) as held:
+        interrupt(patch, Worker, "__call__", 1)
+        build_slant(tmp_path / "data")
+    build_slant(tmp_path / "data")
+    del held  # a notebook keeps the last traceback, and with it the first build's files
+    gc.collect()
+    assert contents(tmp_path / "data") == contents(build_slant(tmp_path / "clean"))
+
+
+def test_copies_of_another_subsets_rows_are_not_at_stake_after_a_kill(tmp_path):
+    def two(**changes):
+        spec = {"subsets": {"two": SLANT | {"preset": "slant"} | changes}}
+        return trompe.build(spec, out=tmp_path, workers=0)
+
+    build_slant(tmp_path)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt(patch, Worker, "__call__", 1)
+        two(repeats={"train": 4})
+    with pytest.raises(InputError, match="drop 4 finished rows"):
+        two(fov=20)
+
+
+def test_shards_of_an_unfinished_plan_go_once_their_rows_are_in_new_ones(tmp_path, monkeypatch):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt(patch, Worker, "__call__", 5)
+        build_slant(tmp_path)
+    interrupt(monkeypatch, folder.Folder, "install", 0)
+    with pytest.raises(KeyboardInterrupt):
+        build_slant(tmp_path, fov=[5, 10, 40])
+    assert sum(pq.read_metadata(path).num_rows for path in tmp_path.rglob("*.parquet")) == 36
 
 
 def test_a_full_disk_is_explained_and_costs_no_finished_row(tmp_path, drawn):

@@ -109,8 +109,7 @@ def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress
     generator, work = subset.generator, folder.work(subset)
     columns = generator.columns()
     failed: dict[str, str] = {}
-    with closing(folder.stock(subset)) as stock:
-        sealer = Sealer(subset, stock, work)
+    with closing(folder.stock(subset)) as stock, closing(Sealer(subset, stock, work)) as sealer:
         # The survey is from before earlier subsets were built, which may have changed the stock.
         left = sum(1 for _ in stock.lacking(subset.rows())) if stock else subset.size()
         progress(subset.name, left)

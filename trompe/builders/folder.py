@@ -47,6 +47,8 @@ class Folder:
         ):
             self.manifest = self._read_manifest()
             try:
+                for scratch in self._work.glob("*.partial"):
+                    scratch.unlink()
                 yield
             except OSError as error:
                 raise TrompeError(
@@ -111,7 +113,10 @@ class Folder:
         )
 
     def stock(self, subset: Subset) -> Stock:
-        own = [*hashed_files(self.path / subset.name), *hashed_files(self._waiting(subset.name))]
+        installed, waiting = (
+            [path for path in hashed_files(folder) if path.suffix == ".parquet"]
+            for folder in (self.path / subset.name, self._waiting(subset.name))
+        )
         others = [
             self.path / shard.path
             for name, record in self.manifest.subsets.items()
@@ -120,11 +125,7 @@ class Folder:
             == (subset.generator.kind, subset.seed)
             for shard in record.shards()
         ]
-        return Stock(
-            [path for path in own if path.suffix == ".parquet"],
-            others,
-            subset.generator,
-        )
+        return Stock(installed, waiting, others, subset.generator)
 
     def install(self, subset: Subset, sealed: Sealed) -> None:
         """Puts the new files beside the old ones, then switches over to them."""

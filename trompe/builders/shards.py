@@ -1,7 +1,8 @@
 """Keeps batches as they finish, and seals them into shards in the plan's order."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +20,6 @@ from trompe.generators.subset import Subset
 from trompe.generators.worker import Batch
 
 SHARD_BYTES = 160_000_000
-BATCH = "batch"
 
 
 def keep(batch: Batch, columns: list[Column], drop_rule: str | None, work: Path) -> Path:
@@ -32,7 +32,7 @@ def keep(batch: Batch, columns: list[Column], drop_rule: str | None, work: Path)
     }
     with Writer(work / "partial", kept, Notes([batch.environment], dropped)) as writer:
         writer.write([array(column, batch.rows) for column in kept])
-    return name_by_content(work / "partial", BATCH, ".parquet")[0]
+    return name_by_content(work / "partial", "batch", ".parquet")[0]
 
 
 @dataclass
@@ -56,52 +56,63 @@ class Sealer:
         self._subset, self._stock, self._work = subset, stock, work
         self._sample = {row["key"] for row in subset.sample(SAMPLE)}
         self._columns = subset.generator.columns()
-        self._sealed = Sealed()
+        self._sealed, self._path = Sealed(), work / "sealing"
+        self._made: set[Path] = set()
+        self._is_whole = False
         self._waits = self._seal()
 
-    def catch_up(self) -> bool:
-        """Seals up to the first row that is lacking, and returns whether there is none."""
-        return next(self._waits, self) is self
+    def catch_up(self) -> None:
+        """Seals up to the first row that is lacking."""
+        next(self._waits, None)
 
     def finish(self) -> Sealed:
-        if not self.catch_up():
+        self.catch_up()
+        if not self._is_whole:
             raise TrompeError(f"Rows of {self._subset.name} have gone missing; build it again.")
         return self._sealed
 
-    def _seal(self) -> Iterator[None]:
+    def close(self) -> None:
+        """A writer left open would put its footer into a later build's shard, when collected."""
+        with suppress(OSError):  # the footer of a shard that is given up
+            self._waits.close()
+        self._path.unlink(missing_ok=True)
+
+    def _seal(self) -> Generator[None]:
+        """Yields while rows are lacking."""
         step = max(1, SHARD_BYTES // self._subset.generator.row_bytes())
         step -= step % GROUP_ROWS if step > GROUP_ROWS else 0
         for split, plan in self._subset.plans().items():
             for number, start in enumerate(range(0, len(plan), step)):
                 rows = plan.rows(start, min(start + step, len(plan)))
-                shard, notes = yield from self._shard(f"{split}-{number:05d}", rows)
-                self._sealed.notes.add(notes)
-                if shard.rows:
-                    self._sealed.splits.setdefault(split, []).append(shard)
+                yield from self._shard(split, number, rows)
             if split not in self._sealed.splits:
-                reason = next(iter(notes.dropped.values()))["reason"]
+                reason = next(reversed(self._sealed.notes.dropped.values()))["reason"]
                 raise TrompeError(
                     f"Every row of {self._subset.name}'s {split} split was dropped: {reason}."
                 )
+        self._is_whole = True
 
-    def _shard(self, stem: str, rows: Iterable[Row]) -> Generator[None, None, tuple[Shard, Notes]]:
-        """Yields while rows are lacking. Deletes the batches that the shard makes needless."""
-        path, notes, count = self._work / "sealing", Notes(), 0
-        spent: list[Path] = []
-        with Writer(path, self._columns, notes) as writer:
+    def _shard(self, split: str, number: int, rows: Iterable[Row]) -> Generator[None]:
+        """Seals one, and deletes the waiting files that it makes needless."""
+        notes, count, spent = Notes(), 0, set[Path]()
+        with Writer(self._path, self._columns, notes) as writer:
             for group in batched(rows, GROUP_ROWS):
                 keys = [row["key"] for row in group]
                 while (places := self._stock.places(keys)) is None:
                     yield
                 count += self._write(group, places, writer, notes)
-                spent += self._stock.release(places)
-        flush(path)
-        path, sha256 = name_by_content(path, stem, ".parquet")
-        for file in spent:
-            if file.name.startswith(BATCH):
+                spent.update(self._stock.release(places))
+        flush(self._path)
+        path, sha256 = name_by_content(self._path, f"{split}-{number:05d}", ".parquet")
+        self._made.add(path)  # an earlier try may have made the very same file
+        for file in spent - self._made:
+            if file.parent == self._work:
                 file.unlink()
-        name = f"{self._subset.name}/{path.name}"
-        return Shard(path=name, bytes=path.stat().st_size, sha256=sha256, rows=count), notes
+        self._sealed.notes.add(notes)
+        if count:
+            name, size = f"{self._subset.name}/{path.name}", path.stat().st_size
+            shard = Shard(path=name, bytes=size, sha256=sha256, rows=count)
+            self._sealed.splits.setdefault(split, []).append(shard)
 
     def _write(self, group: list[Row], places: Places, writer: Writer, notes: Notes) -> int:
         """Returns how many of the rows were not dropped."""

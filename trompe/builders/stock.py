@@ -29,9 +29,18 @@ class _File:
 
 
 class Stock:
-    """`own` files are the subset's. Rows of `others` can be copied, and are never at stake."""
+    """Of the subset's own files, some are `installed` and some `waiting`.
 
-    def __init__(self, own: Iterable[Path], others: Iterable[Path], generator: Generator) -> None:
+    Rows that the files of `others` hold can be copied, so a waiting copy is never at stake.
+    """
+
+    def __init__(
+        self,
+        installed: Iterable[Path],
+        waiting: Iterable[Path],
+        others: Iterable[Path],
+        generator: Generator,
+    ) -> None:
         self._drop_rule, self._ceilings = generator.drop_rule(), generator.ceilings()
         # An unnamed database spills to disk, so memory doesn't grow with the rows.
         self._index = sqlite3.connect("")
@@ -41,7 +50,7 @@ class Stock:
         self._files: list[_File] = []
         self.damaged: list[Path] = []
         # A later copy of a row replaces an earlier one in the index.
-        for paths, is_own in ((others, False), (own, True)):
+        for paths, is_own in ((waiting, True), (others, False), (installed, True)):
             for path in paths:
                 if intact(path):
                     self.add(path, own=is_own)

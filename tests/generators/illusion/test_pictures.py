@@ -136,7 +136,7 @@ def painted(ground, *parts):
 
 
 @pytest.mark.parametrize("ground", ["white", CLEAR])
-@pytest.mark.parametrize("colour", ["#aaa", "skyblue", "orange", "#e1e8ed"])
+@pytest.mark.parametrize("colour", ["#aaa", "skyblue", "orange"])
 def test_the_pale_part_of_a_logo_is_part_of_its_shape(save, ground, colour):
     def bars(ground, colour):
         upper, lower = (99, 99, 900, 480), (99, 520, 900, 900)
@@ -155,6 +155,27 @@ def test_the_emblem_on_a_plain_badge_is_cut_out_of_it(save, ground, colours):
 
     expected = badge("white", "black", "white").convert("L")
     assert np.array_equal(read_mask(save(badge(ground, *colours))), expected)
+
+
+@pytest.mark.parametrize("side", [12, 32])
+def test_the_soft_edge_of_a_small_disc_is_not_taken_for_a_badge(save, side):
+    disc = painted("white", ("ellipse", (150, 150, 870, 870), "black")).convert("L")
+    assert overlap(read_mask(save(disc.resize((side, side)))), np.asarray(disc)) > 0.95
+
+
+@pytest.mark.parametrize(
+    "backdrop", [("#e1e1e1", (0, 700, 900, 900)), ("#bbb", (99, 50, 950, 950))]
+)
+def test_a_faint_shadow_or_a_backdrop_is_ground(save, backdrop):
+    image = painted("white", ("rectangle", backdrop[1], backdrop[0]), ("polygon", FLAG, "black"))
+    assert np.array_equal(read_mask(save(image)), CLEAN)
+
+
+def test_a_pale_cut_out_keeps_its_body_and_a_polarity_leaves_its_spots_alone(save):
+    egg = [("ellipse", (200, 99, 800, 900), "#d8d0c0"), ("ellipse", (400, 400, 500, 500), "brown")]
+    path, body = save(painted(CLEAR, *egg)), np.asarray(painted("white", egg[0]))[..., 2] < 255
+    assert 0.95 < overlap(read_mask(path), ~body) < 1
+    assert overlap(read_mask(path, "dark"), ~body) == 1
 
 
 def test_a_disc_that_is_only_shaded_stays_whole(save):

@@ -12,7 +12,11 @@ from PIL import Image
 from trompe.errors import InputError
 from trompe.generators.base import Pixels
 
-MIN_CONTRAST = 16  # grey levels; paper grain and JPEG noise stay below it
+# Grey levels.
+MIN_CONTRAST = 16  # paper grain and JPEG noise stay below it
+STEP = MIN_CONTRAST / 2  # the least change within REACH that makes an edge
+PALE = 3 * MIN_CONTRAST  # shadows and watermarks stay below it
+
 REACH = np.ones((9, 9), np.uint8)  # wider than the blur of an edge
 
 Polarity = Literal["auto", "dark", "light"]
@@ -26,10 +30,10 @@ class Ambiguous(InputError):
 
 
 def shape_in(image: Image.Image, opaque: Region, polarity: Polarity, path: Path) -> Region:
+    """A polarity other than "auto" parts two tones, and guesses at nothing more."""
     colours = np.atleast_3d(np.asarray(image))
     light = _brighter(np.asarray(image.convert("L")), opaque)
-    outline = _outline(opaque)
-    border, area = _points(outline), _area(opaque)
+    outline, area = _outline(opaque), _area(opaque)
     _, _, width, height = cv2.boundingRect(opaque.view(np.uint8))
     # A cut-out has its own outline. A rectangle, even a rounded one, is a page with a shape on it.
     if area < 0.9 * width * height or not _is_whole(area, outline):
@@ -39,28 +43,34 @@ def shape_in(image: Image.Image, opaque: Region, polarity: Polarity, path: Path)
         is_badge = light.any() and _fills_its_hull(area, outline)
         # White is paper, unless it is most of the figure, like a white cat with black eyes.
         shape = ink if _area(ink) > (0 if is_badge else area / 3) else opaque
-        return _with_emblem(shape, colours)
+        return shape & ~_emblem(shape, colours) if polarity == "auto" else shape
 
+    border, tone = _points(outline), polarity
     if polarity == "auto" and light.any():
-        has_margins = (height, width) != opaque.shape
         found = _polarity(light, opaque & ~light, border)
         # With clear margins, a dark page looks just like a dark icon with light details.
-        if found is None or (found == "light" and has_margins):
+        if found is None or (found == "light" and (width, height) != image.size):
             raise Ambiguous(
                 f"{path} could be a dark shape or a light one; "
                 'set polarity = "dark" or "light", or add a margin of background.'
             )
-        polarity = found
-    ground = light if polarity == "dark" else opaque & ~light
-    on_ground = ground[border]
-    samples = colours[border][on_ground] if on_ground.any() else colours[ground]
-    # Distance in colour, not brightness: yellow is nearly as bright as white.
-    distance = _distance(colours, np.median(samples if len(samples) else colours[border], axis=0))
+        tone = found
+    distance = _from_ground(colours, light if tone == "dark" else opaque & ~light, border)
     if not (shape := _brighter(distance, opaque)).any():
         return opaque
     if np.mean(distance[border] > MIN_CONTRAST) > 0.1 and _crispness(shape, distance) < 0.75:
         raise InputError(f"{path} has shading that passes for its shape; even out its background.")
-    return _with_emblem(_with_pale_parts(shape, distance, opaque, border), colours)
+    if polarity != "auto":
+        return shape
+    emblem = _emblem(shape := _with_pale_parts(shape, distance, opaque, border), colours)
+    rest = shape & ~emblem
+    return emblem if emblem.any() and _is_paper(shape, colours[rest]) else rest
+
+
+def _from_ground(colours: Pixels, ground: Region, border: Points) -> Pixels:
+    """Distance in colour, not brightness: yellow is nearly as bright as white."""
+    samples = colours[border][ground[border]] if ground[border].any() else colours[ground]
+    return _distance(colours, np.median(samples if len(samples) else colours[border], axis=0))
 
 
 def _polarity(light: Region, dark: Region, border: Points) -> Polarity | None:
@@ -83,42 +93,48 @@ def _polarity(light: Region, dark: Region, border: Points) -> Polarity | None:
 
 def _with_pale_parts(shape: Region, distance: Pixels, opaque: Region, border: Points) -> Region:
     """One threshold gives the grey of a black and grey logo to the ground."""
-    pale, least = opaque & ~shape & (distance > MIN_CONTRAST), _area(shape) / 20
+    pale, least = opaque & ~shape & (distance > PALE), _area(shape) / 20
     if _area(pale) < least:
         return shape
     # What the shape encloses is a detail of it, and what isn't flat is the blur of an edge.
-    enclosed = cv2.drawContours(np.zeros_like(distance), _outlines(shape), -1, (1,), cv2.FILLED)
-    outside = opaque & (enclosed == 0)
-    flat = pale & outside & (_steps(distance) < MIN_CONTRAST)
-    if _area(flat) < least or flat[border].mean() > 0.1:
+    outside = opaque & ~_filled(shape)
+    flat = pale & outside & (_steps(distance) < STEP / 2)
+    is_backdrop = flat[border].mean() > 0.1 or _filled(flat)[shape].mean() > 0.9
+    if _area(flat) < least or is_backdrop:
         return shape
     whole = shape | (outside & (distance > np.percentile(distance[flat], 10) / 2))
     return whole if _crispness(whole, distance) > 0.9 else shape
 
 
-def _with_emblem(shape: Region, colours: Pixels) -> Region:
-    """A plain disc or tile says nothing, so what is drawn on it is cut out of it."""
-    outline, area = _outline(shape), _area(shape)
+def _emblem(shape: Region, colours: Pixels) -> Region:
+    """What is drawn on a plain disc or tile, which alone says nothing. Empty for other shapes."""
+    outline, area, none = _outline(shape), _area(shape), np.zeros_like(shape)
     if not (_is_whole(area, outline) and _fills_its_hull(area, outline)):
-        return shape
-    inner = _eroded(shape)
-    if not inner.any() or cv2.meanStdDev(colours, mask=inner.view(np.uint8))[1].max() < 8:
-        return shape
-    rim = _points(_outline(inner))
-    base = np.median(colours[rim], axis=0)
-    distance = _distance(colours, base)
+        return none
+    inner, core = _eroded(shape, 1), _eroded(shape, 3)
+    if not core.any() or cv2.meanStdDev(colours, mask=inner.view(np.uint8))[1].max() < STEP:
+        return none
+    rim = _points(_outline(core))
+    distance = _distance(colours, np.median(colours[rim], axis=0))
     emblem = _brighter(distance, inner)
-    if not emblem.any() or emblem[rim].mean() > 0.15 or _crispness(emblem, distance) < 0.9:
-        return shape
-    is_paper = base.min() > 160 and np.ptp(base) < 3 * MIN_CONTRAST  # as a drawing on a desk is
-    return emblem if is_paper else shape & ~emblem
+    # A rim that isn't flat is only the blur of the shape's own edge.
+    is_plain = emblem[rim].mean() < 0.15 and np.median(_steps(distance)[rim]) < STEP
+    return emblem if is_plain and emblem.any() and _crispness(emblem, distance) > 0.9 else none
+
+
+def _is_paper(shape: Region, colours: Pixels) -> bool:
+    """Whether it is a whitish rectangle, as a sheet on a desk is."""
+    _, (width, height), _ = cv2.minAreaRect(_outline(shape))
+    colour = np.median(colours, axis=0)
+    is_whitish = colour.min() > 160 and np.ptp(colour) < PALE
+    return bool(is_whitish and _area(shape) > 0.85 * width * height)
 
 
 def _crispness(region: Region, values: Pixels) -> float:
     """The share of its outline that lies on a step in the values, and not on a slope."""
     y, x = _points(np.concatenate(_outlines(region)))
     inside = (np.minimum(y, x) > 0) & (y < len(values) - 1) & (x < values.shape[1] - 1)
-    return float(np.mean(_steps(values)[y, x][inside] >= MIN_CONTRAST / 2)) if inside.any() else 1
+    return float(np.mean(_steps(values)[y, x][inside] >= STEP)) if inside.any() else 1
 
 
 def _steps(values: Pixels) -> Pixels:
@@ -152,8 +168,14 @@ def _fills_its_hull(area: int, outline: NDArray[np.int32]) -> bool:
     return area > 0.97 * cv2.contourArea(cv2.convexHull(outline))
 
 
-def _eroded(region: Region) -> Region:
-    return np.asarray(cv2.erode(region.view(np.uint8), REACH, borderValue=(0,))).view(bool)
+def _eroded(region: Region, times: int) -> Region:
+    inner = cv2.erode(region.view(np.uint8), REACH, iterations=times, borderValue=(0,))
+    return np.asarray(inner).view(bool)
+
+
+def _filled(region: Region) -> Region:
+    blank = np.zeros(region.shape, np.uint8)
+    return np.asarray(cv2.drawContours(blank, _outlines(region), -1, (1,), cv2.FILLED)).view(bool)
 
 
 def _distance(colours: Pixels, colour: NDArray[np.generic]) -> Pixels:

@@ -13,7 +13,7 @@ def read_centers(source: object) -> Asset:
     """Columns u and v of a CSV file, as a clean one."""
     path, points = path_of(source), set()
     for line, row in read_table(path, ["u"], MOST_BYTES):
-        if not {"u", "v"} <= row.keys():
+        if "v" not in row or "u" not in row:
             raise ValueError(f"{path} needs a header with columns u and v")
         points.add(tuple(_coordinate(row[name], f"{path}, line {line}") for name in "uv"))
         if len(points) > MOST_DOTS:
