@@ -51,6 +51,13 @@ def test_preview_writes_one_sheet_for_all_the_subsets(tmp_path):
     assert 2 * 192 < height < 3 * 192 < 6 * 192 < width
 
 
+def test_preview_names_a_row_that_cannot_be_drawn(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("trompe.generators.worker.Worker.__call__", lambda *_: 1 / 0)
+    with pytest.raises(SystemExit, match="1"):
+        main(["preview", "slant", "--limit=2", f"--out={tmp_path}/s.png"])
+    assert "could not be drawn: ZeroDivisionError" in capsys.readouterr().err
+
+
 def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

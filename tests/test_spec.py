@@ -101,6 +101,7 @@ def test_a_wrong_setting_is_named(overrides, words):
         ("[subsets.slant]\noptical_slant = 30\nphysical_slant = 30", "either optical_slant or"),
         ('[subsets.IN]\nmasks = "C:\\Users\\masks"', "Write a Windows path with /"),
         ("[subsets.slant\n", "not valid TOML.*line 1"),
+        pytest.param("seed = " + "9" * 5000, "not valid TOML.*5000 digits", id="a vast number"),
     ],
 )
 def test_a_wrong_spec_file_is_explained(tmp_path, text, words):

@@ -37,7 +37,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # a number of thousands of digits is no TOMLDecodeError
         hint = " Write a Windows path with /, or in 'single quotes'." * ("\\" in text)
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
 
