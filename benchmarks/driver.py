@@ -59,16 +59,16 @@ def measure(preset, kind, **settings):
     """Timed from the first batch, which leaves out Ray's start, to the last and to the end."""
     (subset,) = read_spec([preset], settings)
     subset = replace(subset, generator=kind.model_construct(**dict(subset.generator)))
-    marks = []
+    marks, rows = [], subset.size()
 
     def mark(_, left):
-        if left < subset.size():
+        if left < rows:
             marks.append((time.perf_counter(), time.process_time()))
 
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
         pipeline.build([subset], Folder(Path(out)), Venue(), False, mark)
         end = time.perf_counter()
-    (first, first_cpu), (last, last_cpu), rows = marks[0], marks[-1], subset.size()
+    (first, first_cpu), (last, last_cpu) = marks[0], marks[-1]
     print(
         f"{preset}: {rows / (end - first):,.0f} rows/s in all. A row takes "
         f"{1e6 * (last_cpu - first_cpu) / rows:,.0f} µs of the driver's CPU time to receive, "

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.evaluation import slant, timed
+from trompe.batches import batched
 from trompe.evaluation.experiments.features import BATCH, features_of
 from trompe.evaluation.experiments.probe import Probes
 from trompe.evaluation.experiments.splits import among, train_and_test
@@ -28,8 +29,7 @@ def compare(tower: Tower, images: int, scratch: Path) -> None:
     # In turns, so that both meet the same load on the machine.
     for start in range(0, images, 5 * BATCH):
         some = probes.pictures[start : start + 5 * BATCH]
-        for first in range(0, len(some), BATCH):
-            batch = some[first : first + BATCH]
+        for batch in batched(some, BATCH):
             plain += timed(lambda b=batch: tower.forward([picture.open() for picture in b])).cpu
         encoding += timed(lambda s=some: features_of(s, tower, scratch, None, "")).cpu
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

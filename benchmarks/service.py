@@ -10,7 +10,7 @@ import random
 import statistics
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,9 +61,12 @@ class Visitor:
     def image(self, row: int) -> None:
         self._server.client.get(f"/api{self._subset}/rows/{row}/image?width=320").raise_for_status()
 
-    def page(self, number: int) -> None:
+    def images(self, rows: Iterable[int]) -> None:
         with ThreadPoolExecutor(BROWSER_CONNECTIONS) as connections:
-            list(connections.map(self.image, self.rows(number)))
+            list(connections.map(self.image, rows))
+
+    def page(self, number: int) -> None:
+        self.images(self.rows(number))
 
 
 def crowd(server: Server, id: str) -> None:
@@ -132,12 +135,7 @@ def large_images(server: Server) -> None:
 
     timed("Slant preview, 6 rows at 2048 px", preview, 5)
     visitor = Visitor(server, built(server, WIDE))
-
-    def page(_: int) -> None:
-        with ThreadPoolExecutor(BROWSER_CONNECTIONS) as connections:
-            list(connections.map(visitor.image, range(A_PAGE)))
-
-    timed(f"{A_PAGE} thumbnails of images at 2048 px", page, 5)
+    timed(f"{A_PAGE} thumbnails of images at 2048 px", lambda _: visitor.images(range(A_PAGE)), 5)
 
 
 def many_masks(server: Server, folder: Path) -> None:

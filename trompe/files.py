@@ -1,5 +1,6 @@
-"""Files that people bring, and files that appear whole or not at all."""
+"""Files that people bring, files inside a page, and files that appear whole or not at all."""
 
+import base64
 import os
 import tomllib
 from collections.abc import Iterator
@@ -48,6 +49,10 @@ def _within(path: Path, most_bytes: int) -> Path:
     if path.stat().st_size > most_bytes:
         raise InputError(f"{path} is larger than the limit of {most_bytes // 10**6:,} MB.")
     return path
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None:

@@ -1,31 +1,26 @@
 """The pages, in Chromium."""
 
 import json
-import shutil
 import zipfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests import small
-from tests.service.server import PATIENCE, TOKEN, polygon
+from tests.evaluation.study.participant import chromium, needs_chromium
+from tests.service.server import TOKEN, polygon
 from trompe import presets
 
-CHROMIUM = shutil.which("chromium")
 LABEL = "<b>star"
 PROMPT = '<img src=x onerror="document.title=1"> reef'
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+pytestmark = needs_chromium
 
 
 @pytest.fixture(scope="module")
 def browser(server):
-    with sync_playwright() as playwright:
-        quiet = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
-        expect.set_options(timeout=PATIENCE * 1000)
-        yield chromium.new_context(base_url=server.url, permissions=["clipboard-read"])
-        chromium.close()
+    with chromium() as launched:
+        yield launched.new_context(base_url=server.url, permissions=["clipboard-read"])
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ge
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from trompe import progress
+from trompe.batches import batched
 from trompe.builders.folder import Folder
 from trompe.builders.hub import Absent, ask
 from trompe.builders.manifest import CARD, Stored, bytes_of
@@ -194,8 +195,8 @@ class _Push:
             repo_type="dataset",
             free_memory=False,
         )
-        for start in range(0, len(files), FILES_AN_UPLOAD):
-            some = {file.path: file.bytes for file in files[start : start + FILES_AN_UPLOAD]}
+        for group in batched(files, FILES_AN_UPLOAD):
+            some = {file.path: file.bytes for file in group}
             additions = {path: CommitOperationAdd(path, self._folder / path) for path in some}
             ask(self._main, partial(upload, list(additions.values())))
             for path, addition in additions.items():

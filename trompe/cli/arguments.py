@@ -8,6 +8,7 @@ from typing import Any
 
 from trompe.errors import InputError
 
+ANY_DATA = "a dataset, REPO[@VERSION], or images with a metadata.csv"
 PYTHON_WORDS = {"True": "true", "False": "false"}
 
 
@@ -23,6 +24,11 @@ def count(text: str, least: int = 1) -> int:
     if not text.isdecimal() or int(text) < least:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
     return int(text)
+
+
+def add_data(parser: argparse.ArgumentParser, help: str = ANY_DATA) -> None:
+    parser.add_argument("data", metavar="DATA", help=help)
+    parser.add_argument("subset", nargs="?", metavar="SUBSET")
 
 
 def add_set(parser: argparse.ArgumentParser, help: str) -> None:

@@ -5,14 +5,14 @@ import os
 import sys
 from typing import Any
 
+from trompe.cli.arguments import add_data
 from trompe.errors import require
 from trompe.files import user_path
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("audit", help="measure what a shortcut can score on a dataset")
-    parser.add_argument("data", metavar="DATA", help="a dataset, or REPO[@VERSION]")
-    parser.add_argument("subset", nargs="?", metavar="SUBSET")
+    add_data(parser, "a dataset, or REPO[@VERSION]")
     parser.set_defaults(run=_audit)
 
 

@@ -4,7 +4,7 @@ import argparse
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from trompe.cli.arguments import add_set, assigned, count, counts, words
+from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
 from trompe.cli.scoring import MODULES
 from trompe.errors import InputError, require
 from trompe.files import user_path
@@ -52,8 +52,7 @@ def add_to(commands: Any) -> None:
 
 def _command(commands: Any, name: str, purpose: str, models: str, batch: str) -> Any:
     parser = commands.add_parser(name, help=purpose)
-    parser.add_argument("data", metavar="DATA", help="as for `trompe eval`")
-    parser.add_argument("subset", nargs="?", metavar="SUBSET")
+    add_data(parser, "as for `trompe eval`")
     parser.add_argument("--model", required=True, help=models)
     parser.add_argument("--out", type=user_path, required=True, metavar="RUN", help="its folder")
     parser.add_argument("--split", help="the split to test on; default: test")

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from trompe.cli.arguments import add_set, assigned, count, counts, words
+from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
 from trompe.errors import InputError, require
 from trompe.files import user_path
 
@@ -12,10 +12,7 @@ MODULES = ("matplotlib", "openai", "scipy", "sklearn", "statsmodels")
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("eval", help="score a model on a dataset, or finish doing so")
-    parser.add_argument(
-        "data", metavar="DATA", help="a dataset, REPO[@VERSION], or images with a metadata.csv"
-    )
-    parser.add_argument("subset", nargs="?", metavar="SUBSET")
+    add_data(parser)
     parser.add_argument(
         "--model", required=True, help="openai:NAME, hf:ID, clip:ID, baseline:NAME or import:FILE"
     )

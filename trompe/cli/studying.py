@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trompe.cli.arguments import count
+from trompe.cli.arguments import add_data, count
 from trompe.cli.scoring import MODULES
 from trompe.errors import require
 from trompe.files import user_path
@@ -13,10 +13,7 @@ from trompe.files import user_path
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("study", help="make an experiment for people, as a web site")
-    parser.add_argument(
-        "data", metavar="DATA", help="a dataset, REPO[@VERSION], or images with a metadata.csv"
-    )
-    parser.add_argument("subset", nargs="?", metavar="SUBSET")
+    add_data(parser)
     parser.add_argument(
         "--out", type=user_path, required=True, metavar="DIR", help="the folder to host"
     )

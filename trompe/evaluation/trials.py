@@ -125,8 +125,8 @@ class Question(NamedTuple):
     def key(self) -> str:
         return str(self.trial["key"])
 
-    def keyed(self) -> "Question":
+    def keyed_trial(self) -> Trial:
         """With a key that changes with all that could change the reply."""
         request, trial = self
         key = digest(trial["observer"], trial["id"], Condition.of(trial), request.digest())
-        return Question(request, trial | {"key": key})
+        return trial | {"key": key}

@@ -1,10 +1,9 @@
 """A few rows of a spec, drawn in the server with no model."""
 
-import base64
-
 from pydantic import BaseModel, Field
 
 from trompe.errors import InputError
+from trompe.files import data_url
 from trompe.generators.subset import Subset
 from trompe.preview import samples
 from trompe.service.intake import Intake, Spec
@@ -49,12 +48,8 @@ def preview(intake: Intake, spec: Spec, count: int) -> Preview:
         except InputError:  # photos that were meant for a detector
             subsets, note = [], UNREADABLE
     shown = [
-        Sample(subset=subset.name, caption=caption, image=_data_url(png))
+        Sample(subset=subset.name, caption=caption, image=data_url(png, "image/png"))
         for subset in subsets
         for png, caption in samples(subset, -(-count // len(subsets)), gpu=False)
     ]
     return Preview(subsets=plans, samples=shown, note=REJECTED if subsets and not shown else note)
-
-
-def _data_url(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

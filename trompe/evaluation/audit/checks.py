@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +30,10 @@ def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
             "check", f"duplicates in {stimuli.split}", counted(repeats, "image"), repeats > 0
         )
     source = "pattern" if splits[0].benchmark == "slant" else "mask"
+    sources = cache(_sources)
     for one, other in itertools.combinations(splits, 2):
         same = len(np.intersect1d(images[one.split], images[other.split]))
-        kin = len(np.intersect1d(_sources(one), _sources(other)))
+        kin = len(np.intersect1d(sources(one), sources(other)))
         result = f"{counted(same, 'image')} and {counted(kin, source)} in both"
         yield Finding(
             "check", f"leakage between {one.split} and {other.split}", result, same + kin > 0

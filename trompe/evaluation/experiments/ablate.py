@@ -53,11 +53,11 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
             featured = sorted(featured, key=lambda pair: -pair[0])[:FEATURED]
         add_holm(rows)
         changed, most = featured[0]
+        change = f"{most.name} changes most replies ({changed:.0%})."
         summary = (
             f"{counted(len(heads), 'head')} of {intact.name}, each held at its mean over "
             f"{counted(len(questions), 'training prompt')}. "
-            + (f"{most.name} changes most replies ({changed:.0%})." if changed else "")
-            + ("" if changed else "None changes any reply.")
+            + (change if changed else "None changes any reply.")
         )
         table = Table("heads", [*_contrasts("intact", first, first), *rows])
         findings = Findings("Head ablation", summary, [table], head_maps(rows, shape))

@@ -17,7 +17,6 @@ from trompe.evaluation.folder import LOCK, RunFolder
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.report.command import publish
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
@@ -91,7 +90,7 @@ class Experiment:
         evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows, report=False)
         run = Run.read(folder)
         folder.write_json("metrics.json", run.metrics())
-        asked = Plan(design, observer, rows, lambda: rows).conditions
+        asked = design.conditions(rows.benchmark, rows.slant_style())
         planned = {name: run.about.planned[name] for name in map(str, asked)}
         series = [one for condition in asked for one in run.series if one.condition == condition]
         return replace(run, about=run.about.model_copy(update={"planned": planned}), series=series)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from trompe.batches import batched
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.experiments.towers import Encoder
 from trompe.evaluation.trials import digest
@@ -23,13 +24,11 @@ def features_of(
 ) -> Features:
     """A row for each picture, by layer. Only pictures that the folder lacks are encoded."""
     folder = out / "cache" / digest(POOLING_VERSION, encoder.fingerprint)
-    folder.mkdir(parents=True, exist_ok=True)
     known = dict(item for path in sorted(folder.glob("[!.]*.npz")) for item in _read(path))
     lacking = [picture for picture in dict.fromkeys(pictures) if picture.digest not in known]
-    size = batch or BATCH
     with bar(label, len(lacking), "image") as progress:
-        for start in range(0, len(lacking), size):
-            opened = [(picture.digest, picture.open()) for picture in lacking[start : start + size]]
+        for some in batched(lacking, batch or BATCH):
+            opened = [(picture.digest, picture.open()) for picture in some]
             for _, alike in groupby(opened, key=lambda pair: pair[1].size):
                 digests, images = zip(*alike, strict=True)
                 layers = {name: rows.numpy() for name, rows in encoder.encode(images).items()}

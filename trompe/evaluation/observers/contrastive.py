@@ -4,6 +4,7 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from trompe.batches import batched
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Model, weighed
@@ -32,11 +33,10 @@ class Contrastive(Model):
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         import torch
 
-        for start in range(0, len(requests), self._batch):
-            batch = requests[start : start + self._batch]
-            pictures = list(dict.fromkeys(r.turns[-1].picture for r in batch))
+        for batch in batched(enumerate(requests), self._batch):
+            pictures = list(dict.fromkeys(r.turns[-1].picture for _, r in batch))
             images = self._embed(images=[p.open() for p in pictures if p], **self._options)
-            for index, request in enumerate(batch, start):
+            for index, request in batch:
                 captions = list(request.options.values())
                 if new := [caption for caption in captions if caption not in self._captions]:
                     self._captions |= dict(zip(new, self.embed_texts(new), strict=True))

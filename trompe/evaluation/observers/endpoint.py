@@ -1,6 +1,5 @@
 """openai: any server that speaks OpenAI's chat completions."""
 
-import base64
 import os
 import sys
 from collections.abc import Generator, Mapping, Sequence
@@ -15,6 +14,7 @@ from trompe.errors import InputError
 from trompe.evaluation.data.pictures import Picture, encoded
 from trompe.evaluation.observers.base import Model, converse
 from trompe.evaluation.trials import Reply, Request, Turn, digest
+from trompe.files import data_url
 
 KEY = "OPENAI_API_KEY"
 CONCURRENCY = 32
@@ -113,4 +113,4 @@ class Endpoint(Model):
 
 
 def _data_url(picture: Picture) -> str:
-    return f"data:image/png;base64,{base64.b64encode(encoded(picture.open())).decode()}"
+    return data_url(encoded(picture.open()), "image/png")

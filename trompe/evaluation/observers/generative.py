@@ -5,6 +5,7 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from trompe.batches import batched
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.observers.base import Model, converse, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
@@ -42,15 +43,13 @@ class Generative(Model):
         return Speaker(model, processor, self._options, self._batch, memory)
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
-        window = WINDOW * self._batch
-        for start in range(0, len(requests), window):
+        for window in batched(enumerate(requests), WINDOW * self._batch):
             kinds = defaultdict(list)
-            for index, r in enumerate(requests[start : start + window], start):
+            for index, r in window:
                 kind = (r.graded, r.samples, r.temperature, r.max_tokens, r.lengthy, len(r.turns))
                 kinds[kind].append(index)
             for indices in kinds.values():
-                for first in range(0, len(indices), self._batch):
-                    batch = indices[first : first + self._batch]
+                for batch in batched(indices, self._batch):
                     yield from zip(batch, self._replies([requests[i] for i in batch]), strict=True)
 
     def _replies(self, requests: Sequence[Request]) -> Generator[Reply]:

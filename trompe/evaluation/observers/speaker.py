@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from trompe.batches import batched
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.trials import Reply, Request, Turn
 
@@ -60,8 +61,7 @@ class Speaker:
         options = [self.tokens_of(request.turns, option) for option in request.options]
         prompt = self.model(**self._encoded([request.turns]), use_cache=True, logits_to_keep=1)
         totals = []
-        for start in range(0, len(options), self._batch):
-            rows = options[start : start + self._batch]
+        for rows in batched(options, self._batch):
             tokens = pad_sequence(rows, batch_first=True).to(self.model.device)
             cache = copy.deepcopy(prompt.cache)
             cache.reorder_cache(tokens.new_zeros(len(rows)))

@@ -21,7 +21,7 @@ class Posed(Sequence[Question]):
         self._places, self._calls, self._images = array("q"), array("i"), array("i")
         for place in range(places):
             if question := pose(place):
-                self.trials.put(question.keyed().trial)
+                self.trials.put(question.keyed_trial())
                 self.counts[Condition.of(question.trial)] += 1
                 self.observers.add(question.trial["observer"])
                 self._places.append(place)

@@ -1,6 +1,5 @@
 """The few trials that a report shows with their pictures."""
 
-import base64
 from bisect import insort
 from collections.abc import Iterable
 from operator import itemgetter
@@ -8,6 +7,7 @@ from operator import itemgetter
 from trompe.evaluation.data.pictures import View, encoded
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import Condition, Trial
+from trompe.files import data_url
 
 MOST = 12
 OF_A_KIND = 3
@@ -24,7 +24,7 @@ def thumbnails(trials: Iterable[Trial], stimuli: Stimuli) -> dict[str, str]:
             del kind[OF_A_KIND:]
     ranked = sorted(kinds.values(), key=lambda kind: kind[0]["key"])
     in_turn = [kind[turn] for turn in range(OF_A_KIND) for kind in ranked if kind[turn:]]
-    return {trial["key"]: _data_url(trial, stimuli) for trial in in_turn[:MOST]}
+    return {trial["key"]: _thumbnail(trial, stimuli) for trial in in_turn[:MOST]}
 
 
 def verdict(trial: Trial) -> str:
@@ -36,7 +36,7 @@ def verdict(trial: Trial) -> str:
     return "right" if answer == truth else "wrong"
 
 
-def _data_url(trial: Trial, stimuli: Stimuli) -> str:
+def _thumbnail(trial: Trial, stimuli: Stimuli) -> str:
     image = stimuli.picture(trial).seen(View.named(trial["view"])).open()
     image.thumbnail((SIDE, SIDE))
-    return f"data:image/jpeg;base64,{base64.b64encode(encoded(image, 'JPEG')).decode()}"
+    return data_url(encoded(image, "JPEG"), "image/jpeg")

@@ -1,6 +1,5 @@
 """The look of the figures, and their two forms."""
 
-import base64
 import io
 import math
 import textwrap
@@ -16,6 +15,7 @@ from matplotlib.figure import Figure
 
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
+from trompe.files import data_url
 
 MOST_PANELS = 8
 MOST_MATRICES = 4
@@ -54,7 +54,7 @@ class Plate:
         self.figure.set_layout_engine("none")  # the first drawing has settled it
         svg = io.BytesIO()
         self.figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+        return data_url(svg.getvalue(), "image/svg+xml")
 
 
 def featured(series: Sequence[Series], most: int = MOST_PANELS) -> list[Series]:

@@ -75,7 +75,12 @@ class Series:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """A row for each reply, with its factors and outcomes and none of its text."""
-        return self._frame_of(self.replied())
+
+        def part(trials: list[Trial]) -> pd.DataFrame:
+            subjects = np.array([repr(subject_of(trial)) for trial in trials], object)
+            return self._outcomes(trials).assign(stimulus=pd.util.hash_array(subjects))
+
+        return _joined(map(part, batched(self.replied(), AT_ONCE)))
 
     @cached_property
     def headline(self) -> dict[str, Any]:
@@ -96,13 +101,8 @@ class Series:
             reply = rule.reply(trial, classes.get(trial.get("subset", ""), Classes()), random)
             return scored(asked | {"reply": str(reply)}, classes)
 
-        return self._headline_of(self._frame_of(map(answered, self.replied()))) | {"errors": 0}
-
-    def _frame_of(self, trials: Iterable[Trial]) -> pd.DataFrame:
-        if not (parts := [self._outcomes(some) for some in batched(trials, AT_ONCE)]):
-            return pd.DataFrame({"status": []})
-        frame = pd.concat(parts, ignore_index=True)
-        return frame.assign(cluster=pd.factorize(frame["cluster"])[0])
+        lots = batched(map(answered, self.replied()), AT_ONCE)
+        return self._headline_of(_joined(map(self._outcomes, lots))) | {"errors": 0}
 
     def _outcomes(self, trials: list[Trial]) -> pd.DataFrame:
         """Only the benchmark's factors, its outcomes and the fields in KEPT stay in memory."""
@@ -113,11 +113,7 @@ class Series:
         frame = self.measures.outcomes(given).drop(columns=[*{*given} - kept])
         # Copied column by column, since a view of one would keep the text of all.
         columns = {name: values.infer_objects().copy() for name, values in frame.items()}
-        subjects = np.array([repr(subject_of(trial)) for trial in trials], object)
-        return pd.DataFrame(columns).assign(
-            cluster=pd.util.hash_array(given["cluster"].to_numpy()),
-            stimulus=pd.util.hash_array(subjects),
-        )
+        return pd.DataFrame(columns).assign(cluster=pd.util.hash_array(given["cluster"].to_numpy()))
 
     def _headline_of(self, frame: pd.DataFrame) -> dict[str, Any]:
         counts = {name: int((frame["status"] == name).sum()) for name in ("unparsed", "truncated")}
@@ -133,6 +129,13 @@ class Series:
             for level, part in narrow.groupby(levels(self.frame[factor]), observed=True):
                 measured = {name: self.measures.measure(name, part) for name in names}
                 yield {"factor": factor, "level": str(level), "replies": len(part), **measured}
+
+
+def _joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    if not (parts := list(frames)):
+        return pd.DataFrame({"status": []})
+    frame = pd.concat(parts, ignore_index=True)
+    return frame.assign(cluster=pd.factorize(frame["cluster"])[0])
 
 
 def levels(values: pd.Series) -> pd.Series:

@@ -58,7 +58,8 @@ def shape_in(image: Image.Image, opaque: Region, polarity: Polarity, path: Path)
     distance = _from_ground(colours, light if tone == "dark" else opaque & ~light, border)
     if not (shape := _brighter(distance, opaque)).any():
         return opaque
-    if np.mean(distance[border] > MIN_CONTRAST) > 0.1 and _crispness(shape, distance) < 0.75:
+    is_uneven = np.mean(distance[border] > MIN_CONTRAST) > 0.1
+    if is_uneven and _crispness(shape, _steps(distance)) < 0.75:
         raise InputError(f"{path} has shading that passes for its shape; even out its background.")
     if polarity != "auto":
         return shape
@@ -97,13 +98,13 @@ def _with_pale_parts(shape: Region, distance: Pixels, opaque: Region, border: Po
     if _area(pale) < least:
         return shape
     # What the shape encloses is a detail of it, and what isn't flat is the blur of an edge.
-    outside = opaque & ~_filled(shape)
-    flat = pale & outside & (_steps(distance) < STEP / 2)
+    outside, steps = opaque & ~_filled(shape), _steps(distance)
+    flat = pale & outside & (steps < STEP / 2)
     is_backdrop = flat[border].mean() > 0.1 or _filled(flat)[shape].mean() > 0.9
     if _area(flat) < least or is_backdrop:
         return shape
     whole = shape | (outside & (distance > np.percentile(distance[flat], 10) / 2))
-    return whole if _crispness(whole, distance) > 0.9 else shape
+    return whole if _crispness(whole, steps) > 0.9 else shape
 
 
 def _emblem(shape: Region, colours: Pixels) -> Region:
@@ -116,10 +117,10 @@ def _emblem(shape: Region, colours: Pixels) -> Region:
         return none
     rim = _points(_outline(core))
     distance = _distance(colours, np.median(colours[rim], axis=0))
-    emblem = _brighter(distance, inner)
+    emblem, steps = _brighter(distance, inner), _steps(distance)
     # A rim that isn't flat is only the blur of the shape's own edge.
-    is_plain = emblem[rim].mean() < 0.15 and np.median(_steps(distance)[rim]) < STEP
-    return emblem if is_plain and emblem.any() and _crispness(emblem, distance) > 0.9 else none
+    is_plain = emblem[rim].mean() < 0.15 and np.median(steps[rim]) < STEP
+    return emblem if is_plain and emblem.any() and _crispness(emblem, steps) > 0.9 else none
 
 
 def _is_paper(shape: Region, colours: Pixels) -> bool:
@@ -130,11 +131,11 @@ def _is_paper(shape: Region, colours: Pixels) -> bool:
     return bool(is_whitish and _area(shape) > 0.85 * width * height)
 
 
-def _crispness(region: Region, values: Pixels) -> float:
-    """The share of its outline that lies on a step in the values, and not on a slope."""
+def _crispness(region: Region, steps: Pixels) -> float:
+    """The share of its outline that lies on a step, and not on a slope."""
     y, x = _points(np.concatenate(_outlines(region)))
-    inside = (np.minimum(y, x) > 0) & (y < len(values) - 1) & (x < values.shape[1] - 1)
-    return float(np.mean(_steps(values)[y, x][inside] >= STEP)) if inside.any() else 1
+    inside = (np.minimum(y, x) > 0) & (y < len(steps) - 1) & (x < steps.shape[1] - 1)
+    return float(np.mean(steps[y, x][inside] >= STEP)) if inside.any() else 1
 
 
 def _steps(values: Pixels) -> Pixels:

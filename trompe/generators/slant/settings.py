@@ -96,12 +96,7 @@ class SlantSettings(Generator):
     def angles(self) -> dict[str, list[float] | Range[float]]:
         """The factors of the geometry, less those that the spec leaves alone."""
         angles = {"fov": self.fov, self.slant_name: getattr(self, self.slant_name)}
-        angles |= {name: getattr(self, name) for name in ("tilt", "offset")}
-        angles = {
-            name: levels
-            for name, levels in angles.items()
-            if name not in ("tilt", "offset") or levels != [0]
-        }
+        angles |= {name: at for name in ("tilt", "offset") if (at := getattr(self, name)) != [0]}
         return angles | {cue: levels for cue, levels in self.cues if levels is not None}
 
     def condition(self, values: dict[str, float]) -> Condition:
