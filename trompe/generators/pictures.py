@@ -1,24 +1,63 @@
 """Users' image files, however they were saved."""
 
 import io
+import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
 import cv2
 import numpy as np
-import resvg_py
 from PIL import Image, ImageOps
 
 from trompe.errors import InputError
 from trompe.generators.settings import Asset, stored
+from trompe.generators.svg import rasterise
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".svg")
+OTHER_PICTURES = re.compile(r"\.(ai|avif|bmp|eps|gif|hei[cf]|jp2|jxl|psd|svgz|tiff?)")
 SIDE = 1024
 MAX_BYTES = 200_000_000
 MAX_SVG_BYTES = 10_000_000
-MAX_SVG_DEPTH = 64  # resvg recurses, and overflows the stack at some hundreds of levels
 MAX_PIXELS = 150_000_000
+
+
+def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
+    """The label, name and file of each picture in a folder of <label>/* and <label>.png.
+
+    A file in place of the folder is one picture, labelled with its own name.
+    """
+    if path.is_file():
+        return [(path.stem, path.stem, path)]
+    if not path.is_dir():
+        raise ValueError(f"there is no folder {path}")
+    found = []
+    for file in _files(path):
+        parts = file.relative_to(path).with_suffix("").parts
+        if OTHER_PICTURES.fullmatch(file.suffix.lower()):
+            raise ValueError(f"{file} is not a PNG, JPEG, WebP or SVG; convert or remove it")
+        if file.suffix.lower() in SUFFIXES:
+            found.append((parts[0], "/".join(parts[1:] or parts), file))
+    if not found:
+        raise ValueError(f"{path} holds no <label>/*.png, jpg, webp or svg, nor any <label>.png")
+    labels, names, _ = zip(*found, strict=True)
+    if len(set(labels)) == 1 and all("/" in name for name in names):
+        raise ValueError(
+            f"all of {path} would be the one class {labels[0]!r}; name the folder "
+            f"whose folders are the classes, such as {path / labels[0]}"
+        )
+    return found
+
+
+def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Follows links, but not back up. Skips what systems leave behind."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "__MACOSX", "@eaDir")):
+            continue
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in (here := (*above, folder.resolve())):
+            yield from _files(path, here)
 
 
 def on_white(path: Path) -> Image.Image:
@@ -50,7 +89,7 @@ def open_picture(path: Path) -> Image.Image:
             raise InputError(f"{path} is over {limit // 10**6} MB; save a smaller copy.")
         # Pillow warns of sizes that our own limit allows, and of EXIF fields that we never read.
         with (
-            io.BytesIO(_rasterise(path)) if is_svg else path.open("rb") as file,
+            io.BytesIO(rasterise(path, SIDE)) if is_svg else path.open("rb") as file,
             warnings.catch_warnings(action="ignore"),
         ):
             image: Image.Image = Image.open(file, formats=("PNG", "JPEG", "WEBP"))
@@ -86,23 +125,3 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return image.convert("RGBA")
     return image.convert("L" if image.mode in ("1", "L") else "RGB")
-
-
-def _rasterise(path: Path) -> bytes:
-    # resvg opens any file that an href names, so it is given only the tree that was checked.
-    root = ElementTree.fromstring(path.read_bytes())
-    embedded = ("data:image/png;", "data:image/jpeg;", "data:image/jpg;", "data:image/webp;")
-    allowed = {"image": embedded, "feImage": embedded, "use": ("#",)}
-    for element in root.iter():
-        tag = element.tag.rpartition("}")[2]
-        links = [value for key, value in element.items() if key.endswith("href")]
-        if tag in allowed and not all(link.startswith(allowed[tag]) for link in links):
-            raise InputError(f"{path} links to another picture; embed it, or export a PNG.")
-        if tag in ("text", "flowRoot") and "".join(element.itertext()).strip():
-            raise InputError(f"{path} has text, which depends on fonts; convert it to paths.")
-    if root.find("/".join("*" * MAX_SVG_DEPTH)) is not None:
-        raise InputError(f"{path} nests over {MAX_SVG_DEPTH} levels; ungroup it, or export a PNG.")
-    if root.tag == "svg":
-        root.set("xmlns", "http://www.w3.org/2000/svg")
-    source = ElementTree.tostring(root, encoding="unicode")
-    return resvg_py.svg_to_bytes(source, width=SIDE, height=SIDE, dpi=96, skip_system_fonts=True)

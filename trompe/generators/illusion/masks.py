@@ -3,9 +3,8 @@
 import csv
 import hashlib
 import io
-import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -22,14 +21,13 @@ from trompe.generators.illusion import pictures
 from trompe.generators.illusion.mask_cache import normalised
 from trompe.generators.illusion.pictures import MASK_SIZE
 from trompe.generators.illusion.tones import Ambiguous, Polarity
-from trompe.generators.pictures import SUFFIXES, stored_picture
+from trompe.generators.pictures import labelled_pictures, stored_picture
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
 from trompe.generators.worker import png
 from trompe.words import tidied, unknown
 
 SHIPPED = presets.FOLDER / "masks"
 MOST_MASKS = 50_000
-OTHER_PICTURES = re.compile(r"\.(ai|avif|bmp|eps|gif|hei[cf]|jp2|jxl|psd|svgz|tiff?)")
 
 Polarities = Polarity | dict[str, Polarity]
 """A word settles the masks that are ambiguous. A table decides for those whose ids it has."""
@@ -104,37 +102,8 @@ def _tables(source: object) -> list[dict[str, Any]]:
         return [_word(source["word"])] if source.keys() == {"word"} else [source]
     if isinstance(source, str) and source.startswith("preset:"):
         return _shipped(source.removeprefix("preset:"))
-    path = path_of(source)
-    if path.is_file():
-        return [{"label": path.stem, "name": path.stem, "file": path}]
-    if not path.is_dir():
-        raise ValueError(f"there is no folder {path}")
-    tables: list[dict[str, Any]] = []
-    for file in _files(path):
-        parts = file.relative_to(path).with_suffix("").parts
-        if OTHER_PICTURES.fullmatch(file.suffix.lower()):
-            raise ValueError(f"{file} is not a PNG, JPEG, WebP or SVG; convert or remove it")
-        if file.suffix.lower() in SUFFIXES:
-            tables.append({"label": parts[0], "name": "/".join(parts[1:] or parts), "file": file})
-    if not tables:
-        raise ValueError(f"{path} holds no <label>/*.png, jpg, webp or svg, nor any <label>.png")
-    if len({table["label"] for table in tables}) == 1 and all("/" in t["name"] for t in tables):
-        raise ValueError(
-            f"all of {path} would be the one class {tables[0]['label']!r}; name the folder "
-            f"whose folders are the classes, such as {path / tables[0]['label']}"
-        )
-    return tables
-
-
-def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Follows links, but not back up. Skips what systems leave behind."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "__MACOSX", "@eaDir")):
-            continue
-        if not path.is_dir():
-            yield path
-        elif path.resolve() not in (here := (*above, folder.resolve())):
-            yield from _files(path, here)
+    found = labelled_pictures(path_of(source))
+    return [{"label": label, "name": name, "file": file} for label, name, file in found]
 
 
 def _shipped(choice: str) -> list[dict[str, Any]]:
