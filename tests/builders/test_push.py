@@ -1,7 +1,10 @@
+import hashlib
+import io
 import json
 import re
 import shutil
 import sys
+import zipfile
 
 import pytest
 
@@ -12,7 +15,9 @@ from tests.builders.samples import REPO, build, files_of, push, python, run, sta
 from tests.loopback_hub import WRITES, LoopbackHub
 from trompe.builders import shards
 from trompe.builders.folder import Folder
+from trompe.builders.reader import Reader
 from trompe.cards.readme import data_files
+from trompe.service.archive import zipped
 
 hub, original, data = samples.hub, samples.original, samples.data
 
@@ -285,3 +290,15 @@ def test_a_download_verifies_and_claims_its_version_until_a_build_changes_it(cle
     reseed(folder)
     assert "published" not in json.loads((folder / "manifest.json").read_text())
     assert "1.0.0" not in (folder / "README.md").read_text("utf-8")
+
+
+def test_a_stored_photograph_is_verified_pushed_and_zipped(hub, data):
+    digest = hashlib.sha256(content := b"\xff\xd8\xff a photograph").hexdigest()
+    entry = {"path": f"known/inputs/{digest[:16]}.jpg", "bytes": len(content), "sha256": digest}
+    (data / entry["path"]).write_bytes(content)
+    samples.forge(data, lambda table: table["subsets"]["known"]["inputs"].append(entry))
+    assert trompe.verify(data).ok
+    push(hub, data, "1.0.0")
+    assert hub.files(REPO, "v1.0.0")[entry["path"]] == content
+    archive = zipfile.ZipFile(io.BytesIO(b"".join(zipped(data, Reader(data).manifest))))
+    assert archive.read(f"data/{entry['path']}") == content

@@ -21,7 +21,7 @@ CARD = "README.md"
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 # Every file that we store ends in the start of its own digest, so its name can't outlive its
 # content. That also keeps `load_dataset`, whose cache goes by names, from returning old rows.
-HASHED = r"([a-z0-9_]+-)*[0-9a-f]{16}\.(parquet|png|csv|txt)"
+HASHED = r"([a-z0-9_]+-)*[0-9a-f]{16}\.(parquet|png|jpg|csv|txt)"
 
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 

@@ -53,7 +53,10 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         "--masks", action="append", metavar="DIR", help="your masks; add --masks preset:IN for ours"
     )
     parser.add_argument(
-        "--scenes", action="append", metavar="FILE", help="a prompt a line; or preset:IN"
+        "--scenes",
+        action="append",
+        metavar="PATH",
+        help="a folder of photographs, or for ControlNet a file with a prompt a line",
     )
 
 
