@@ -12,7 +12,7 @@ from tests.small import build_slant, contents
 from tests.test_pipeline import STAGES, interrupt
 from trompe import InputError
 from trompe.evaluation.scoring.angles import angle_in
-from trompe.evaluation.scoring.names import names_in
+from trompe.evaluation.scoring.names import NameReader
 from trompe.evaluation.trials import Classes
 from trompe.generators import GENERATORS
 from trompe.generators.slant.textures.dots import Dots
@@ -70,9 +70,10 @@ def test_an_angle_is_read_back_however_it_is_dressed(angle, form, minus):
 @seeded(200)
 @given(st.text("bxyz .,\n"), st.text("bxyz", min_size=1))
 def test_a_class_counts_only_as_a_whole_word(noise, letters):
-    classes = Classes(("cat", "car"), ("Ocean",))
-    assert names_in(f"{noise} cat", classes)[0] == {"cat"}
-    assert names_in(f"{noise} {letters}cat car{letters}", classes)[0] == set()
+    reader = NameReader(Classes(("cat", "car"), ("Ocean",)))
+    assert reader.one(f"{noise}\nAnswer: cat", "shape") == "cat"
+    for word in (f"{letters}cat", f"car{letters}"):
+        assert reader.one(f"{noise}\nAnswer: {word}", "shape") is None
 
 
 @seeded(15)

@@ -21,6 +21,15 @@ def subsets_of(folder):
     return json.loads((folder / "manifest.json").read_text())["subsets"]
 
 
+def as_far_as(stored, found):
+    """What was found, without the fields that later releases added."""
+    if isinstance(stored, dict) and isinstance(found, dict):
+        return {name: as_far_as(stored[name], found[name]) for name in stored.keys() & found.keys()}
+    if isinstance(stored, list) and isinstance(found, list) and len(stored) == len(found):
+        return list(map(as_far_as, stored, found))
+    return found
+
+
 @pytest.mark.parametrize("folder", RELEASED, ids=lambda path: path.name)
 def test_a_released_dataset_opens_verifies_and_redraws(folder):
     count = 0
@@ -43,7 +52,7 @@ def test_a_build_into_a_released_dataset_keeps_every_row(tmp_path, folder, drawn
 def test_a_released_run_gives_the_measures_that_it_stored(folder):
     text = (folder / "metrics.json").read_text()
     stored = json.loads(text, parse_float=lambda number: pytest.approx(float(number), abs=1e-6))
-    assert Run.read(RunFolder(folder)).metrics() == stored
+    assert as_far_as(stored, Run.read(RunFolder(folder)).metrics()) == stored
 
 
 @pytest.mark.parametrize(
@@ -54,4 +63,5 @@ def test_going_on_with_a_released_run_asks_nothing_again(tmp_path, subset, model
     stored = FOLDER / "runs-1" / subset
     copy = shutil.copytree(stored, tmp_path / "copy")
     observer = model or Simulated(lambda _: "another reply")
-    assert run(FOLDER / "format-1", observer, copy, subset, **design) == trials(stored)
+    found = run(FOLDER / "format-1", observer, copy, subset, **design)
+    assert as_far_as(trials(stored), found) == trials(stored)

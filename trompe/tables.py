@@ -21,13 +21,19 @@ TITLE_LINES = 20
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
 # Where a cell may start: a spreadsheet set to another language splits at semicolons, even
 # between quotes. Some also take the full-width signs for a formula's.
-FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+# Text that has apostrophes there already gets one more, so that reading can always remove one.
+_FORMULA = r"""(?=['\s"]*+[-=+@\uff0d\uff1d\uff0b\uff20])"""
+FORMULA, GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{_FORMULA}")
 
 
 def read_table(
     path: Path, keys: Collection[str], most_bytes: int = MOST_BYTES
 ) -> Iterator[tuple[int, Record]]:
-    """Records and their lines, with columns in lower case. One column must be among `keys`."""
+    """Records and their lines, with columns in lower case. One column must be among `keys`.
+
+    The apostrophes that `write_csv` puts before formulas are taken away again.
+    """
     lines = read_lines(path, most_bytes)
     as_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     records = _json_lines(lines, path) if as_json else _csv_lines(lines, path, keys)
@@ -83,7 +89,7 @@ def _csv_lines(
     line = start + 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [GUARD.sub("", cell).strip() for cell in row]
             if any(cells[len(header) :]):
                 raise InputError(
                     f"{path}, line {line}, has more cells than the header; "

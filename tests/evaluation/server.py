@@ -5,13 +5,17 @@ import contextlib
 import io
 import json
 import threading
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
 
 from trompe.evaluation.data.pictures import digit_picture
 
-DIGITS = {digit_picture(digit).open().tobytes(): digit for digit in "0123456789"}
+
+@cache
+def digits(size):
+    return {digit_picture(digit, size).open().tobytes(): digit for digit in "0123456789"}
 
 
 def images_in(request):
@@ -35,7 +39,11 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.behave = lambda request: "30"
         self.reads_digits = True
-        self.requests = []
+        self.kept = self.noticed = slice(None)
+        """The images of a check that reach the model, and those of them that it looks at."""
+        self.counts_tokens = False
+        self.retry_after = None
+        self.requests, self.checks = [], []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -46,8 +54,13 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
     def answer(self, request):
-        if self.reads_digits and "digit" in request["messages"][0]["content"][-1]["text"]:
-            return DIGITS[images_in(request)[0].tobytes()]
+        if self.reads_digits and "digit" in request["messages"][-1]["content"][-1]["text"]:
+            self.checks.append(request)
+            images = images_in(request)[self.kept]
+            seen = (digits(image.size).get(image.tobytes()) for image in images[self.noticed])
+            digit = next(filter(None, seen), "I see no digit.")
+            usage = {"usage": {"prompt_tokens": 50 + 100 * len(images)}}
+            return completion(digit) | usage if self.counts_tokens else digit
         self.requests.append(request)
         return self.behave(request)
 
@@ -72,6 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
         self.send_header("Retry-After-Ms", "1")
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.close_connection = said == "hang up"
         self.wfile.write(content[:20] if self.close_connection else content)

@@ -24,6 +24,7 @@ def row_of(request):
 
 
 def test_a_request_holds_pixels_and_the_prompt_and_nothing_else(illusions, server, tmp_path):
+    server.behave = lambda _: "cat"
     done = run(illusions, model(server, top_p=0.5), tmp_path, styles=["open"], max_tokens=7)
     assert sorted(map(row_of, server.requests)) == list(range(80))
     for request in server.requests:
@@ -65,7 +66,7 @@ def test_no_trial_is_lost_or_doubled_by_faults_and_a_kill(illusions, server, tmp
             stalled.set()
             released.wait(60)
         answered.append(row)
-        return completion("cat", "length") if row % 8 == 4 else f"{SHAPES[row % 6]} #{row}"
+        return completion("cat", "length") if row % 8 == 4 else f"{SHAPES[row % 6]} (#{row})"
 
     server.behave = behave
     arguments = ["eval", illusions, "--model", "openai:vlm", "--base-url", server.url]

@@ -7,7 +7,9 @@ from PIL import Image
 from tests.evaluation.runs import SCENES, SHAPES, Simulated, run
 from trompe.errors import InputError
 from trompe.evaluation.data.pictures import View
+from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.scoring.trials import scored
 
 
 def asked(data, out, **design):
@@ -148,3 +150,60 @@ def test_an_impossible_design_is_refused_before_anything_is_written(
     with pytest.raises(InputError, match=message):
         asked(illusions, tmp_path / "run", **design)
     assert not (tmp_path / "run").exists()
+
+
+def prompts_of(tmp_path, text):
+    (tmp_path / "prompts.toml").write_text(text, encoding="utf-8")
+    return Prompts.read(tmp_path / "prompts.toml")
+
+
+class Encoder(Simulated):
+    sees, reads = True, False
+
+
+def captions(data, out, **design):
+    encoder = Encoder(lambda _: "cat")
+    run(data, encoder, out, limit=1, **design)
+    return encoder.asked[-1].request.options
+
+
+def test_a_list_of_shapes_alone_is_what_a_model_and_an_encoder_are_offered(illusions, tmp_path):
+    [question] = asked(illusions, tmp_path / "a", styles=["shapes_only"], limit=1)
+    assert sorted(offered(question)) == SHAPES
+    assert list(captions(illusions, tmp_path / "b", styles=["shapes_only"])) == SHAPES
+    assert list(captions(illusions, tmp_path / "b")) == SHAPES + SCENES
+    mine = {"prompts": prompts_of(tmp_path, "[scene]\nclosed = 'Of {scenes}?'"), "tasks": ["scene"]}
+    assert list(captions(illusions, tmp_path / "b", **mine)) == SCENES
+    with pytest.raises(InputError, match="--style open lists none"):
+        captions(illusions, tmp_path / "b", styles=["open"])
+
+
+def test_a_class_can_have_its_own_caption(illusions, tmp_path):
+    prompts = prompts_of(tmp_path, "[class_captions]\n'Paper clip' = 'a bent wire, or {name}'")
+    found = captions(illusions, tmp_path / "a", prompts=prompts)
+    assert (found["paper_clip"], found["cat"]) == ("a bent wire, or paper clip", "a photo of a cat")
+
+
+def test_a_users_synonyms_count_and_cost_no_new_request(illusions, tmp_path):
+    observer = Simulated(lambda _: "It is a Kätzchen.")
+    assert run(illusions, observer, tmp_path / "a", limit=1)[0]["answer"] is None
+    prompts = prompts_of(tmp_path, "[synonyms]\ncat = ['kätzchen']")
+    [trial] = run(illusions, observer, tmp_path / "a", limit=1, prompts=prompts)
+    assert (trial["answer"], len(observer.asked)) == ("cat", 1)
+    assert scored(trial, RunFolder(tmp_path / "a").about().classes) == trial
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[synonyms]\ncta = ['tabby']", "did you mean 'cat'"),
+        ("[synonyms]\ncat = 'tabby'", "must be a list"),
+        ("[synonyms]\ncat = ['pet']\ndog = ['Pet']", "names both cat and dog"),
+        ("[synonyms]\ncat = ['dog']", "names both dog and cat"),
+        ("[class_captions]\nowl = 'an owl'", "unknown class 'owl'"),
+        ("[follow_up]\nshap = 'Well?'", "did you mean 'shape'"),
+    ],
+)
+def test_a_synonym_or_caption_that_would_do_nothing_is_refused(illusions, tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        asked(illusions, tmp_path / "run", prompts=prompts_of(tmp_path, text))

@@ -128,6 +128,7 @@ def test_failing_the_digit_check_heads_the_report(illusions, server, tmp_path, c
 
 def test_a_dry_run_counts_the_requests_that_the_run_then_makes(slant, server, tmp_path, capsys):
     arguments = ["eval", slant, "--model", "openai:vlm", "--base-url", server.url, "--limit", 2]
+    server.behave = lambda _: "Convex, 30°"
     arguments += ["--task", "staged,graded", "--samples", 3, "--out", tmp_path / "run"]
     trompe(*arguments, "--dry-run")
     assert "15 requests to make, 5 of them for the digit check" in capsys.readouterr().out

@@ -5,7 +5,7 @@ from tests.evaluation.runs import measured, run
 from trompe import InputError
 from trompe.cli import main
 from trompe.evaluation.audit import audit
-from trompe.evaluation.scoring.names import shapes_in
+from trompe.evaluation.scoring.names import NameReader
 from trompe.evaluation.trials import Classes
 
 
@@ -30,7 +30,7 @@ def data(tmp_path_factory):
     ],
 )
 def test_a_reply_is_a_set_that_may_be_empty(reply, answer):
-    assert shapes_in(reply, Classes(("bicycle", "car", "cat"), ("Ocean",))) == answer
+    assert NameReader(Classes(("bicycle", "car", "cat"), ("Ocean",))).several(reply) == answer
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """The kinds of value that several commands take."""
 
 import argparse
+import json
 import re
 import tomllib
 from collections.abc import Sequence
+from datetime import date, time
 from typing import Any
 
 from trompe.errors import InputError
@@ -50,8 +52,10 @@ def value_of(text: str) -> Any:
     """A TOML value, or else a bare word. TOML would refuse .5 and True, which people type."""
     try:
         as_toml = re.sub(r"^-?(?=\.\d+$)", r"\g<0>0", PYTHON_WORDS.get(text, text))
-        return tomllib.loads(f"value = {as_toml}")["value"]
+        value = tomllib.loads(f"value = {as_toml}")["value"]
     except tomllib.TOMLDecodeError:
         if text.startswith(("[", "{")) and text.endswith(("]", "}")):
             raise InputError(f'{text} is not TOML; write ["a", "b"] or {{min = 5}}.') from None
         return text
+    # No setting is a date, so what TOML takes for one stays text.
+    return text if isinstance(value, date | time) else json.loads(json.dumps(value, default=str))

@@ -36,14 +36,21 @@ def add_to(commands: Any) -> None:
 def _add_conditions(group: Any) -> None:
     for flag, kind, meaning in (
         ("--task", words, "slant, reasoned, staged or graded; shape, scene or both"),
-        ("--style", words, "technical, everyday or example; closed or open; or one of your own"),
+        (
+            "--style",
+            words,
+            "technical, everyday or example; closed, open or shapes_only; or your own",
+        ),
         ("--shots", counts, "how many examples come before each image; default: 0"),
         ("--context", words, "what examples share with an illusion: icl1 (default) to icl4"),
         ("--view", words, "plain (default), blank, shrink:PIXELS or blur:PIXELS"),
     ):
         group.add_argument(flag, type=kind, action="extend", default=[], help=meaning)
     group.add_argument(
-        "--prompts", type=user_path, metavar="FILE", help="your own wording, in TOML"
+        "--prompts",
+        type=user_path,
+        metavar="FILE",
+        help="your own wording, synonyms and captions, in TOML",
     )
     group.add_argument("--seed", type=int, default=0, help="orders options and picks examples")
 
@@ -85,6 +92,10 @@ def _eval(options: argparse.Namespace) -> None:
     observer = observer_named(
         options.model, options.base_url, options.batch, assigned(options.set), options.adapter
     )
+    for flag in ("samples", "temperature", "max_tokens") if not observer.reads else ():
+        if getattr(options, flag) is not None:
+            name = f"--{flag.replace('_', '-')}"
+            raise InputError(f"{name} is for a chat model, and not {observer.name}; leave it out.")
     evaluate(
         options.data,
         options.subset,

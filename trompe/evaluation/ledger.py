@@ -11,13 +11,16 @@ from trompe.batches import batched
 from trompe.evaluation.folder import Journal
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.questions.posed import Posed
-from trompe.evaluation.scoring.trials import scored
+from trompe.evaluation.scoring.trials import needs_follow_up, scored, up_to_date
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Classes, Condition, Question, Reply, Trial
 
 ERRORS_IN_A_ROW = 40
 # Questions in memory. The wait for the last reply of each lot is nothing beside the lot.
 AT_ONCE = 5000
+
+Outcome = tuple[Trial, str | None]
+"""A trial as it now stands, and the error of the request that was just made for it."""
 
 
 class Ledger:
@@ -30,8 +33,12 @@ class Ledger:
         journal: Journal,
         set_aside: Journal | None = None,
         stands: Callable[[Trial], bool] = lambda trial: False,
+        again: Callable[[Trial], bool] = lambda trial: False,
     ) -> None:
-        """`stands` says whether a trial of a condition that isn't asked now fits the data still."""
+        """`stands` says whether a trial of a condition that isn't asked now fits the data still.
+
+        `again` picks stored trials to ask again although they have a reply.
+        """
         self._posed, self._classes = posed, classes
         self._journal, self._set_aside = journal, set_aside
         self._answered = Shelf("key")
@@ -41,12 +48,12 @@ class Ledger:
             old.put(trial)
             is_other = Condition.of(trial) not in posed.counts
             if is_other and trial["observer"] in posed.observers and stands(trial):
-                self._others.put(trial)
+                self._others.put(up_to_date(trial, classes))
         fresh, failed = array("q"), array("q")
         for number, trial in enumerate(posed.trials):
             if not (before := old.get(trial["key"])):
                 fresh.append(number)
-            elif before.get("error"):
+            elif before.get("error") or again(before):
                 failed.append(number)
             else:  # labels and scores are filled in afresh, so only the reply is taken on trust
                 self._keep(trial, Reply.of(before))
@@ -75,23 +82,44 @@ class Ledger:
         if self._set_aside and self._set_aside.path.exists():
             self._set_aside.write(self._unused)
 
-    def complete(self, observer: Observer, label: str) -> None:
-        """Asks what is lacking, after a `save`. Gives up on an observer that only fails."""
-        if not self.lacking:
-            return
+    def unclear(self) -> Sequence[int]:
+        """The questions whose replies give no answer, and have had no follow-up."""
+        found = enumerate(map(self._answered.get, self._posed.trials.keys()))
+        return array("q", (number for number, trial in found if trial and needs_follow_up(trial)))
+
+    def complete(self, observer: Observer, label: str, follow_up: Callable[[str], str]) -> None:
+        """Asks what is lacking, after a `save`, and then follows up on each unclear reply.
+
+        `follow_up` gives the text for a task. A first reply is stored before its follow-up is
+        asked, so neither is ever asked twice.
+        """
+        answers = self._record(self._replies(observer), len(self.lacking), label, observer)
+        if answers and observer.converses:
+            unclear = self.unclear()
+            replies = self._follow_ups(observer, unclear, follow_up)
+            self._record(replies, len(unclear), f"{label}, follow-ups", observer)
+
+    def _record(
+        self, trials: Generator[Outcome], count: int, label: str, observer: Observer
+    ) -> bool:
+        """False if it gave up on an observer that only fails."""
+        if not count:
+            return True
         in_a_row = 0
         with (
-            closing(self._replies(observer)) as replies,
+            closing(trials),
             self._journal.appending() as append,
-            progress.bar(label, len(self.lacking), "trial") as bar,
+            progress.bar(label, count, "trial") as bar,
         ):
-            for question, reply in replies:
-                append(self._keep(question.trial, reply))
+            for trial, error in trials:
+                append(trial)
                 bar.update()
-                in_a_row = in_a_row + 1 if reply.error and observer.sees else 0
+                self.errors.update([error] if error else [])
+                in_a_row = in_a_row + 1 if error and observer.sees else 0
                 if in_a_row == ERRORS_IN_A_ROW:
                     break
         self.save()
+        return in_a_row < ERRORS_IN_A_ROW
 
     def only_present(self, planned: Mapping[str, int]) -> dict[str, int]:
         """Drops the conditions whose trials have all been set aside."""
@@ -103,12 +131,29 @@ class Ledger:
         kept = (self._answered, self._others)
         return not trial.get("error") and all(shelf.place(key) is None for shelf in kept)
 
-    def _replies(self, observer: Observer) -> Generator[tuple[Question, Reply]]:
+    def _replies(self, observer: Observer) -> Generator[Outcome]:
         for numbers in batched(self.lacking, AT_ONCE):
-            yield from observer.answer([self._posed[number] for number in numbers])
+            with closing(observer.answer([self._posed[number] for number in numbers])) as replies:
+                for question, reply in replies:
+                    yield self._keep(question.trial, reply), reply.error
+
+    def _follow_ups(
+        self, observer: Observer, unclear: Sequence[int], wording: Callable[[str], str]
+    ) -> Generator[Outcome]:
+        def continued(question: Question) -> Question:
+            trial = self._answered.get(question.key) or {}
+            request = question.request.continued(Reply.of(trial), wording(trial["task"]))
+            return Question(request, trial)
+
+        for numbers in batched(unclear, AT_ONCE):
+            questions = [continued(self._posed[number]) for number in numbers]
+            with closing(observer.answer(questions)) as replies:
+                for (request, trial), reply in replies:
+                    turn = {"prompt": request.turns[-1].text} | reply.fields()
+                    # After an error the first reply stands, and the next command follows it up.
+                    both = Reply.of(trial)._replace(follow_up=None if reply.error else turn)
+                    yield self._keep(trial, both), reply.error
 
     def _keep(self, trial: Trial, reply: Reply) -> Trial:
         self._answered.put(trial := scored(trial | reply.fields(), self._classes))
-        if reply.error:
-            self.errors[reply.error] += 1
         return trial

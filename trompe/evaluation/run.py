@@ -10,9 +10,11 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About, RunFolder
 from trompe.evaluation.ledger import Ledger
 from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.questions.checks import few_shot_checks, is_blind
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.report.examples import thumbnails
+from trompe.evaluation.scoring.trials import up_to_date
 from trompe.words import counted
 
 
@@ -45,7 +47,13 @@ def evaluate(
     )
 
     def ledgers() -> tuple[Ledger, Ledger]:
-        checks = Ledger(plan.checks(), {}, folder.checks)
+        stored = [up_to_date(trial, {}) for trial in folder.checks.read()]
+        # The server may have been given a longer context since.
+        failed = {check.shots for check in few_shot_checks(stored) if not check.passed}
+        failed = set() if is_blind(stored) else failed
+        checks = Ledger(
+            plan.checks(), {}, folder.checks, None, lambda _: True, lambda t: t["shots"] in failed
+        )
         # Replies to other options, or to other images, say nothing of this data.
         alike = folder.trials.path.exists() and folder.about().classes == stimuli.classes
         journals = folder.trials, folder.set_aside
@@ -54,27 +62,22 @@ def evaluate(
         )
 
     if dry_run:
-        print(_forecast(plan, about, *ledgers()))
+        print(_forecast(plan, about, observer, *ledgers()))
         if observer.reads:
             print(f"\nThe first prompt:\n{questions[0].trial['prompt']}")
         return
     with folder.claimed():
         checks, trials = ledgers()
-        print(_forecast(plan, about, checks, trials), file=sys.stderr)
+        print(_forecast(plan, about, observer, checks, trials), file=sys.stderr)
         if not folder.trials.path.exists():
             folder.describe(about)
         checks.save()
-        checks.complete(observer, "digit check")
-        if checks.errors and checks.errors.total() == checks.answered:
-            raise TrompeError(
-                f"{observer.name} answered none of the first requests "
-                f"({', '.join(checks.errors)}); check that the server is up and takes images, "
-                "then repeat the command."
-            )
+        checks.complete(observer, "digit check", plan.prompts.follow_up)
+        _refuse_failed_checks(observer, checks)
         # Only now that the observer answers are old replies set aside, and then described anew.
         trials.save()
         folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
-        trials.complete(observer, stimuli.subset)
+        trials.complete(observer, stimuli.subset, plan.prompts.follow_up)
         folder.write_json("examples.json", thumbnails(trials.trials(), stimuli))
         if report:
             from trompe.evaluation.report.command import summarise  # seconds to import
@@ -90,7 +93,7 @@ def _train(data: str, subset: str | None) -> Stimuli:
         raise InputError(f"--shots takes its examples from the train split. {error}") from None
 
 
-def _forecast(plan: Plan, about: About, checks: Ledger, trials: Ledger) -> str:
+def _forecast(plan: Plan, about: About, observer: Observer, checks: Ledger, trials: Ledger) -> str:
     requests, images = map(sum, zip(trials.cost(), checks.cost(), strict=True))
     lines = [f"{about.model} on {about.subset} ({about.split}), {counted(len(plan.rows), 'row')}"]
     for condition in map(str, plan.conditions):
@@ -102,7 +105,29 @@ def _forecast(plan: Plan, about: About, checks: Ledger, trials: Ledger) -> str:
         f"  {trials.answered:,} answered already; {counted(requests, 'request')} to make{check}"
         f", with {counted(images, 'image')}"
     )
+    if observer.converses:
+        waiting = len(trials.unclear())
+        lines.append(
+            "  and a follow-up for each unclear reply" + f" ({waiting:,} so far)" * bool(waiting)
+        )
     return "\n".join(lines)
+
+
+def _refuse_failed_checks(observer: Observer, checks: Ledger) -> None:
+    trials, causes = list(checks.trials()), ", ".join(checks.errors)
+    if trials and all(trial["status"] == "error" for trial in trials):
+        raise TrompeError(
+            f"{observer.name} answered none of the first requests ({causes}); check that the "
+            "server is up and takes images, then repeat the command."
+        )
+    # A model that reads no digit at all is reported as such, and this check says no more of it.
+    for check in () if is_blind(trials) else few_shot_checks(trials):
+        if not check.passed:
+            raise TrompeError(
+                f"{observer.name} doesn't get every image: {check}{causes and f' ({causes})'}. "
+                "Raise the server's context length or its limit on images, or use fewer --shots. "
+                "If this run has replies with that many examples already, give it a new --out."
+            )
 
 
 def _refuse_errors(errors: Counter[str], unasked: int) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from trompe.evaluation.data.pictures import Picture
@@ -16,6 +16,9 @@ CURVATURES = {-1: "concave", 0: "flat", 1: "convex"}
 
 WRONG_SIZE = "wrong size"
 """The view of a person whose screen was too small for an image."""
+
+MAX_ANSWER_IN_REASONING = 40
+"""In characters. A longer text in a server's field for reasoning is taken for a thought."""
 
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
@@ -94,7 +97,14 @@ class Request:
     def calls(self) -> int:
         return self.samples or (2 if self.follow_up else 1)
 
+    def continued(self, reply: "Reply", text: str) -> "Request":
+        """The conversation with its replies so far, and then `text`."""
+        said = [reply.earlier_reply, self.follow_up] if reply.earlier_reply else []
+        turns = (Turn(one or "") for one in (*said, reply.reply, text))
+        return replace(self, turns=(*self.turns, *turns), follow_up=None)
+
     def digest(self) -> str:
+        """Stored runs hold it in their keys, so a new field must stay out of it."""
         turns = [(text, seen and (seen.digest, str(seen.view))) for text, seen in self.turns]
         return digest(vars(self) | {"turns": turns})
 
@@ -107,10 +117,22 @@ class Reply(NamedTuple):
     truncated: bool = False
     error: str | None = None
     """Why there is no reply. It is stored, so it quotes nothing that a server said."""
+    from_reasoning: bool = False
+    """The server gave the text only in its field for reasoning."""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    follow_up: dict[str, Any] | None = None
+    """Where the reply was unclear: the `prompt` for the answer alone, and that reply's fields."""
 
     @classmethod
     def of(cls, trial: Trial) -> "Reply":
         return cls(**{name: trial[name] for name in cls._fields if name in trial})
+
+    @property
+    def said(self) -> str:
+        """The text, unless it is a thought."""
+        text = self.reply or ""
+        return "" if self.from_reasoning and len(text) > MAX_ANSWER_IN_REASONING else text
 
     def fields(self) -> Trial:
         return {"reply": self.reply} | {k: v for k, v in self._asdict().items() if v}

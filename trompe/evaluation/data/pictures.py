@@ -77,8 +77,11 @@ def encoded(image: Image.Image, kind: str = "PNG") -> bytes:
     return file.getvalue()
 
 
-def digit_picture(digit: str) -> Picture:
-    image = Image.new("RGB", (256, 256), "white")
-    font = ImageFont.load_default(180)
-    ImageDraw.Draw(image).text((128, 128), digit, "black", font, anchor="mm", stroke_width=2)
-    return Picture.of(lambda: encoded(image))
+def digit_picture(digit: str, size: tuple[int, int] = (256, 256)) -> Picture:
+    """A blank page if `digit` is empty. No side is under 64 px, so that the digit can be read."""
+    width, height = (max(side, 64) for side in size)
+    image, scale = Image.new("RGB", (width, height), "white"), min(width, height) / 256
+    font, centre = ImageFont.load_default(round(180 * scale)), (width // 2, height // 2)
+    ImageDraw.Draw(image).text(centre, digit, "black", font, anchor="mm", stroke_width=2)
+    content = encoded(image)
+    return Picture.of(lambda: content)

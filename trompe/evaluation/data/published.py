@@ -28,8 +28,12 @@ _NAME = re.compile(
 
 
 def spelling(label: str) -> str:
-    """The same for labels that differ only in case and separators."""
-    return re.sub(r"[\s_-]+", "_", label.lower()).strip("_")
+    """The same for labels that differ only in case and in what separates their words.
+
+    A hyphen separates words only between two letters, so -1 and 1 stay apart.
+    """
+    separator = r"(?<=[^\W\d_])[\s_-]++(?=[^\W\d_])|(?<=[^\s_])[\s_]++(?=.)"
+    return re.sub(separator, "_", label.strip().lower())
 
 
 def shapes_of(subset: str) -> list[str]:

@@ -26,6 +26,8 @@ def observer_named(
         raise InputError(f"--base-url is for a server, so write --model openai:{name or kind}.")
     if adapter and kind != "hf":
         raise InputError("--adapter is for a local model, so write --model hf:ID.")
+    if kind in ("baseline", "import") and (batch or options):
+        raise InputError(f"{kind}: runs no model, so leave out {'--batch' if batch else '--set'}.")
     match kind if name else None:
         case "openai":
             from trompe.evaluation.observers.endpoint import Endpoint  # a second to import

@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import ClassVar
 
 from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.stimuli import Stimuli
-from trompe.evaluation.trials import Condition, Question, Reply, Request, Turn
+from trompe.evaluation.trials import Condition, Question, Reply, Request
 
 
 class Observer(ABC):
@@ -19,6 +18,8 @@ class Observer(ABC):
     """It is shown the images, so it takes the digit check."""
     reads: ClassVar[bool] = False
     """It is given our prompts."""
+    remote: ClassVar[bool] = False
+    """A server stands between us and the model, and may drop part of a long request."""
     weighs: ClassVar[bool] = True
     """It needs no samples for a graded read-out."""
 
@@ -26,6 +27,11 @@ class Observer(ABC):
     """As shown in reports: no path and no host."""
     fingerprint: str
     """Changes whenever the same request might get another reply."""
+
+    @property
+    def converses(self) -> bool:
+        """Whether it can be asked a follow-up."""
+        return self.sees and self.reads
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:  # noqa: B027
         """Raises InputError if it can't take part in these."""
@@ -63,12 +69,14 @@ def converse(requests: Sequence[Request], say: Say) -> Iterator[Reply]:
         return (_sampled(request, say) for request in requests)
     replies = say(requests)
     waiting = {
-        index: replace(request, turns=(*request.turns, Turn(first.reply), Turn(request.follow_up)))
+        index: request.continued(first, request.follow_up)
         for index, (request, first) in enumerate(zip(requests, replies, strict=True))
         if request.follow_up and first.reply and not first.truncated
     }
     for index, second in zip(waiting, say(list(waiting.values())) if waiting else [], strict=True):
-        replies[index] = second._replace(earlier_reply=replies[index].reply)
+        first = replies[index]
+        earlier = first.said or f"<think>{first.reply}</think>"
+        replies[index] = second._replace(earlier_reply=earlier)
     return iter(replies)
 
 
@@ -80,10 +88,11 @@ def _sampled(request: Request, say: Say) -> Reply:
         if all(sample.error for sample in said):
             return said[0]
         samples += [sample for sample in said if not sample.error]
-    counts = Counter(sample.reply or "" for sample in samples if not sample.truncated)
-    return (
-        weighed({reply: n / len(samples) for reply, n in counts.items()}) if counts else samples[0]
-    )
+    counts = Counter(one.said for one in samples if not one.truncated)
+    if not counts:
+        return samples[0]
+    weights = {reply: n / len(samples) for reply, n in counts.items()}
+    return weighed(weights)._replace(prompt_tokens=samples[0].prompt_tokens)
 
 
 def weighed(weights: dict[str, float]) -> Reply:

@@ -1,8 +1,8 @@
 """baseline: observers that never look, to show what a score is worth."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
@@ -24,13 +24,17 @@ class Rule(NamedTuple):
     reply: Callable[[Trial, Classes, Random], object]
 
 
-def _guess(trial: Trial, classes: Classes, random: Random) -> str:
-    guesses = {"shape": random.choice(classes.shapes), "scene": random.choice(classes.scenes)}
-    return guesses.get(trial["task"]) or ", ".join(guesses.values())
+def _guess(trial: Trial, classes: Classes, random: Random) -> object:
+    lists = {"shape": classes.shapes, "scene": classes.scenes}
+    guesses = {kind: random.choice(names) for kind, names in lists.items() if names}
+    return guesses.get(trial["task"]) or _said(guesses)
 
 
-def _said(answer: object) -> object:
-    return ", ".join(answer.values()) if isinstance(answer, dict) else answer
+def _said(answer: Any) -> object:
+    """On lines of their own, since a name may hold a comma."""
+    if isinstance(answer, dict):
+        return f"Shape: {answer['shape']}\nScene: {answer['scene']}"
+    return "\n".join(answer) or "no shapes" if isinstance(answer, list | tuple) else answer
 
 
 _COPY = Rule("copies an example", lambda t, _, random: _said(random.choice(t.get("shown", [""]))))
@@ -53,11 +57,17 @@ RULES = {
     },
     "shapes": {
         "random": Rule("a random class", lambda _, c, random: random.choice(c.shapes)),
-        "none": Rule("never sees a shape", lambda *_: "none"),
-        "list": Rule("lists every option", lambda _, c, __: ", ".join(c.shapes)),
-        "truth": Rule("always right", lambda trial, *_: ", ".join(trial["truth"]) or "none"),
+        "none": Rule("never sees a shape", lambda *_: _said([])),
+        "list": Rule("lists every option", lambda _, c, __: _said(c.shapes)),
+        "truth": _TRUTH,
     },
 }
+
+
+def rules_for(benchmark: str, classes: Mapping[str, Classes]) -> dict[str, Rule]:
+    """The rules that make sense for data with these classes."""
+    has_scenes = any(offered.scenes for offered in classes.values())
+    return {name: rule for name, rule in RULES[benchmark].items() if has_scenes or name != "scene"}
 
 
 class Baseline(Observer):
@@ -67,7 +77,9 @@ class Baseline(Observer):
         self.fingerprint = digest("baseline", rule)
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
-        rules = RULES[stimuli.benchmark]
+        rules = rules_for(stimuli.benchmark, stimuli.classes)
+        if self._rule in RULES[stimuli.benchmark].keys() - rules.keys():
+            raise InputError(f"The images of {stimuli.subset} have no scene; use another baseline.")
         if self._rule not in rules:
             raise InputError(
                 f"--model: {unknown(f'{stimuli.benchmark} baseline', self._rule, rules)}"

@@ -24,10 +24,10 @@ class Contrastive(Model):
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
         for c in conditions:
-            if c.shots or c.task in ("reasoned", "staged", "both", "shapes") or c.style == "open":
+            if c.shots or c.task in ("reasoned", "staged", "both", "shapes"):
                 raise InputError(
                     f"An encoder only picks one caption, so it can't do '{c}'; "
-                    "use --task shape, scene, slant or graded, with no --shots or --style."
+                    "use --task shape, scene, slant or graded, with no --shots."
                 )
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:

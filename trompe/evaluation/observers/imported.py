@@ -1,19 +1,27 @@
 """import: replies that were collected elsewhere, in a CSV or JSON Lines file."""
 
+import json
+import re
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
+from trompe.evaluation.data.published import spelling
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.scoring.angles import angle_in
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Condition, Question, Reply, digest
 from trompe.files import user_path
 from trompe.tables import Record, read_table
+from trompe.words import first_few
 
 IDS = ("id", "file_name", "image_name")
-REPLIES = ("reply", "answer")
+PREDICTIONS = ("prediction", "predicted", "pred", "response", "output", "completion")
+ABOUT_A_REPLY = {*IDS, "key", "image", "status", "earlier_reply"}
 
 
 class Imported(Observer):
@@ -21,14 +29,16 @@ class Imported(Observer):
         self._path = user_path(file)
         self.name = f"import:{self._path.stem}"
         self._given = Shelf("line", self._lines())
-        self.fingerprint = digest("import", {row["name"]: row["reply"] for row in self._given})
+        self.fingerprint = digest(
+            "import", {row["name"]: _stable(row["reply"]) for row in self._given}
+        )
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
         if len(conditions) > 1 or conditions[0].shots:
             raise InputError(
                 "A file holds one condition; import it with one --task and no --shots."
             )
-        self._replies = Shelf("id")
+        self._replies, self._stimuli = Shelf("id"), stimuli
         for row in self._given:
             line, name = row["line"], row["name"]
             if not (id := stimuli.id_of(name)):
@@ -42,6 +52,7 @@ class Imported(Observer):
                     "keep one reply for each image."
                 )
             self._replies.put(row | {"id": id})
+        self._refuse_the_truth(conditions[0].task, self._answered_rows())
 
     def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
         rows = stimuli.spread(limit and len(stimuli.rows))
@@ -52,19 +63,107 @@ class Imported(Observer):
             if found := self._replies.get(question.trial["id"]):
                 yield question, found["reply"]
 
-    def _lines(self) -> Iterator[Record]:
-        """Each line's number, the name that it gives its image, and its reply."""
-        for line, record in read_table(self._path, IDS):
-            name, said = (
-                next((record[column] for column in columns if column in record), ...)
-                for columns in (IDS, REPLIES)
+    def _answered_rows(self) -> Iterator[tuple[Row, Record]]:
+        """Refuses a reply to another image, where the file has a trial's digest or a row's key."""
+        for row in self._stimuli.rows:
+            if not (given := self._replies.get(row["id"])):
+                continue
+            image, key = given["image"], given["key"]
+            known = key and self._keys.get(row["id"])
+            if (image and image != self._stimuli.picture(row).digest) or (
+                known and known["key"] != key
+            ):
+                raise InputError(
+                    f"{self._path}, line {given['line']}, is a reply to another image than the one "
+                    f"that {given['name']!r} has now; import it with the data that was shown."
+                )
+            yield row, given
+
+    def _refuse_the_truth(self, task: str, answered: Iterator[tuple[Row, Record]]) -> None:
+        """Many harnesses call the truth `answer`, and keep the reply in a column of their own."""
+        rivals: list[str] = []
+        is_truth = True
+        for row, given in answered:
+            truth = row.get("signed_slant", row.get(task))
+            rivals = given["rivals"]
+            is_truth = is_truth and bool(rivals) and _is_same(given["reply"].said, truth)
+        if rivals and is_truth:
+            raise InputError(
+                f"The column answer of {self._path} holds the truth in every row. Rename the "
+                f"column with the replies to reply; the others are {first_few(rivals)}."
             )
-            if ... in (name, said):
+
+    @cached_property
+    def _keys(self) -> Shelf:
+        source = self._stimuli._source
+        has_keys = {"id", "key"} <= {*source.column_names}
+        return Shelf("id", source.select_columns(["id", "key"]) if has_keys else ())
+
+    def _lines(self) -> Iterator[Record]:
+        """Each line's number, the name that it gives its image, its reply, and what it was to."""
+        for line, record in read_table(self._path, IDS):
+            name = next((record[column] for column in IDS if column in record), None)
+            columns = _reply_columns(record)
+            if name is None or not columns:
                 raise InputError(
                     f"{self._path}, line {line}, needs an id, and a reply or an answer."
                 )
-            status, earlier = str(record.get("status")).lower(), record.get("earlier_reply") or None
-            reply = Reply("" if said is None else str(said), earlier, None, status == "truncated")
-            if status == "error":
-                reply = Reply(error="imported as an error")
-            yield {"line": line, "name": str(name).strip(), "reply": reply}
+            if len(columns) > 1:
+                raise InputError(
+                    f"{self._path} has both {columns[0]} and {columns[1]}; rename the column with "
+                    "the replies to reply."
+                )
+            rivals = record.keys() - ABOUT_A_REPLY - {"answer", ""} if columns == ["answer"] else ()
+            yield {
+                "line": line,
+                "name": str(name).strip(),
+                "reply": _reply(record, record[columns[0]]),
+                "rivals": sorted(rivals),
+                "image": _hash_in(record, "image", 24),
+                "key": _hash_in(record, "key", 32),  # a trial's own key is shorter
+            }
+
+
+def _reply_columns(record: Record) -> list[str]:
+    """`answer` is the reply only where no other column can be."""
+    if "reply" in record:
+        return ["reply"]
+    predictions = [column for column in record if column.removeprefix("model_") in PREDICTIONS]
+    answers: list[str] = [column for column in ("model_answer", "answer") if column in record]
+    return predictions or answers[:1]
+
+
+def _reply(record: Record, said: object) -> Reply:
+    status, follow_up = str(record.get("status")).lower(), record.get("follow_up")
+    if status == "error":
+        return Reply(error="imported as an error")
+    if isinstance(follow_up, str):  # a spreadsheet holds it as JSON
+        with suppress(ValueError):
+            follow_up = json.loads(follow_up)
+    if not isinstance(follow_up, dict) or not isinstance(follow_up.get("reply"), str):
+        follow_up = None
+    earlier = record.get("earlier_reply")
+    return Reply(
+        "" if said is None else str(said),
+        earlier_reply=str(earlier) if earlier else None,
+        truncated=status == "truncated",
+        from_reasoning=record.get("from_reasoning") is True,
+        follow_up=follow_up,
+    )
+
+
+def _stable(reply: Reply) -> tuple[object, ...]:
+    """Stored runs hash the first five fields, so later ones count only where they are set."""
+    return reply if any(reply[5:]) else reply[:5]
+
+
+def _hash_in(record: Record, column: str, length: int) -> str | None:
+    value = str(record.get(column))
+    return value if re.fullmatch(f"[0-9a-f]{{{length}}}", value) else None
+
+
+def _is_same(text: str, truth: object) -> bool:
+    if isinstance(truth, float):
+        angle = angle_in(text)
+        return angle is not None and abs(angle - truth) <= 0.5
+    return spelling(text) == spelling(str(truth))

@@ -12,8 +12,8 @@ from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
 from trompe.evaluation.trials import Condition
 
-Cell = tuple[str, str]
-"""A shape and a scene."""
+Cell = tuple[str, str | None]
+"""A shape, and a scene if the data has any."""
 
 ATTEMPTS = 20
 
@@ -50,7 +50,7 @@ class IllusionExamples:
         ids, masks = array("q"), array("q")
         for place, row in enumerate(rows):
             cells = self._cells[row["subset"]]
-            cells.setdefault((row["shape"], row["scene"]), array("q")).append(place)
+            cells.setdefault((row["shape"], row.get("scene")), array("q")).append(place)
             ids.append(hash(row["id"]))
             masks.append(hash(row["cluster"]))
         self._ids, self._masks = np.asarray(ids), np.asarray(masks)
@@ -60,7 +60,7 @@ class IllusionExamples:
         cells = self._cells[query["subset"]]
         by_relation: dict[tuple[bool, bool], list[Cell]] = defaultdict(list)
         for shape, scene in cells:
-            by_relation[shape == query["shape"], scene == query["scene"]].append((shape, scene))
+            by_relation[shape == query["shape"], _shows(query, scene)].append((shape, scene))
         candidates = [
             self._related([cells[cell] for cell in by_relation[relation]], query)
             for relation in _shared(condition)
@@ -74,7 +74,7 @@ class IllusionExamples:
             for shape, scene in random.sample(unrelated, len(unrelated)):
                 if len(chosen) == condition.shots:
                     break
-                if all(shape != row["shape"] and scene != row["scene"] for row in chosen):
+                if all(shape != row["shape"] and not _shows(row, scene) for row in chosen):
                     chosen.append(self._rows[random.choice(cells[shape, scene])])
             if len(chosen) == condition.shots:
                 return random.sample(chosen, len(chosen))
@@ -85,6 +85,10 @@ class IllusionExamples:
         places: NDArray[np.int64] = np.concatenate([np.empty(0, np.int64), *cells])
         others: NDArray[np.int64] = places[self._masks[places] != hash(query["cluster"])]
         return others if len(others) else places[self._ids[places] != hash(query["id"])]
+
+
+def _shows(row: Row, scene: str | None) -> bool:
+    return scene is not None and row["scene"] == scene
 
 
 def _shared(condition: Condition) -> list[tuple[bool, bool]]:

@@ -5,19 +5,21 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
-from trompe.evaluation.data.pictures import View, digit_picture
+from trompe.evaluation.data.pictures import View
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.questions.checks import DIGITS as DIGITS
+from trompe.evaluation.questions.checks import digits_among, single_digits
 from trompe.evaluation.questions.design import SAMPLES, Design
 from trompe.evaluation.questions.examples import IllusionExamples, SlantExamples, too_few
 from trompe.evaluation.questions.posed import Posed
-from trompe.evaluation.questions.prompts import filled
-from trompe.evaluation.scoring.angles import SIGN_WORDS
+from trompe.evaluation.questions.prompts import BLANK, filled
 from trompe.evaluation.trials import CURVATURES, Condition, Question, Request, Turn, digest, sign_of
 
 ANGLES = range(-90, 91, 5)
-DIGITS = "73825"
+SIGN_WORDS = {-1: ("concave", "valley"), 0: ("flat", "flat"), 1: ("convex", "ridge")}
 
 
 class Plan:
@@ -25,10 +27,19 @@ class Plan:
         self, design: Design, observer: Observer, stimuli: Stimuli, train: Callable[[], Stimuli]
     ) -> None:
         self.conditions = design.conditions(stimuli.benchmark, stimuli.slant_style())
+        self._design, self._observer, self._stimuli, self._train = design, observer, stimuli, train
+        self._slant, self.prompts = stimuli.benchmark == "slant", design.prompts
+        self._is_encoder = observer.sees and not observer.reads
+        offered = stimuli.classes.values()
+        if not self._slant and not any(classes.scenes for classes in offered):
+            self.prompts = design.prompts.without_scenes()
+            self._refuse_scenes()
+        labels = [label for classes in offered for label in classes.shapes + classes.scenes]
+        self.prompts.for_classes("class_captions", labels)
+        self._synonyms = self.prompts.synonyms(labels)
+        self._options: dict[tuple[str | None, Condition], dict[str, str]] = {}
         observer.check(stimuli, self.conditions)
         self.rows = observer.rows_of(stimuli, design.limit)
-        self._design, self._observer, self._stimuli, self._train = design, observer, stimuli, train
-        self._slant = stimuli.benchmark == "slant"
 
     def questions(self) -> Posed:
         """An image's questions come together, so that a model need encode it only once."""
@@ -44,24 +55,47 @@ class Plan:
         return posed
 
     def checks(self) -> Posed:
-        """Some servers drop images without a word, and a model then answers from the text alone."""
-        return Posed(self._check, len(DIGITS) if self._observer.sees else 0)
+        """Single digits, and for a server, digits in requests as long as the few-shot ones."""
+        questions: list[Question] = []
+        options = {name: self.prompts.caption("digit", name=name) for name in "0123456789"}
+        like = Request((), options=options, **self._decoding(Condition("digit", "plain")))
+        if self._observer.sees:
+            questions += single_digits(self.prompts.texts("digit", "plain")[0], like)
+        for shots in sorted(
+            {c.shots for c in self.conditions if c.shots and self._observer.remote}
+        ):
+            real = (self._first_turns(c) for c in self.conditions if c.shots == shots)
+            longest = max(real, key=lambda turns: sum(len(turn.text) for turn in turns))
+            questions += digits_among(self.prompts.texts("digit", "among")[0], longest, like)
+        observer = {"observer": self._observer.fingerprint}
+        signed = [Question(request, trial | observer) for request, trial in questions]
+        return Posed(signed.__getitem__, len(signed))
 
-    def _check(self, index: int) -> Question:
-        prompts, condition = self._design.prompts, Condition("digit", "plain")
-        options = {name: prompts.caption("digit", name=name) for name in "0123456789"}
-        text = prompts.texts("digit", "plain")[0]
-        digit = DIGITS[index]
-        turns = (Turn(text, digit_picture(digit)),)
-        request = Request(turns, options=options, **self._decoding(condition))
-        trial = {"id": f"digit-{index}", **condition._asdict(), "prompt": text, "truth": digit}
-        return Question(request, trial | {"observer": self._observer.fingerprint})
+    def _first_turns(self, condition: Condition) -> Sequence[Turn]:
+        """From the whole split, so that a larger limit needs no new check."""
+        posed = (self._question(row, condition) for row in self._stimuli.rows)
+        return next(filter(None, posed)).request.turns
+
+    def _refuse_scenes(self) -> None:
+        for condition in self.conditions:
+            if condition.task in ("scene", "both"):
+                fix = f"--task {condition.task} has nothing to ask; use --task shape"
+            elif condition.context in ("icl3", "icl4"):
+                fix = f"--context {condition.context} has none to share; use icl1 or icl2"
+            elif "scenes" in self._blanks_in(condition):
+                fix = f"--style {condition.style} has none to list; use a style without {{scenes}}"
+            else:
+                continue
+            raise InputError(f"The images of {self._stimuli.subset} have no scene, so {fix}.")
+
+    def _blanks_in(self, condition: Condition) -> set[str]:
+        return set(BLANK.findall(" ".join(self.prompts.texts(condition.task, condition.style))))
 
     def _question(self, row: Row, condition: Condition) -> Question | None:
         # The draws ignore task, style and view, so that those are compared on equal terms.
         random = Random(digest(self._design.seed, row["id"]))
         blanks = self._blanks(row, random)
-        wording = self._design.prompts.texts(condition.task, condition.style)
+        wording = self.prompts.texts(condition.task, condition.style)
         texts = [filled(text, blanks) for text in wording]
         examples = self._examples.pick(row, condition, random) if condition.shots else []
         if examples is None:
@@ -76,19 +110,21 @@ class Plan:
         request = Request(
             (*turns, Turn(texts[0], picture.seen(view))),
             follow_up=texts[1] if len(texts) > 1 else None,
-            options=self._options[row.get("subset")],
+            options=self._offered(row.get("subset"), condition),
             **self._decoding(condition),
         )
         trial = {
             "id": row["id"],
             **condition._asdict(),
             "prompt": "\n\n".join(texts) if self._observer.reads else None,
-            "prompts": self._design.prompts.version,
+            "prompts": self.prompts.version,
             "truth": _truth(row, condition.task),
             **row,
             "image": picture.digest,
             "observer": self._observer.fingerprint,
         }
+        if self._synonyms:  # kept with the trial, so that a report reads it in the same way
+            trial["synonyms"] = self._synonyms
         answers = [_truth(example, condition.task) for example in examples]
         if self._slant:
             answers = [round(angle) for angle in answers]
@@ -122,19 +158,34 @@ class Plan:
             "lengthy": condition.task == "reasoned",
         }
 
-    @cached_property
-    def _options(self) -> dict[str | None, dict[str, str]]:
-        caption = self._design.prompts.caption
-        if self._slant:
-            angles = {
-                f"{a} degrees": caption("slant", curvature=CURVATURES[sign_of(a)], angle=abs(a))
-                for a in ANGLES
-            }
-            return {None: angles}
+    def _offered(self, subset: str | None, condition: Condition) -> dict[str, str]:
+        """Each reply that a model could be made to choose, with its caption."""
+        if (subset, condition) not in self._options:
+            found = self._angles() if self._slant else self._names(subset or "", condition)
+            self._options[subset, condition] = found
+        return self._options[subset, condition]
+
+    def _angles(self) -> dict[str, str]:
+        caption = self.prompts.caption
         return {
-            subset: {n: caption("illusion", name=n.replace("_", " ")) for n in shapes + scenes}
-            for subset, (shapes, scenes) in self._stimuli.classes.items()
+            f"{a} degrees": caption("slant", curvature=CURVATURES[sign_of(a)], angle=abs(a))
+            for a in ANGLES
         }
+
+    def _names(self, subset: str, condition: Condition) -> dict[str, str]:
+        shapes, scenes = self._stimuli.classes[subset]
+        if not self._is_encoder:
+            # Others never see these, but they are in the keys of stored trials.
+            usual = self.prompts.tables["captions"]["illusion"]
+            return {n: filled(usual, {"name": n.replace("_", " ")}) for n in shapes + scenes}
+        blanks = self._blanks_in(condition)
+        names = shapes * bool(blanks - {"scenes"}) + scenes * bool(blanks - {"shapes"})
+        if not names:
+            raise InputError(
+                f"An encoder only picks one caption, and --style {condition.style} lists none; "
+                "use a style with {options}, {shapes} or {scenes}."
+            )
+        return {n: self.prompts.caption("illusion", name=n.replace("_", " ")) for n in names}
 
     @cached_property
     def _pool(self) -> Stimuli:
@@ -150,14 +201,15 @@ def _truth(row: Row, task: str) -> Any:
         return sorted(row["shapes"])
     if task == "both":
         return {"shape": row["shape"], "scene": row["scene"]}
-    return row.get(task, row.get("signed_slant"))
+    return row[task if task in ("shape", "scene") else "signed_slant"]
 
 
 def right_replies(row: Row, condition: Condition) -> Sequence[str]:
     """What an example is answered, turn by turn."""
-    if "shape" in row:
-        both = f"Shape: {row['shape']}\nScene: {row['scene']}"
-        return [row.get(condition.task, both)]
+    if condition.task == "both":
+        return [f"Shape: {row['shape']}\nScene: {row['scene']}"]
+    if condition.task in ("shape", "scene"):
+        return [row[condition.task]]
     angle = round(row["signed_slant"])
     if condition.task == "staged":
         technical, everyday = SIGN_WORDS[sign_of(angle)]

@@ -1,11 +1,13 @@
 """The wording of questions: ours, under a user's file."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from trompe.errors import InputError
+from trompe.evaluation.data.published import spelling
 from trompe.evaluation.trials import digest
 from trompe.files import read_toml
 from trompe.words import unknown
@@ -23,6 +25,8 @@ _BLANKS = {
     "both": _LISTS,
     "shapes": _LISTS,
     "digit": (),
+    "follow_up": (),
+    "class_captions": ("name",),
     "captions.illusion": ("name",),
     "captions.slant": ("curvature", "angle"),
     "captions.digit": ("name",),
@@ -33,13 +37,15 @@ _BLANKS = {
 class Prompts:
     version: str
     tables: dict[str, dict[str, Any]]
+    no_scene: dict[str, dict[str, str]]
+    """Our wording for images without a scene, where the user's file has none for that style."""
 
     @classmethod
     def read(cls, path: Path | None = None) -> Self:
         tables = read_toml(OURS)
-        version = tables.pop("version")
+        version, no_scene = tables.pop("version"), tables.pop("no_scene")
         if path is None:
-            return cls(version, tables)
+            return cls(version, tables, no_scene)
         theirs = read_toml(path)
         version = f"{theirs.pop('version', 'custom')} ({digest(repr(theirs))[:6]})"
         for task, styles in theirs.items():
@@ -48,9 +54,18 @@ class Prompts:
             if not isinstance(styles, dict):
                 raise InputError(f'{path}: write [{task}], and under it style = "text".')
             for style, text in styles.items():
-                _check(path, task, style, text)
+                if task == "follow_up" and style not in tables[task]:
+                    raise InputError(f"{path}: {unknown('follow-up', style, tables[task])}")
+                (_check_synonyms if task == "synonyms" else _check)(path, task, style, text)
+                no_scene.get(task, {}).pop(style, None)
             tables[task] |= styles
-        return cls(version, tables)
+        return cls(version, tables, no_scene)
+
+    def without_scenes(self) -> Self:
+        tables = {
+            task: styles | self.no_scene.get(task, {}) for task, styles in self.tables.items()
+        }
+        return replace(self, tables=tables)
 
     def styles(self, task: str) -> list[str]:
         return list(self._table(task))
@@ -60,8 +75,37 @@ class Prompts:
         text = self._table(task)[style]
         return [text] if isinstance(text, str) else text
 
+    def follow_up(self, task: str) -> str:
+        """What asks for the answer alone. The tasks about slant share one text."""
+        return str(self.tables["follow_up"].get(task, self.tables["follow_up"]["slant"]))
+
     def caption(self, kind: str, **blanks: object) -> str:
-        return filled(self.tables["captions"][kind], blanks)
+        """A class's own caption if it has one, or else that of its `kind`."""
+        own = {spelling(name): text for name, text in self.tables["class_captions"].items()}
+        text = own.get(spelling(str(blanks["name"]))) if kind == "illusion" else None
+        return filled(text or self.tables["captions"][kind], blanks)
+
+    def for_classes(self, table: str, labels: Iterable[str]) -> dict[str, Any]:
+        """The entries of `synonyms` or `class_captions` by label, each one of `labels`."""
+        known = {spelling(label): label for label in labels}
+        for name in self.tables[table]:
+            if spelling(name) not in known:
+                why = unknown("class", name, known.values()) if known else "the data has no classes"
+                raise InputError(f"--prompts, under [{table}]: {why}")
+        return {known[spelling(name)]: entry for name, entry in self.tables[table].items()}
+
+    def synonyms(self, labels: Iterable[str]) -> dict[str, str]:
+        """Each of the user's other names, with its class."""
+        meanings = {spelling(label): label for label in labels}
+        found = {}
+        for label, names in self.for_classes("synonyms", meanings.values()).items():
+            for name in names:
+                if (other := meanings.setdefault(spelling(name), label)) != label:
+                    raise InputError(
+                        f"--prompts: {name!r} names both {other} and {label}; keep one."
+                    )
+                found[name] = label
+        return found
 
     def _table(self, task: str) -> dict[str, Any]:
         return self.tables["slant" if task == "graded" else task]
@@ -71,10 +115,20 @@ def filled(text: str, blanks: dict[str, Any]) -> str:
     return BLANK.sub(lambda match: str(blanks[match[1]]), text)
 
 
+def _check_synonyms(path: Path, table: str, label: str, names: Any) -> None:
+    if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
+        raise InputError(f'{path}: {table}.{label} must be a list, like ["tabby", "Katze"].')
+
+
 def _check(path: Path, task: str, style: str, text: Any) -> None:
     texts = text if isinstance(text, list) else [text]
     turns = 2 if task == "staged" else 1
-    if len(texts) != turns or not all(isinstance(part, str) and part.strip() for part in texts):
+    is_list = isinstance(text, list) and task in ("follow_up", "captions", "class_captions")
+    if (
+        is_list
+        or len(texts) != turns
+        or not all(isinstance(part, str) and part.strip() for part in texts)
+    ):
         form = '["first question", "second question"]' if turns == 2 else "text in quotes"
         raise InputError(f"{path}: {task}.{style} must be {form}.")
     known = _BLANKS.get(task, _BLANKS.get(f"{task}.{style}"))

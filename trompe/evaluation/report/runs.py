@@ -1,17 +1,17 @@
 """A run as a report reads it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from trompe.errors import InputError
 from trompe.evaluation.folder import About, RunFolder
+from trompe.evaluation.questions.checks import FewShotCheck, digits_read, few_shot_checks, is_blind
 from trompe.evaluation.report.tables import flat
+from trompe.evaluation.scoring.trials import up_to_date
 from trompe.evaluation.statistics.series import Series, series_of
 from trompe.evaluation.trials import WRONG_SIZE, Trial
 from trompe.words import counted
-
-ENOUGH_DIGITS = 0.8
 
 
 @dataclass(frozen=True)
@@ -23,23 +23,28 @@ class Run:
     thumbnails: dict[str, str]
     participants: list[dict[str, Any]]
     """Of a study, with those whom it excludes."""
+    few_shot_checks: list[FewShotCheck] = field(default_factory=list)
 
     @classmethod
     def read(cls, folder: RunFolder, name: str | None = None) -> Self:
         name, about = name or folder.path.resolve().name, folder.about()
-        if not (series := series_of(name, about, folder.trials.read())):
+        trials = (up_to_date(trial, about.classes) for trial in folder.trials.read())
+        if not (series := series_of(name, about, trials)):
             raise InputError(f"{folder.path} has no trials yet; run its `trompe eval` again.")
-        checks = [trial for trial in folder.checks.read() if trial["status"] != "error"]
+        checks = [up_to_date(trial, {}) for trial in folder.checks.read()]
+        single = [trial for trial in checks if trial["status"] != "error" and not trial["shots"]]
+        shots = {one.condition.shots for one in series}
+        few_shot = [check for check in few_shot_checks(checks) if check.shots in shots]
         people = list(folder.participants.read())
-        return cls(name, about, series, checks, folder.thumbnails(), people)
+        return cls(name, about, series, single, folder.thumbnails(), people, few_shot)
 
     @property
     def digits_read(self) -> int:
-        return sum(trial["answer"] == trial["truth"] for trial in self.checks)
+        return digits_read(self.checks)
 
     @property
     def blind(self) -> bool:
-        return self.digits_read < ENOUGH_DIGITS * len(self.checks)
+        return is_blind(self.checks)
 
     @property
     def prompts(self) -> str:
@@ -58,6 +63,22 @@ class Run:
                 f"{self.name} failed the digit check: it read {self.digits_read} of "
                 f"{len(self.checks)} large printed digits. Images may not be reaching the model, "
                 "so its scores may say nothing about what it sees."
+            )
+        for check in self.few_shot_checks:
+            if check.read <= check.shots and not self.blind:
+                cause = "ignore" if check.counted else "not have been given"
+                yield f"{self.name} may {cause} some of its examples: {check}."
+        if thoughts := sum(one.count("from_reasoning") for one in self.series):
+            yield (
+                f"{self.name} got {counted(thoughts, 'trial')} whose text the server gave only as "
+                "reasoning. A short one is read as the reply, and a longer one as a thought. Check "
+                "the server's reasoning parser."
+            )
+        live = (one for one in self.series if self.checks and one.trials[0]["prompt"])
+        if unclear := sum(one.count("needs_follow_up") for one in live):
+            yield (
+                f"{self.name} has {counted(unclear, 'trial')} with an unclear reply and no "
+                "follow-up yet. Run its `trompe eval` again, which asks only the follow-ups."
             )
         lacking = sum(self.about.planned.values()) - sum(one.replies for one in self.series)
         if lacking > 0:
@@ -83,4 +104,6 @@ class Run:
             for one in self.series
         ]
         about = self.about.model_dump(exclude={"classes", "planned"})
+        if self.few_shot_checks:
+            about["few_shot_checks"] = [check._asdict() for check in self.few_shot_checks]
         return about | {"digit_check": check if self.checks else None, "conditions": conditions}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trompe.evaluation.observers.baselines import RULES
+from trompe.evaluation.observers.baselines import rules_for
 from trompe.evaluation.statistics.comparisons import comparisons
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Rows, Series
@@ -20,7 +20,7 @@ BASELINES = {
     "illusion": ("random", "scene", "list"),
     "shapes": ("random", "none", "list"),
 }
-COUNTS = ("unparsed", "truncated", "errors")
+COUNTS = ("followed_up", "unparsed", "truncated", "errors")
 _FORMATS = {"degrees": "{:.1f}°", "share": "{:.1%}", "ratio": "{:.3f}", "number": "{:.2f}"}
 
 
@@ -61,8 +61,8 @@ def tables_of(series: Sequence[Series]) -> list[Table]:
     for task, members in tasks.items():
         rows = [_named(one) | one.headline for one in members]
         largest = max(members, key=lambda one: one.replies)
-        for name in BASELINES[benchmark] if largest.replies else ():
-            rule = RULES[benchmark][name]
+        rules = rules_for(benchmark, largest.about.classes) if largest.replies else {}
+        for rule in (rules[name] for name in BASELINES[benchmark] if name in rules):
             rows.append({"run": rule.title, "condition": "baseline", **largest.baseline(rule)})
         tables.append(Table("headline", rows, task))
     details["comparisons"] = comparisons(series)

@@ -1,64 +1,81 @@
 """The shape and the scene that a reply commits to."""
 
 import re
-import tomllib
-from functools import cache, lru_cache
-from pathlib import Path
+from collections import defaultdict
 
 from trompe.evaluation.data.published import spelling
-from trompe.evaluation.scoring.text import affirmed, final_answer, sentences, spoken
+from trompe.evaluation.scoring import text
+from trompe.evaluation.scoring.statements import PLAIN, TOPICAL, Subject, among, sentences_of
+from trompe.evaluation.scoring.text import WORDS, any_of, plain_text, without_thoughts
 from trompe.evaluation.trials import Classes
 
-SYNONYMS = tomllib.loads(Path(__file__).with_name("synonyms.toml").read_text(encoding="utf-8"))
-
-Names = tuple[frozenset[str], frozenset[str]]
-"""Shapes, and scenes. Only one alone is an answer."""
-
-_PROPOSAL = re.compile(
-    r"\b(?:shape|scene|logo|icon) ?(?:is\b|[:=])"
-    r"|\b(?:(?:could|might|may)(?: also)? be|maybe|perhaps|possibly|alternatively)\b|^or\b"
-)
-_FILLER = re.compile(r"\b(?:an?|the|or|and|also|logo|\w)\b|[\W\d]")
-_NONE = re.compile(r"\b(?:none|nothing|no (?:\w+ )?shapes?)\b")
-_HEADING = re.compile(r"\b(shape|scene) ?[:=]")
+SYNONYMS = text.SYNONYMS | {number: [word] for word, number in text.NUMBERS.items()}
+_SUBJECTS = {"shape": Subject("shape"), "scene": Subject("scene")}
+_KNOWN = {word for one in _SUBJECTS.values() for word in re.split("[ _]", one.words)}
+_NO_SHAPE = re.compile(rf" (?:[A-Z]+ |there \w+ |i (?:see )?)?{any_of(WORDS['no_shape'])} (?!.*¤)")
 
 
-@lru_cache(maxsize=100_000)
-def names_in(reply: str, classes: Classes) -> Names:
-    """The classes that a reply puts forward.
+class NameReader:
+    """Reads replies. `synonyms` are a user's other names, each with its class."""
 
-    A final answer replaces what came before it, and a proposal or a bare name outranks
-    description: in "Shape: cat. Parked cars form its ears", no car is put forward.
-    """
-    pattern, labels = _vocabulary(classes)
-    text = spoken(reply)
-    final = final_answer(text)
-    proposed, described = set[str](), set[str]()
-    for index, sentence in enumerate(sentences(text if final is None else final)):
-        found = {labels[m.lastindex or 0] for m in pattern.finditer(sentence) if affirmed(m)}
-        bare = found and not _FILLER.sub("", pattern.sub("", sentence))
-        proposes = bare or (final and index == 0) or _PROPOSAL.search(sentence)
-        (proposed if proposes else described).update(found)
-    shapes, scenes = (proposed.intersection(k) or described.intersection(k) for k in classes)
-    return frozenset(shapes), frozenset(scenes)
+    def __init__(self, classes: Classes, synonyms: tuple[tuple[str, str], ...] = ()) -> None:
+        slots = {label: f"¤{n}" for n, label in enumerate(classes.shapes + classes.scenes)}
+        self._all = {slot: label for label, slot in slots.items()}
+        self._slots = {"shape": {slots[c]: c for c in classes.shapes}}
+        self._slots["scene"] = {slots[c]: c for c in classes.scenes}
+        ours = [(n, c) for c in slots for n in [c.rstrip(".!?"), *SYNONYMS.get(spelling(c), [])]]
+        meanings: dict[str, set[str]] = {}
+        for names in (ours, synonyms, zip(slots, slots, strict=True)):
+            layer = defaultdict(set)  # a name that two classes share is no answer
+            for name, label in names:
+                layer[spelling(plain_text(name))].add(slots[label])
+            meanings |= layer
+        spelled = sorted(filter(None, meanings), key=len, reverse=True)
+        self._meanings = ["", *(" or ".join(meanings[name]) + " " for name in spelled)]
+        groups = "|".join(f"({_forms(name)})" for name in spelled) or "(?!)"
+        self._pattern = re.compile(rf"(?<![\w'])(?<!\d[.,])(?:{groups})(?![\w+#]|[.,]\d|'\w)")
 
+    def one(self, reply: str, kind: str) -> str | None:
+        """A class of this `kind` (shape or scene), or one of the other kind given in its place."""
+        if exact := [one for one in (reply, without_thoughts(reply)) if one in self._all.values()]:
+            return exact[0]
+        subject, own, sentences = _SUBJECTS[kind], self._slots[kind], self._sentences(reply)
+        deciding = subject.deciding(sentences, own)
+        if deciding is sentences and not any(subject.claim(one, own) >= PLAIN for one in sentences):
+            deciding = subject.deciding(sentences, self._all)
+        if among(deciding, own):
+            # Beside a scene, a shape may be a mere part of it: "a boat on the ocean".
+            beside = kind == "shape" and among(deciding, self._slots["scene"])
+            return own.get(subject.stated(deciding, own, TOPICAL if beside else 0))
+        # Naming the scene when asked for the shape is an answer, and the benchmark's typical one.
+        found = max(one.stated(deciding, self._all, PLAIN) for one in _SUBJECTS.values())
+        return self._all.get(found) if {*"".join(deciding).split()} <= {*_KNOWN, found} else None
 
-def names_by_heading(reply: str, classes: Classes) -> Names:
-    """A name counts only under its own heading, so "Shape: City" says nothing of the scene."""
-    text = spoken(reply)
-    _, *parts = _HEADING.split(final_answer(text) or text)
-    if set(parts[::2]) != {"shape", "scene"}:
-        return names_in(reply, classes)
-    under = {"shape": "", "scene": ""}
-    for heading, part in zip(parts[::2], parts[1::2], strict=True):
-        under[heading] += f"{heading}: {part.strip()}\n"
-    return names_in(under["shape"], classes)[0], names_in(under["scene"], classes)[1]
+    def under_heading(self, reply: str, kind: str) -> str | None:
+        """For a reply that gives both kinds, where "Shape: City" says nothing of the scene."""
+        subject, own = _SUBJECTS[kind], self._slots[kind]
+        exact = re.fullmatch("Shape: (?P<shape>.*)\nScene: (?P<scene>.*)", reply)
+        if exact and exact[kind] in own.values():
+            return exact[kind]
+        return own.get(subject.stated(subject.deciding(self._sentences(reply), own), own))
 
+    def several(self, reply: str) -> list[str] | None:
+        """An empty list for a reply that denies any shape, or gives only the scene."""
+        subject, own, sentences = _SUBJECTS["shape"], self._slots["shape"], self._sentences(reply)
+        if (lines := {*reply.split("\n")}) <= {*own.values()}:
+            return sorted(lines)
+        deciding = subject.deciding(sentences, own if " MARK " in "".join(sentences) else ())
+        denies = any(map(_NO_SHAPE.match, deciding[:1] + deciding[-1:]))
+        if not (named := among(deciding, own)):
+            return [] if denies or self.one(reply, "shape") else None
+        stated = all(subject.claim(one, [s]) for one in deciding for s in among([one], own))
+        return sorted(own[slot] for slot in named) if stated and not denies else None
 
-def shapes_in(reply: str, classes: Classes) -> list[str] | None:
-    """An empty list for a reply that denies any shape, or sees only the scene."""
-    shapes, scenes = names_in(reply, classes)
-    return sorted(shapes) if shapes or scenes or _NONE.search(spoken(reply)) else None
+    def _sentences(self, reply: str) -> list[str]:
+        said = plain_text(without_thoughts(reply))
+        said = self._pattern.sub(lambda match: self._meanings[match.lastindex or 0], said)
+        # "A mug or a cup" is one candidate.
+        return sentences_of(re.sub(r"(¤\d+) +(?:(?:or |/ ?)(?:an? )?)?(?=\1 )", "", said))
 
 
 def paper_says(reply: str, label: str) -> bool:
@@ -66,21 +83,10 @@ def paper_says(reply: str, label: str) -> bool:
     return label.lower() in reply.lower()
 
 
-@cache
-def _vocabulary(classes: Classes) -> tuple[re.Pattern[str], dict[int, str]]:
-    """A pattern with a group for each name, and the label of each group."""
-    offered = classes.shapes + classes.scenes
-    names = {spelling(n): label for label in offered for n in SYNONYMS.get(spelling(label), [])}
-    names |= {spelling(spoken(label)): label for label in offered}
-    longest_first = sorted(names, key=len, reverse=True)
-    groups = "|".join(f"({_forms(name)})" for name in longest_first)
-    labels = {group: names[name] for group, name in enumerate(longest_first, 1)}
-    return re.compile(rf"(?<!\w)(?:{groups})(?!\w)"), labels
-
-
 def _forms(name: str) -> str:
-    """Matches the name's plural, however its words are joined."""
+    """Matches the name's plural and its possessive, however its words are joined."""
     words = "[- ]?".join(map(re.escape, name.split("_")))
-    if name.endswith("y"):
-        return f"{words[:-1]}(?:ys?|ies)"
-    return words + ("(?:es)?" if name.endswith(("s", "x", "ch", "sh")) else "s?")
+    if name in _KNOWN or name in ("one", "no"):  # "A" is a class only if it leads to no other word
+        return rf"{words}(?= ?(?:[^\w\s:]|\n|$)| (?:and|or|is|formed|made)\b)"
+    plural = f"{words[:-1]}(?:ys?|ies)" if name.endswith("y") else f"{words}(?:s|(?<=[sxh])es)?"
+    return f"(?<![-−]){words}" if len(name) < 3 else f"{plural}(?:'s)?(?: head| face)?"

@@ -1,73 +1,48 @@
-"""What both parsers need to know about how models write."""
+"""A reply as plain text in lower case, without its thoughts, Markdown, LaTeX or JSON."""
 
 import re
+import tomllib
 import unicodedata
+from pathlib import Path
 
-_THOUGHT = "(?:think|thinking|thought|reasoning|analysis)"
-_CLOSED = re.compile(rf"\A.*(?:</{_THOUGHT}>|\[/{_THOUGHT}\]|◁/think▷)", re.DOTALL)
-_OPEN = re.compile(rf"(?:<{_THOUGHT}>|\[{_THOUGHT}\]|◁think▷).*", re.DOTALL)
-_REWRITES = [
-    (re.compile(r"\x1b\[[\d;?]*[a-z]"), ""),  # colours, in what was piped from a terminal
-    (re.compile(r"\\boxed|<answer>|<\|begin_of_box\|>"), " answer: "),
-    (re.compile(r"\^\s*\{?\\circ\}?|\\degree|\\deg\b"), "°"),
-    (re.compile(r"\\d?frac\{([^{}]*)\}"), r"\1/"),
-    (re.compile(r"\\pm|\+/?-"), "±"),
-    (re.compile(r"\\[a-z]+|\\[,;!() \[\]]|</?[a-z|_]+>"), " "),
-    (re.compile(r"[*`$#{}\"\u201c\u201d]"), ""),
-    (re.compile(r"\b(e\.g|i\.e|approx|vs)\."), lambda match: match[1].replace(".", "")),
-]
-_CHARACTERS = str.maketrans(
-    dict.fromkeys("\u2010\u2011\u2012\u2013", "-")
-    | {"\u2019": "'", "\u00ba": "°", "\u02da": "°", "_": " "}
+WORDS, _REWRITES, SYNONYMS = (
+    tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+    for name in ("words", "rewrites", "synonyms")
 )
-_FINAL = re.compile(
-    r"\b(?:answer|final estimate|conclusion)\s*(?:would be\b|[:=]"
-    r"|is\b(?! (?:based|approximate|an? (?:\w+ )?(?:estimate|guess)\b(?! of))):?)"
+_UNITS = WORDS["units"].split()
+_LARGER = [f"{ten} {unit}".strip() for ten in WORDS["tens"].split() for unit in ["", *_UNITS[1:10]]]
+NUMBERS = {word: str(number) for number, word in enumerate(_UNITS + _LARGER)}
+
+
+def any_of(words: str) -> str:
+    """A pattern for a list from words.toml."""
+    return f"(?:{'|'.join(re.escape(word.replace('_', ' ')) for word in words.split())})"
+
+
+_THOUGHT = rf"(?:\w{{1,12}}:)?{any_of(WORDS['thought'])}\|?[>\]▷]"
+_THOUGHT_TAG = re.compile(
+    rf"(?i)(?P<end>[<\[◁]\|?(?:/|end_(?:of_)?){_THOUGHT}|{any_of(WORDS['thought_end'])})"
+    rf"|[<\[◁]\|?(?:(?:begin|start)_(?:of_)?)?{_THOUGHT}|{any_of(WORDS['thought_start'])}"
 )
-_SENTENCE_END = re.compile(r"[.!?;](?:\s+|$)|\n+")
-
-_NEGATION = re.compile(
-    r"\b(?:not(?! only| just)|no(?! doubt)|never|neither|nor|cannot|unlike|unable|without"
-    r"|rather than|instead of|as opposed to|(?:rules?|ruled|ruling) out)\b|n't\b"
-)
-# A comma ends a negation, unless it is in a list: "not a cat, a dog or a bird".
-_CLAUSE_END = re.compile(
-    r"[.!?;:\n()\u2014]| - |\b(?:but|however|though|although|yet|so|because|and)\b"
-    r"|\bi(?:'d| would| estimate| guess)\b(?! not| never)"
-    r"|,(?!(?: \w+){0,3}(?:,(?: \w+){0,3})* n?or\b)"
-)
-_DENIED = re.compile(
-    r" (?:(?:is|are)(?: not|n't) (?:visible|present|there|shown|it|right|correct|the answer)"
-    r"|(?:is|are|seems) (?:absent|unlikely|ruled out))\b"
-)
+_LOOKALIKES = str.maketrans("\u2010\u2011\u2012\u2013\u2019\u00ba\u02da\u3002\r", "----'°°.\n")
 
 
-def spoken(reply: str) -> str:
-    """A reply in lower case, without its reasoning blocks, Markdown and LaTeX."""
-    text = _OPEN.sub("", _CLOSED.sub("", reply.lower()))
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
-    text = unicodedata.normalize("NFKC", text.translate(_CHARACTERS))
-    return re.sub(r"[^\S\n]+", " ", text).strip()
+def without_thoughts(reply: str) -> str:
+    """A thought that never opens began in the prompt, and one that never ends takes the rest."""
+    kept, start, thinking = list[str](), 0, False
+    for tag in _THOUGHT_TAG.finditer(reply):
+        if not thinking:
+            kept.append(reply[start : tag.start()])
+            kept = [] if tag["end"] else kept
+        start, thinking = tag.end(), not tag["end"]
+    return "\n".join(kept if thinking else [*kept, reply[start:]]).strip()
 
 
-def final_answer(text: str) -> str | None:
-    """What follows the last "Answer:"."""
-    *earlier, last = _FINAL.split(text)
-    return last.strip() if earlier else None
+def plain_text(text: str) -> str:
+    return rewritten(unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).lower(), "markup")
 
 
-def sentences(text: str) -> list[str]:
-    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
-
-
-def affirmed(mention: re.Match[str]) -> bool:
-    """False for the cat in "not a cat", "a dog rather than a cat" and "a cat is not visible"."""
-    text, start = mention.string, mention.start()
-    if _DENIED.match(text, mention.end()):
-        return False
-    negations = list(_NEGATION.finditer(text, 0, start))
-    if not negations:
-        return True
-    end = _CLAUSE_END.search(text, negations[-1].end())
-    return end is not None and end.start() < start
+def rewritten(text: str, table: str) -> str:
+    for pattern, replacement in _REWRITES[table].items():
+        text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
+    return text.strip()

@@ -1,16 +1,23 @@
-"""Fills in a trial's `answer` and `status` from its reply."""
+"""Fills in a trial's `answer` and `status` from its replies."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
-from trompe.evaluation.scoring.angles import angle_in, digit_in, staged_angle
-from trompe.evaluation.scoring.names import names_by_heading, names_in, shapes_in
-from trompe.evaluation.trials import Classes, Trial, sign_of
+from trompe.evaluation.scoring.angles import angle_in, staged_angle
+from trompe.evaluation.scoring.names import NameReader
+from trompe.evaluation.trials import Classes, Reply, Trial, sign_of
+
+PARSER = 2
+"""Raise it whenever a reply may be read differently, and stored trials are then read again."""
+
+_reader = lru_cache(NameReader)
 
 
 def scored(trial: Trial, classes: Mapping[str, Classes]) -> Trial:
-    """Only a trial whose status is `ok` has an answer."""
+    """Only a trial whose status is `ok` has an answer. `classes` are those of each subset."""
+    trial = trial | {"parser": PARSER}
     if trial.get("error"):
         return trial | {"answer": None, "status": "error"}
     if trial.get("truncated"):  # "4" may be the start of "45"
@@ -19,28 +26,51 @@ def scored(trial: Trial, classes: Mapping[str, Classes]) -> Trial:
     return trial | found | {"status": "unparsed" if found["answer"] is None else "ok"}
 
 
+def up_to_date(trial: Trial, classes: Mapping[str, Classes]) -> Trial:
+    """A stored trial as today's parser reads it. People's answers were never text."""
+    is_current = trial.get("parser") == PARSER or "participant" in trial
+    return trial if is_current else scored(trial, classes)
+
+
+def needs_follow_up(trial: Trial) -> bool:
+    """Whether a scored trial has a whole reply that lacks an answer, and no follow-up so far."""
+    if trial["status"] not in ("ok", "unparsed") or "weights" in trial or "follow_up" in trial:
+        return False
+    return bool(trial["reply"].strip()) and not _is_whole(trial["answer"])
+
+
 def _answer(trial: Trial, classes: Mapping[str, Classes]) -> Any:
-    task, reply = trial["task"], trial["reply"]
-    if task == "digit":
-        return digit_in(reply)
+    reply = Reply.of(trial).said
+    first: Any
     if "earlier_reply" in trial:
-        return staged_angle(trial["earlier_reply"], reply)
-    if task == "shapes":
-        return shapes_in(reply, classes[trial["subset"]])
-    if "shape" not in trial:
-        return angle_in(reply)
-    offered = classes[trial["subset"]]
+        first = staged_angle(trial["earlier_reply"], reply)
+    else:
+        first = _read(reply, trial, classes)
+    second = trial.get("follow_up")
+    if _is_whole(first) or not second or second.get("truncated"):
+        return first
+    earlier = f"{trial.get('earlier_reply', '')}\n{reply}"
+    answer = _read(Reply.of(second).said, trial, classes, earlier)
+    if first and answer:  # each holds a shape, a scene or both
+        return {kind: name or answer[kind] for kind, name in first.items()}
+    return first or answer
+
+
+def _read(reply: str, trial: Trial, classes: Mapping[str, Classes], earlier: str = "") -> Any:
+    task = trial["task"]
+    if task == "digit":
+        return _reader(Classes(tuple("0123456789"))).one(reply, "shape")
+    if task not in ("shape", "scene", "both", "shapes"):
+        return angle_in(reply, earlier)
+    reader = _reader(classes[trial["subset"]], tuple(trial.get("synonyms", {}).items()))
     if task == "both":
-        shapes, scenes = names_by_heading(reply, offered)
-        both = {"shape": _only(shapes), "scene": _only(scenes)}
+        both = {kind: reader.under_heading(reply, kind) for kind in ("shape", "scene")}
         return both if any(both.values()) else None
-    shapes, scenes = names_in(reply, offered)
-    # Naming the scene when asked for the shape is an answer, and the benchmark's typical one.
-    return _only((shapes or scenes) if task == "shape" else (scenes or shapes))
+    return reader.several(reply) if task == "shapes" else reader.one(reply, task)
 
 
-def _only(names: frozenset[str]) -> str | None:
-    return next(iter(names)) if len(names) == 1 else None
+def _is_whole(answer: Any) -> bool:
+    return all(answer.values()) if isinstance(answer, dict) else answer is not None
 
 
 def _graded(weights: Mapping[str, float]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import pandas as pd
 from trompe.batches import batched
 from trompe.evaluation.folder import About
 from trompe.evaluation.observers.baselines import Rule
-from trompe.evaluation.scoring.trials import scored
+from trompe.evaluation.scoring.trials import needs_follow_up, scored
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.statistics import illusion, shapes, slant
 from trompe.evaluation.statistics.intervals import Estimate
@@ -68,6 +68,10 @@ class Series:
     def replies(self) -> int:
         return len(self.frame)
 
+    def count(self, flag: str) -> int:
+        """The replies that are `followed_up` or `from_reasoning`, or that `needs_follow_up`."""
+        return _count(self.frame, flag)
+
     def replied(self) -> Iterator[Trial]:
         """An error says nothing about the observer, so it enters no measure."""
         return (trial for trial in self.trials if trial["status"] != "error")
@@ -113,12 +117,22 @@ class Series:
         frame = self.measures.outcomes(given).drop(columns=[*{*given} - kept])
         # Copied column by column, since a view of one would keep the text of all.
         columns = {name: values.infer_objects().copy() for name, values in frame.items()}
-        return pd.DataFrame(columns).assign(cluster=pd.util.hash_array(given["cluster"].to_numpy()))
+        return pd.DataFrame(columns).assign(
+            cluster=pd.util.hash_array(given["cluster"].to_numpy()),
+            followed_up=["follow_up" in trial for trial in trials],
+            from_reasoning=["from_reasoning" in trial for trial in trials],
+            needs_follow_up=list(map(needs_follow_up, trials)),
+        )
 
     def _headline_of(self, frame: pd.DataFrame) -> dict[str, Any]:
         counts = {name: int((frame["status"] == name).sum()) for name in ("unparsed", "truncated")}
         measured = self.measures.headline(frame) if len(frame) else {}
-        return {"replies": len(frame), **measured, **counts}
+        return {
+            "replies": len(frame),
+            **measured,
+            "followed_up": _count(frame, "followed_up"),
+            **counts,
+        }
 
     def _breakdown(self) -> Iterator[dict[str, Any]]:
         names = self.measures.BROKEN_DOWN
@@ -129,6 +143,10 @@ class Series:
             for level, part in narrow.groupby(levels(self.frame[factor]), observed=True):
                 measured = {name: self.measures.measure(name, part) for name in names}
                 yield {"factor": factor, "level": str(level), "replies": len(part), **measured}
+
+
+def _count(frame: pd.DataFrame, flag: str) -> int:
+    return int(frame[flag].sum()) if len(frame) else 0
 
 
 def _joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
