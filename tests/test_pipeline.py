@@ -11,6 +11,7 @@ import trompe
 from tests.small import SLANT, build_slant, contents, record, rows
 from trompe import InputError, TrompeError
 from trompe.builders import folder, shards
+from trompe.generators.base import Reject
 from trompe.generators.slant.generator import Slant
 from trompe.generators.worker import Worker
 from trompe.hardware import Demand
@@ -81,9 +82,9 @@ def test_a_grown_spec_draws_only_what_is_new_and_equals_a_fresh_build(
     assert contents(tmp_path / "grown") == contents(build_slant(tmp_path / "fresh"))
 
 
-def test_dropping_finished_rows_needs_overwrite(tmp_path, drawn):
+def test_deleting_finished_rows_needs_overwrite(tmp_path, drawn):
     before = contents(build_slant(tmp_path))
-    with pytest.raises(InputError, match=r"drop 12 finished rows of slant.*--overwrite"):
+    with pytest.raises(InputError, match=r"delete 12 finished rows of slant.*--overwrite"):
         build_slant(tmp_path, fov=[40])
     assert contents(tmp_path) == before
     build_slant(tmp_path, fov=[40], overwrite=True)
@@ -138,14 +139,35 @@ def test_a_foreign_folder_is_left_alone(tmp_path, name):
     assert contents(tmp_path) == {name: b"{}"}
 
 
-def test_a_dry_run_counts_kept_new_and_dropped_rows_and_writes_nothing(tmp_path, capsys):
+def test_a_dry_run_counts_the_rows_to_keep_draw_and_delete_and_writes_nothing(tmp_path, capsys):
     build_slant(tmp_path / "none", dry_run=True)
     assert not (tmp_path / "none").exists()
     before = contents(build_slant(tmp_path))
     capsys.readouterr()
     build_slant(tmp_path, fov=[40, 50, 60], dry_run=True)
-    assert "train: 8 kept, 16 new\n  test: 4 kept, 8 new\n  12 dropped" in capsys.readouterr().out
+    assert "train: 8 kept, 16 new\n  test: 4 kept, 8 new\n  12 to delete" in capsys.readouterr().out
     assert contents(tmp_path) == before
+
+
+def test_the_console_counts_the_rows_that_failed_their_check(tmp_path, monkeypatch, capsys):
+    def console(**changes):
+        build_slant(tmp_path, **changes)
+        return capsys.readouterr().err
+
+    def dropping_concave(worker, planned):
+        batch = draw(worker, [row for row in planned if row["curvature"] != "concave"])
+        bad = [row for row in planned if row["curvature"] == "concave"]
+        batch.rejects.extend((row, Reject("too faint", drop=True)) for row in bad)
+        return batch
+
+    draw = Worker.__call__
+    monkeypatch.setattr(Worker, "__call__", dropping_concave)
+    monkeypatch.setattr(Slant, "drop_rule", lambda _: "always")
+    assert "slant has 12 rows, with 12 dropped" in console()
+    assert "train: 8 kept, 0 new, 8 dropped\n  test: 4 kept, 0 new, 4 dropped" in console()
+    grown = console(fov=[10, 40, 50])
+    assert "test: 4 kept, 4 new, 4 dropped\n  0 to delete" in grown
+    assert "slant has 18 rows, with 18 dropped" in grown
 
 
 STAGES = [
@@ -196,7 +218,7 @@ def test_copies_of_another_subsets_rows_are_not_at_stake_after_a_kill(tmp_path):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt(patch, Worker, "__call__", 1)
         two(repeats={"train": 4})
-    with pytest.raises(InputError, match="drop 4 finished rows"):
+    with pytest.raises(InputError, match="delete 4 finished rows"):
         two(fov=20)
 
 
@@ -223,11 +245,11 @@ def test_an_interrupted_build_resumes_its_random_seed_and_refuses_a_changed_spec
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt(patch, Worker, "__call__", 2)
         build_slant(tmp_path, seed="random")
-    with pytest.raises(InputError, match="drop 8 finished rows"):
+    with pytest.raises(InputError, match="delete 8 finished rows"):
         build_slant(tmp_path, seed="random", size=48)
     build_slant(tmp_path, seed="random")
     assert len(drawn) == 24
-    with pytest.raises(InputError, match="drop 24 finished rows"):
+    with pytest.raises(InputError, match="delete 24 finished rows"):
         build_slant(tmp_path, seed="random")
 
 

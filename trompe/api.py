@@ -8,6 +8,8 @@ from trompe import pipeline
 from trompe.builders.folder import Folder
 from trompe.builders.reader import Data, open_dataset
 from trompe.files import user_path
+from trompe.generators.settings import paths_named
+from trompe.outputs.places import refuse_overlap, refuse_public
 from trompe.ray_jobs.venue import Venue
 from trompe.spec import Source, read_subset
 
@@ -51,14 +53,19 @@ def load(
     **settings: Any,
 ) -> "DatasetDict":
     """The splits of one subset, drawn on first use and kept in the cache of `datasets`."""
-    from trompe.builders.dataset import Builder
+    from trompe.builders.dataset import SHARDS, Builder
 
-    chosen = read_subset(spec, subset, {"seed": seed, "limit": limit, **settings}).pinned()
+    cache = user_path(cache_dir) if cache_dir else None
+    with paths_named() as inputs:
+        chosen = read_subset(spec, subset, {"seed": seed, "limit": limit, **settings}).pinned()
+    if cache:
+        refuse_public(cache)
+        refuse_overlap(cache / SHARDS, inputs)
 
     def fill(path: Path) -> None:
         pipeline.build([chosen], Folder(path), Venue(workers), overwrite=False)
 
-    return Builder(chosen, fill, Path(cache_dir) if cache_dir else None).load()
+    return Builder(chosen, fill, cache).load()
 
 
 def stream(

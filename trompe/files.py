@@ -1,6 +1,7 @@
 """Files that people bring, files inside a page, and files that appear whole or not at all."""
 
 import base64
+import hashlib
 import os
 import tomllib
 from collections.abc import Iterator
@@ -16,6 +17,11 @@ MOST_TEXT_BYTES = 10_000_000
 def user_path(text: str | os.PathLike[str]) -> Path:
     """A shell leaves the ~ of --out=~/data as it is. One that names no user is just a name."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def name_of(path: Path) -> str:
+    """Its last part as text that can be shown, even if the locale could not decode it."""
+    return os.fsencode(path.name).decode(errors="replace")
 
 
 def read_file(path: Path, most_bytes: int) -> bytes:
@@ -55,6 +61,11 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None:
     """Leaves a file that is already right untouched."""
     if not (path.is_file() and path.read_bytes() == content):
@@ -65,7 +76,7 @@ def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None
 @contextmanager
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well."""
-    scratch = scratch or path.with_name(f".{path.name}")
+    scratch = scratch or path.with_name(f".{path.name}.trompe-partial")
     scratch.parent.mkdir(parents=True, exist_ok=True)
     with scratch.open("wb") as file:
         yield file

@@ -1,16 +1,28 @@
 """One process at a time in a folder."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
 from trompe.errors import TrompeError
 
+LOCK = ".trompe-lock"
 
-def lock_or_refuse(path: Path, refusal: str) -> AbstractContextManager[object]:
+
+@contextmanager
+def lock_or_refuse(path: Path, refusal: str) -> Iterator[None]:
     """The system lets go of the lock when its holder dies, so none is ever stale."""
     try:
-        return filelock.FileLock(path).acquire(blocking=False)
+        held = filelock.FileLock(path).acquire(blocking=False)
     except filelock.Timeout:
         raise TrompeError(refusal) from None
+    with held:
+        try:
+            yield
+        finally:
+            # filelock tries again if the file that it has locked was deleted meanwhile. Windows
+            # can't delete an open file, and there filelock does so on release.
+            with suppress(OSError):
+                path.unlink()

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from trompe.builders.folder import Folder
+from trompe.builders.manifest import MANIFEST, Record
 from trompe.builders.shards import Sealer, keep
 from trompe.builders.survey import Survey, refuse_losses, refuse_overflow, survey
 from trompe.errors import TrompeError
+from trompe.generators.settings import paths_named
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
 from trompe.progress import bar
@@ -34,7 +36,10 @@ def run(
 ) -> list[str]:
     """Builds a spec, or prints what that would do. Returns the names of its subsets."""
     folder = Folder(out)
-    subsets = read_spec(sources, overrides, random=folder.unfinished_seed())
+    with paths_named() as inputs:
+        subsets = read_spec(sources, overrides, random=folder.unfinished_seed())
+    for subset in subsets:
+        folder.keep_apart(subset.name, inputs)
     subsets = pinned(subsets, folder, hub=not dry_run)
     if dry_run:
         surveys = [survey(folder, subset) for subset in subsets]
@@ -74,6 +79,9 @@ def build(
         if failed:
             raise _unfinished(failed)
         folder.end(subsets)
+        for subset in subsets:
+            if (record := folder.manifest.subsets[subset.name]).dropped:
+                print(_dropped(subset.name, record), file=sys.stderr)
 
 
 def pinned(
@@ -128,6 +136,13 @@ def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress
         if not failed:
             folder.install(subset, sealer.finish())
     return failed
+
+
+def _dropped(name: str, record: Record) -> str:
+    return (
+        f"{name} has {counted(record.rows(), 'row')}, with {len(record.dropped):,} dropped; "
+        f"{MANIFEST} gives the reason for each."
+    )
 
 
 def _unfinished(failed: dict[str, str]) -> TrompeError:

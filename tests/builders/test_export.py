@@ -35,7 +35,7 @@ def test_every_row_becomes_its_own_png_and_a_line_with_class_names(data, tmp_pat
         assert line["curvature"] == ["concave", "convex"][row["curvature"]]
         assert float(line["signed_slant"]) == row["signed_slant"]
     assert min(row["signed_slant"] for row in rows) < 0
-    assert sorted(path.name for path in out.iterdir()) == ["image", "metadata.csv"]
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["image", "metadata.csv"]
 
 
 def test_an_export_with_masks_names_no_label_and_loads_as_an_image_folder(hub, tmp_path):

@@ -225,6 +225,24 @@ def test_a_killed_push_shows_no_half_version_and_a_rerun_finishes_it(
     assert len(hub.repos[REPO].commits) == 2
 
 
+def test_a_version_whose_push_was_killed_before_its_tag_is_not_on_the_next_card(hub, data):
+    hub.fail("tag", first=lambda: process.kill(), hangs=True)
+    process = start(hub, "push", data, REPO, "--version", "1.0.0")
+    process.communicate()
+    push(hub, data, "1.0.1")
+    files = hub.files(REPO, "v1.0.1")
+    assert list(hub.repos[REPO].tags) == ["v1.0.1"]
+    assert b"1.0.0" not in files["README.md"]
+    [version] = json.loads(files["manifest.json"])["published"]["versions"]
+    assert (version["number"], version["changed"]) == ("1.0.1", ["known", "slant"])
+
+
+def test_a_file_on_the_hub_that_only_looks_like_ours_is_kept(hub, published, data):
+    published.commit("By hand", {"slant/scan-2024010112000000.png": b"mine"})
+    push(hub, reseed(data), "1.1.0")
+    assert hub.files(REPO)["slant/scan-2024010112000000.png"] == b"mine"
+
+
 def test_a_version_that_lost_its_tag_gets_its_own_commit_and_not_a_later_one(hub, data, clean):
     hub.add(REPO, {}).commit("Version 1.0.0", clean)
     hub.repos[REPO].commit("By hand", {"LICENSE": b"ours"})

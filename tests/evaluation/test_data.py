@@ -112,8 +112,7 @@ def test_a_dataset_is_scored_whatever_its_folder_is_called(tmp_path, capsys):
     assert "for a wildcard" in capsys.readouterr().err
     assert len(run(data, "baseline:truth", tmp_path / "run", shots=[1])) == 4
     (data / "README.md").unlink()
-    with pytest.raises(InputError, match="counts as a wildcard"):
-        stimuli(data)
+    assert len(stimuli(data).rows) == 4
 
 
 def test_splits_and_subsets_that_differ_in_case_are_one(tmp_path):

@@ -61,7 +61,7 @@ def compared(slant, illusions, tmp_path_factory):
 def test_the_page_needs_no_other_file_and_its_links_lead_to_tables_and_figures(compared):
     page = Page(compared / "all.html")
     assert page.sources and all(source.startswith("data:image/") for source in page.sources)
-    assert {compared / link for link in page.links} == set((compared / "all_files").iterdir())
+    assert {compared / link for link in page.links} == set(compared.glob("all_files/[!.]*"))
     figures = {link.split(".")[1] for link in page.links if link.endswith(".pdf")}
     assert figures == {
         *("answer-against-truth", "anchors", "sign-accuracy", "magnitude", "flips"),
@@ -200,7 +200,7 @@ def test_runs_share_a_section_by_their_images_and_not_by_a_folders_name(slant, i
     run(slant, "baseline:sign", tmp_path / "c", limit=20)
     trompe("report", *(tmp_path / name for name in "abc"), "--out", tmp_path / "all.html")
     assert len(table(tmp_path / "all_files/shapes-test.trials.csv")) == 6
-    paired = table(tmp_path / "all_files/shapes-test-slant.comparisons.csv")
+    paired = table(tmp_path / "all_files/shapes-test-2.comparisons.csv")
     assert {row["images"] for row in paired} == {"20"}
 
 
@@ -222,4 +222,5 @@ def test_sections_do_not_depend_on_the_order_of_runs_and_never_pair_other_labels
     ]
     trompe("report", *runs, "--out", tmp_path / "all.html")
     sections = sorted((tmp_path / "all_files").glob("*.trials.csv"))
-    assert [{row["run"] for row in table(path)} for path in sections] == [{"d"}, {"a", "b", "c"}]
+    members = [{row["run"] for row in table(path)} for path in sections]
+    assert members == [{"d"}, {"b"}, {"a", "c"}]  # a and b share no image

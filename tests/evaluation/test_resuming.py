@@ -98,7 +98,7 @@ def test_a_folder_of_something_else_is_left_alone(illusions, slant, tmp_path):
 
 
 def test_two_commands_cannot_write_one_run(illusions, tmp_path):
-    with RunFolder(tmp_path).claimed(), pytest.raises(TrompeError, match="Another command"):
+    with RunFolder(tmp_path).claimed(), pytest.raises(TrompeError, match="Another trompe"):
         count_asked(illusions, tmp_path)
 
 

@@ -14,6 +14,8 @@ from trompe.builders.parquet import features
 from trompe.generators.hashing import digest
 from trompe.generators.subset import Subset
 
+SHARDS = "trompe_shards"
+
 
 class Builder(datasets.ArrowBasedBuilder):  # type: ignore[misc]
     """Caches one subset under a hash of its recipe. `fill` builds that subset into a folder."""
@@ -28,7 +30,7 @@ class Builder(datasets.ArrowBasedBuilder):  # type: ignore[misc]
             hash=recipe,
         )
         # Outside the builder's own folder, which `datasets` deletes after a crash.
-        self._shards = Path(self._cache_dir_root) / "trompe_shards" / f"{subset.name}-{recipe}"
+        self._shards = Path(self._cache_dir_root) / SHARDS / f"{subset.name}-{recipe}"
 
     def load(self) -> Any:
         self.download_and_prepare()

@@ -1,20 +1,18 @@
 """A subset as PNG files and metadata.csv, for people without Python."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from trompe import progress
-from trompe.builders.folder import LITTER
 from trompe.builders.inspection import batches_of, rows_of
 from trompe.builders.manifest import NAME, Record, bytes_of
 from trompe.builders.reader import Damaged, Reader
 from trompe.errors import InputError
+from trompe.generators.hashing import digest
+from trompe.outputs.folder import OutputFolder
 from trompe.tables import METADATA, write_csv
-
-UNFINISHED = ".trompe-export"
 
 
 def export(reader: Reader, name: str | None, out: Path) -> int:
@@ -22,20 +20,21 @@ def export(reader: Reader, name: str | None, out: Path) -> int:
     records = reader.records([name] if name else [])
     if len(records) > 1:
         raise InputError(f"{reader} has several subsets; name one of {', '.join(records)}.")
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; give --out a folder.")
-    if out.exists() and any(entry.name not in {*LITTER, UNFINISHED} for entry in out.iterdir()):
-        raise InputError(f"{out} has files in it; give --out a new or empty folder.")
-    [(name, record)], work = records.items(), out / UNFINISHED
-    shutil.rmtree(work, ignore_errors=True)
-    work.mkdir(parents=True)
-    try:
-        _write(reader, name, record, work)
-        for path in sorted(work.iterdir(), key=lambda path: path.name == METADATA):
-            path.replace(out / path.name)
-    finally:
-        shutil.rmtree(work)
+    [(name, record)] = records.items()
+    # The record is named for these rows, so an export of others finds the folder taken.
+    folder = OutputFolder(out, f"export-{digest([shard.path for shard in record.shards()])}")
+    _refuse_taken(folder)
+    with folder.claimed():
+        _refuse_taken(folder)  # another export may have finished just before the lock was ours
+        with folder.replacing() as draft:
+            _write(reader, name, record, draft)
     return record.rows()
+
+
+def _refuse_taken(folder: OutputFolder) -> None:
+    folder.check(folder.names())
+    if not folder.is_free():
+        raise InputError(f"{folder.path} has files in it; give --out a new or empty folder.")
 
 
 def _write(reader: Reader, subset: str, record: Record, folder: Path) -> None:

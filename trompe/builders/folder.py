@@ -1,6 +1,7 @@
 """A dataset's folder: what it holds, what waits in it, and how a subset takes its place."""
 
 import hashlib
+import itertools
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from trompe.builders.hashed import hashed_files, intact
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter, ValidationError
+
+from trompe.builders.hashed import hashed_shards, intact
 from trompe.builders.manifest import CARD, MANIFEST, AuditLine, Manifest, Recipe, Record, Stored
 from trompe.builders.shards import Sealed
 from trompe.builders.stock import Stock
@@ -18,37 +23,32 @@ from trompe.cards.readme import name_aside
 from trompe.cards.sheet import contact_sheet
 from trompe.errors import InputError, TrompeError
 from trompe.files import put_in_place, write_whole
+from trompe.generators.settings import Asset
 from trompe.generators.subset import Subset
-from trompe.locks import lock_or_refuse
+from trompe.outputs.folder import ANY, OutputFolder
+from trompe.outputs.places import refuse_overlap
 
 WORK = ".trompe"
 PENDING = "pending.json"
 # Each of thousands of masks waits for the disk.
 FLUSHES_AT_ONCE = 8
-LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
 class Folder:
+    """The manifest says which files are ours. A further record lasts only while they change."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._work = path / WORK
-        if path.exists() and not path.is_dir():
-            raise InputError(f"{path} is a file; give --out a folder.")
-        ours = (path / MANIFEST).exists() or self._work.is_dir() or not path.exists()
-        if not ours and any(entry.name not in LITTER for entry in path.iterdir()):
-            raise InputError(f"{path} has files that trompe didn't make; give --out a new folder.")
+        self._output = OutputFolder(path, "dataset", self._listed)
+        self._output.check_place()
         self.manifest = self._read_manifest()
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        self._work.mkdir(parents=True, exist_ok=True)
-        with lock_or_refuse(
-            self._work / "lock", f"Another trompe is at work in {self.path}; wait for it."
-        ):
+        with self._output.claimed():
             self.manifest = self._read_manifest()
             try:
-                for scratch in self._work.glob("*.partial"):
-                    scratch.unlink()
                 yield
             except OSError as error:
                 raise TrompeError(
@@ -56,7 +56,14 @@ class Folder:
                     "same command goes on from them."
                 ) from error
 
+    def keep_apart(self, name: str, inputs: Sequence[Path]) -> None:
+        """Refuses to build a subset where that would change what it is built from."""
+        refuse_overlap(self.path / name / Asset.FOLDER, inputs)
+        ours = {(self.path / file).resolve() for file in self._output.names(f"{name}/")}
+        refuse_overlap(self.path / name, [path for path in inputs if path.resolve() in ours])
+
     def admit(self, name: str) -> None:
+        """Refuses a subset that can't be built here without harm to other files."""
         for other in self.manifest.subsets:
             if other != name and other.lower() == name.lower():
                 raise InputError(f"{self.path} has a subset {other}; {name} needs another name.")
@@ -65,6 +72,7 @@ class Folder:
         for path in (self.path / name, self.path / name / "inputs", self._work):
             if path.is_symlink() or path.is_file():
                 raise InputError(f"{path} must be a plain folder; move it away.")
+        self._output.check(self._output.names(f"{name}/"))
 
     def work(self, subset: Subset) -> Path:
         path = self._waiting(subset.name)
@@ -92,7 +100,7 @@ class Folder:
     def unfinished_seed(self) -> int | None:
         """The seed that an unfinished build drew at random."""
         return next(
-            filter(None, (noted["random_seed"] for noted in self._pending().values())), None
+            filter(None, (noted.get("random_seed") for noted in self._pending().values())), None
         )
 
     def models_of(self, name: str) -> list[dict[str, str]]:
@@ -113,11 +121,12 @@ class Folder:
         )
 
     def stock(self, subset: Subset) -> Stock:
-        installed, waiting = (
-            [path for path in hashed_files(folder) if path.suffix == ".parquet"]
-            for folder in (self.path / subset.name, self._waiting(subset.name))
-        )
-        others = [
+        ours = {self.path / name for name in self._output.names(f"{subset.name}/")}
+        found = hashed_shards(self.path / subset.name)
+        installed = [path for path in found if path in ours]
+        # Such as those that a killed build of an older release had not yet listed.
+        others = [path for path in found if path not in ours]
+        others += [
             self.path / shard.path
             for name, record in self.manifest.subsets.items()
             if name != subset.name
@@ -125,18 +134,20 @@ class Folder:
             == (subset.generator.kind, subset.seed)
             for shard in record.shards()
         ]
-        return Stock(installed, waiting, others, subset.generator)
+        return Stock(installed, hashed_shards(self._waiting(subset.name)), others, subset.generator)
 
     def install(self, subset: Subset, sealed: Sealed) -> None:
         """Puts the new files beside the old ones, then switches over to them."""
-        for shards in sealed.splits.values():
+        shards = [shard for shards in sealed.splits.values() for shard in shards]
+        contents = {f"{subset.name}/{a.name}": a.content for a in subset.generator.expanded()[1]}
+        picture = contact_sheet(sealed.shown)
+        contents[f"{subset.name}/sheet-{hashlib.sha256(picture).hexdigest()[:16]}.png"] = picture
+        *inputs, sheet = map(_stored, contents, contents.values())
+        with self._output.changing({file.path: file.sha256 for file in (*shards, *inputs, sheet)}):
             for shard in shards:
                 put_in_place(self.work(subset) / Path(shard.path).name, self.path / shard.path)
-        assets = {f"{subset.name}/{a.name}": a.content for a in subset.generator.expanded()[1]}
-        with ThreadPoolExecutor(FLUSHES_AT_ONCE) as threads:
-            inputs = list(threads.map(self._store, assets, assets.values()))
-        sheet = contact_sheet(sealed.shown)
-        sheet_name = f"sheet-{hashlib.sha256(sheet).hexdigest()[:16]}.png"
+            with ThreadPoolExecutor(FLUSHES_AT_ONCE) as threads:
+                list(threads.map(self._write, map(self.path.joinpath, contents), contents.values()))
         self.manifest.published = None
         self.manifest.subsets[subset.name] = Record(
             preset=subset.preset,
@@ -147,7 +158,7 @@ class Folder:
             dropped={entry["id"]: entry["reason"] for entry in sealed.notes.dropped.values()},
             tallies=dict(sorted(sealed.tallies.items())),
             inputs=inputs,
-            sheet=self._store(f"{subset.name}/{sheet_name}", sheet),
+            sheet=sheet,
         )
         self.publish(subset)
 
@@ -166,32 +177,60 @@ class Folder:
     def publish(self, subset: Subset) -> None:
         """Renames the manifest and the card into place, and only then deletes what they omit."""
         self._describe()
-        listed = {self.path / file.path for file in self.manifest.files()}
-        for path in set(hashed_files(self.path / subset.name)) - listed:
-            path.unlink()
+        listed = {file.path for file in self.manifest.files()}
+        self._output.remove(self._output.names(f"{subset.name}/") - listed)
+        if self._output.names() <= listed:
+            self._output.drop_record()
         shutil.rmtree(self._waiting(subset.name), ignore_errors=True)
 
     def _describe(self) -> None:
         self._write(self.path / MANIFEST, self.manifest.text().encode())
         readme = self.path / CARD
         if readme.exists() and edited(old := readme.read_bytes()):
-            self._write(self.path / name_aside(old), old)
+            # An earlier copy of these words may have been edited further.
+            places = (self.path / name_aside(old, copy) for copy in itertools.count(1))
+            self._write(next(p for p in places if not p.exists() or p.read_bytes() == old), old)
         self._write(readme, card(self.manifest).encode())
 
     def _pending(self) -> dict[str, dict[str, Any]]:
-        path = self._work / PENDING
-        return json.loads(path.read_bytes()) if path.exists() else {}
+        """A damaged file costs no row: without its choices, a build refuses to delete any."""
+        try:
+            content = (self._work / PENDING).read_bytes()
+            return TypeAdapter(dict[str, dict[str, Any]]).validate_json(content)
+        except (FileNotFoundError, NotADirectoryError, ValidationError):
+            return {}
 
     def _waiting(self, name: str) -> Path:
         return self._work / "subsets" / name
 
-    def _store(self, name: str, content: bytes) -> Stored:
-        self._write(self.path / name, content)
-        return Stored(path=name, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
-
     def _write(self, path: Path, content: bytes) -> None:
-        write_whole(path, content, self._work / f"{path.name}.partial")
+        write_whole(path, content, self._output.scratch / path.name)
 
     def _read_manifest(self) -> Manifest:
-        path = self.path / MANIFEST
-        return Manifest.read(path) if path.exists() else Manifest()
+        if (path := self.path / MANIFEST).exists():
+            return Manifest.read(path)
+        if not (self._work.is_dir() or self._output.is_free()):
+            raise InputError(
+                f"{self.path} has files that trompe didn't make; give --out a new folder."
+            )
+        return Manifest()
+
+    def _listed(self) -> dict[str, str]:
+        return {
+            file.path: ANY if _is_repairable(self.path / file.path, file) else file.sha256
+            for file in self._read_manifest().files()
+        }
+
+
+def _stored(name: str, content: bytes) -> Stored:
+    return Stored(path=name, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
+
+
+def _is_repairable(path: Path, listed: Stored) -> bool:
+    """A changed shard counts as damaged, unless someone has saved another table in its place."""
+    if path.suffix != ".parquet":
+        return False
+    try:
+        return path.stat().st_size == listed.bytes or not pq.read_metadata(path)
+    except (pa.ArrowException, OSError):
+        return True

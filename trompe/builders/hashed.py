@@ -1,11 +1,11 @@
 """Files that vouch for their content by their name."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from trompe.builders.manifest import HASHED, sha256_of
+from trompe.builders.manifest import HASHED
+from trompe.files import sha256_of
 
 
 def name_by_content(path: Path, stem: str, suffix: str) -> tuple[Path, str]:
@@ -14,10 +14,9 @@ def name_by_content(path: Path, stem: str, suffix: str) -> tuple[Path, str]:
     return path.replace(path.with_name(f"{stem}-{sha256[:16]}{suffix}")), sha256
 
 
-def hashed_files(folder: Path) -> Iterator[Path]:
-    """The files that bear names of ours, in the places where we put them."""
-    paths = sorted([*folder.glob("*"), *folder.glob("inputs/*")])
-    return (path for path in paths if re.fullmatch(HASHED, path.name))
+def hashed_shards(folder: Path) -> list[Path]:
+    """The Parquet files whose names are like ours. Such a name alone doesn't make a file ours."""
+    return [path for path in sorted(folder.glob("*.parquet")) if re.fullmatch(HASHED, path.name)]
 
 
 def intact(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """manifest.json: all that a dataset holds, and all that it takes to make it again."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -162,8 +161,3 @@ class Manifest(BaseModel):
 
 def bytes_of(files: Iterable[Stored]) -> int:
     return sum(file.bytes for file in files)
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

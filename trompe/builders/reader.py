@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from trompe.builders.manifest import CARD, MANIFEST, Manifest, Record, Stored, sha256_of
+from trompe.builders.manifest import CARD, MANIFEST, Manifest, Record, Stored
 from trompe.errors import InputError, TrompeError
+from trompe.files import sha256_of
 from trompe.locations import Remote, locate
 from trompe.words import unknown
 

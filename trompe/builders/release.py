@@ -1,16 +1,17 @@
 """What a version makes of a repo: its manifest, its card, and the files that come and go."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 import jinja2
 
-from trompe.builders.manifest import CARD, HASHED, MANIFEST, Manifest, Published, Record, Version
+from trompe.builders.manifest import CARD, MANIFEST, Manifest, Published, Record, Version
 from trompe.builders.snapshot import Snapshot
 from trompe.cards.card import card, edited
 from trompe.cards.readme import data_files, name_aside
 from trompe.errors import InputError
+from trompe.locations import Remote, tag_of
 
 # With no card, `load_dataset` would serve whichever shards have arrived.
 PLACEHOLDER = b"""---
@@ -67,10 +68,11 @@ class Release:
         return {name_aside(content): content}
 
     def stale(self, head: Snapshot) -> list[str]:
-        """Files with names of ours, in the pushed subsets, that this version doesn't list."""
+        """The files of the pushed subsets that the repo's manifest lists, and ours doesn't."""
         listed = {file.path for record in self.records.values() for file in record.files()}
-        ours = re.compile(f"({'|'.join(self.records)})/(inputs/)?{HASHED}")
-        return [path for path in head.files if ours.fullmatch(path) and path not in listed]
+        replaced = (old for name, old in manifest_of(head).subsets.items() if name in self.records)
+        files = (file for record in replaced for file in record.files())
+        return [file.path for file in files if head.holds(file) and file.path not in listed]
 
     def _laid_over(self, head: Snapshot) -> Manifest:
         old = manifest_of(head)
@@ -81,10 +83,15 @@ class Release:
             if not all(map(head.holds, old.subsets[name].files())):
                 raise InputError(f"{self.repo} has lost files of {name}; push that subset too.")
         subsets = dict(sorted({**old.subsets, **self.records}.items()))
+        # A push that was killed before its tag has listed a version that nobody can load.
+        tagged = [v for v in old.versions() if Snapshot.find(Remote(self.repo, tag_of(v.number)))]
+        changed = {name for name in subsets if subsets[name] != old.subsets.get(name)}
+        for untagged in takewhile(lambda v: v not in tagged, reversed(old.versions())):
+            changed.update(untagged.changed)
         version = Version(
             number=self.version,
             rows={name: record.rows() for name, record in subsets.items()},
-            changed=[name for name in subsets if subsets[name] != old.subsets.get(name)],
+            changed=sorted(changed),
         )
-        history = Published(repo=self.repo, versions=[*old.versions(), version])
+        history = Published(repo=self.repo, versions=[*tagged, version])
         return Manifest(subsets=subsets, published=history)

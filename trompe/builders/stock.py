@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +17,8 @@ from trompe.generators.base import Generator
 from trompe.generators.plan import Row
 
 DROPPED = -1
+
+Held = Literal["lacking", "own", "borrowed", "dropped"]
 
 Places = dict[str, tuple[int, int, int]]
 """For each key: the number of its file, of the row group in that, and of the row in that."""
@@ -84,16 +87,19 @@ class Stock:
     def own_rows(self) -> int:
         return int(self._index.execute("SELECT count(*) FROM held WHERE own").fetchone()[0])
 
-    def look_up(self, rows: Iterable[Row]) -> Iterator[tuple[Row, bool | None]]:
-        """Each row, with None if it is lacking, or else whether it is the subset's own."""
+    def look_up(self, rows: Iterable[Row]) -> Iterator[tuple[Row, Held]]:
         for some in batched(rows, 500):
             found = self._find([row["key"] for row in some])
             for row in some:
-                place = found.get(row["key"])
-                yield row, place and self._files[place[0]].own and place[1] != DROPPED
+                if not (place := found.get(row["key"])):
+                    yield row, "lacking"
+                elif place[1] == DROPPED:
+                    yield row, "dropped"
+                else:
+                    yield row, "own" if self._files[place[0]].own else "borrowed"
 
     def lacking(self, rows: Iterable[Row]) -> Iterator[Row]:
-        return (row for row, own in self.look_up(rows) if own is None)
+        return (row for row, held in self.look_up(rows) if held == "lacking")
 
     def places(self, keys: Sequence[str]) -> Places | None:
         """In the order of the keys, unless one of them is lacking."""

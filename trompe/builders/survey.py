@@ -1,6 +1,7 @@
 """What a build would do to a folder, worked out before anything is drawn."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,7 +17,9 @@ class Survey:
     subset: Subset
     kept: dict[str, int]
     new: dict[str, int]
-    dropped: int = 0
+    dropped: dict[str, int]
+    """Rows that were drawn, and left out because they failed a check."""
+    to_delete: int = 0
     """Finished rows that the new plan lacks."""
     damaged: tuple[str, ...] = ()
     finished: bool = False
@@ -32,8 +35,8 @@ class Survey:
             [
                 f"{self.subset.name}: {counted(rows, 'row')}, about {size}",
                 *([f"  {summary}"] if (summary := self.subset.generator.summary()) else []),
-                *(f"  {s}: {self.kept[s]:,} kept, {self.new[s]:,} new" for s in self.new),
-                f"  {self.dropped:,} dropped",
+                *map(self._line, self.new),
+                f"  {self.to_delete:,} to delete",
                 *(f"  {name} is damaged, so its rows are drawn again" for name in self.damaged),
                 *(
                     f"  the spec names {id!r}, which is the id of no row"
@@ -42,33 +45,41 @@ class Survey:
             ]
         )
 
+    def _line(self, split: str) -> str:
+        dropped = f", {self.dropped[split]:,} dropped" if self.dropped[split] else ""
+        return f"  {split}: {self.kept[split]:,} kept, {self.new[split]:,} new{dropped}"
+
 
 def survey(folder: Folder, subset: Subset) -> Survey:
     folder.admit(subset.name)
     plans = subset.plans()
-    planned = {split: len(plan) for split, plan in plans.items()}
     if folder.is_finished(subset):
-        return Survey(subset, planned, dict.fromkeys(plans, 0), finished=True)
-    kept = dict.fromkeys(plans, 0)
+        shards = folder.manifest.subsets[subset.name].splits
+        kept = {split: sum(shard.rows for shard in shards[split]) for split in plans}
+        dropped = {split: len(plan) - kept[split] for split, plan in plans.items()}
+        return Survey(subset, kept, dict.fromkeys(plans, 0), dropped, finished=True)
     with closing(folder.stock(subset)) as stock:
-        dropped = stock.own_rows()
-        for split, plan in plans.items() if stock else ():
-            for _, own in stock.look_up(plan):
-                kept[split] += own is not None
-                dropped -= own is True
+        held = {
+            split: Counter(state for _, state in stock.look_up(plan if stock else ()))
+            for split, plan in plans.items()
+        }
+        to_delete = stock.own_rows() - sum(counts["own"] for counts in held.values())
         damaged = tuple(path.name for path in stock.damaged)
-    return Survey(subset, kept, {s: planned[s] - kept[s] for s in plans}, dropped, damaged)
+    kept = {split: counts["own"] + counts["borrowed"] for split, counts in held.items()}
+    dropped = {split: counts["dropped"] for split, counts in held.items()}
+    new = {split: len(plan) - kept[split] - dropped[split] for split, plan in plans.items()}
+    return Survey(subset, kept, new, dropped, to_delete, damaged)
 
 
 def refuse_losses(folder: Folder, surveys: Sequence[Survey]) -> None:
     for found in surveys:
-        if found.dropped:
+        if found.to_delete:
             name, stored = found.subset.name, folder.manifest.subsets.get(found.subset.name)
             cause = ""
             if stored and stored.recipe.seed != found.subset.seed:
                 cause = f", which have another seed (to keep it, give {folder.path} as the SPEC)"
             raise InputError(
-                f"This would drop {counted(found.dropped, 'finished row')} of {name} in "
+                f"This would delete {counted(found.to_delete, 'finished row')} of {name} in "
                 f"{folder.path}{cause}; give another --out, or --overwrite to replace them."
             )
 

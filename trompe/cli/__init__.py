@@ -1,7 +1,9 @@
 """The `trompe` command. Each subcommand imports what it needs when it runs."""
 
 import argparse
+import io
 import signal
+import sys
 from collections.abc import Sequence
 
 from trompe import __version__
@@ -26,6 +28,8 @@ def command_line() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does, where a locale lacks ° or ×
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = command_line()
     options = parser.parse_args(arguments)
     stopped_by = signal.SIGINT

@@ -19,12 +19,13 @@ def add_to(commands: Any) -> None:
 def _audit(options: argparse.Namespace) -> None:
     require("eval", "sklearn")
     from trompe.builders.folder import Folder
-    from trompe.builders.manifest import CARD, MANIFEST, AuditLine
+    from trompe.builders.manifest import CARD, AuditLine
     from trompe.evaluation.audit import audit
     from trompe.evaluation.audit.findings import table
+    from trompe.evaluation.data.shards import built_subsets
 
     path = user_path(options.data)
-    ours = (path / MANIFEST).is_file() and os.access(path, os.W_OK)
+    ours = path.is_dir() and built_subsets(path) and os.access(path, os.W_OK)
     folder = Folder(path) if ours else None
     name, findings = audit(options.data, options.subset)
     print(table(findings))

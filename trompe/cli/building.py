@@ -26,7 +26,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="Ray actors; 0 uses no Ray")
     parser.add_argument("--address", metavar="RAY", help="join this Ray cluster")
     parser.add_argument("--dry-run", action="store_true", help="say what would be drawn, and where")
-    parser.add_argument("--overwrite", action="store_true", help="allow dropping finished rows")
+    parser.add_argument("--overwrite", action="store_true", help="allow deleting finished rows")
     parser.set_defaults(run=_build)
 
     parser = commands.add_parser("presets", help="list the presets, or print one as a spec to edit")
@@ -102,6 +102,9 @@ def _presets(options: argparse.Namespace) -> None:
 
 
 def _preview(options: argparse.Namespace) -> None:
+    from trompe.generators.settings import paths_named
+    from trompe.outputs.places import refuse_overlap
+    from trompe.outputs.stamped import StampedFile, png_chunk
     from trompe.pipeline import pinned
     from trompe.preview import preview
     from trompe.spec import read_spec
@@ -110,9 +113,11 @@ def _preview(options: argparse.Namespace) -> None:
         raise InputError(f"--out is {options.out}; name a .png file.")
     if not 1 <= options.limit <= 600:
         raise InputError(f"--limit is {options.limit}; a sheet holds from 1 to 600 images.")
-    subsets = pinned(read_spec(options.specs, _settings(options)))
-    options.out.parent.mkdir(parents=True, exist_ok=True)
-    options.out.write_bytes(preview(subsets, options.limit))
+    with paths_named() as inputs:
+        subsets = read_spec(options.specs, _settings(options))
+    refuse_overlap(options.out, inputs)
+    with StampedFile(options.out, png_chunk).claimed() as write:
+        write(preview(pinned(subsets), options.limit))
     print(f"Wrote {options.out}", file=sys.stderr)
 
 

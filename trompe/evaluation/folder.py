@@ -1,8 +1,8 @@
 """A run's folder: what it is a run of, and its trials, which outlive a kill."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ from pydantic import BaseModel, ValidationError
 from trompe import __version__
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Benchmark
+from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.trials import Classes, Trial
-from trompe.files import replacing, write_whole
-from trompe.locks import lock_or_refuse
+from trompe.outputs.folder import ANY, OutputFolder
 
 ABOUT = "run.json"
-LOCK = ".lock"
+METRICS = "metrics.json"
+EXAMPLES = "examples.json"
+REPORT = "report.html"
+JOURNALS = ("trials.jsonl", "checks.jsonl", "set_aside.jsonl", "participants.jsonl")
 
 
 class About(BaseModel):
@@ -33,8 +36,8 @@ class About(BaseModel):
 class Journal:
     """A JSON Lines file of trials."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, folder: OutputFolder, name: str) -> None:
+        self._folder, self._name, self.path = folder, name, folder.path / name
 
     def read(self) -> Iterator[Trial]:
         if not self.path.exists():
@@ -52,24 +55,27 @@ class Journal:
                 else:
                     yield trial
 
-    def write(self, trials: Iterable[Trial]) -> None:
-        with replacing(self.path) as file:
+    def write(self, trials: Iterable[Trial], editable: bool = True) -> None:
+        """`editable` says that the trials come from this file, so an edit to it is not lost."""
+        with self._folder.writing(self._name, editable) as file:
             file.writelines(_line(trial).encode() for trial in trials)
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Trial], object]]:
-        with self.path.open("a", encoding="utf-8", buffering=1) as file:
+        with (
+            self._folder.changing({self._name: ANY}),
+            self.path.open("a", encoding="utf-8", buffering=1) as file,
+        ):
             yield lambda trial: file.write(_line(trial))
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.trials = Journal(path / "trials.jsonl")
-        self.checks = Journal(path / "checks.jsonl")
-        self.set_aside = Journal(path / "set_aside.jsonl")
-        self.participants = Journal(path / "participants.jsonl")
-        self.report = path / "report.html"
+        self._output = OutputFolder(path, "run", self._older_files)
+        journals = (Journal(self._output, name) for name in JOURNALS)
+        self.trials, self.checks, self.set_aside, self.participants = journals
+        self.report = path / REPORT
 
     def about(self) -> About:
         try:
@@ -81,10 +87,7 @@ class RunFolder:
 
     def continued(self, about: About) -> About:
         """`about`, with what the folder has planned so far. Refuses a folder of anything else."""
-        if not self.path.exists() or (self.path.is_dir() and not self._contents()):
-            return about
-        if not (self.path / ABOUT).is_file():
-            raise InputError(f"{self.path} holds something other than a run; choose another --out.")
+        self.check()
         if not self.trials.path.exists():  # a false start, perhaps with a mistyped model
             return about
         old = self.about()
@@ -95,25 +98,61 @@ class RunFolder:
             )
         return about.model_copy(update={"planned": old.planned | about.planned})
 
-    def claimed(self) -> AbstractContextManager[object]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        refusal = f"Another command is writing {self.path}; wait for it."
-        return lock_or_refuse(self.path / LOCK, refusal)
+    def is_run(self) -> bool:
+        with suppress(InputError):
+            return "trompe" in self.about().model_fields_set
+        return False
+
+    def check(self) -> None:
+        """Refuses, unless a command may write all of a run's files here."""
+        self._output.check_place()
+        if not self.is_run() and ((self.path / ABOUT).exists() or not self._output.is_free()):
+            raise InputError(f"{self.path} holds something other than a run; choose another --out.")
+        self._output.check([METRICS, EXAMPLES, *JOURNALS])
+        ReportFiles(self.report).check()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        self.check()  # before the lock leaves a trace in a stranger's folder
+        with self._output.claimed():
+            self.check()
+            yield
 
     def describe(self, about: About) -> None:
-        self.write_json(ABOUT, about.model_dump())
+        """Keeps any field that the user has added to the file."""
+        old = read_json(self.path / ABOUT)
+        self._output.write(ABOUT, json_text(old | about.model_dump()), editable=True)
 
     def write_json(self, name: str, content: Any) -> None:
-        text = json.dumps(content, indent=1, allow_nan=False) + "\n"
-        write_whole(self.path / name, text.encode())
+        self._output.write(name, json_text(content))
 
     def thumbnails(self) -> dict[str, str]:
         """The pictures of a few trials as data URLs, by key, so that reports need no data."""
-        path = self.path / "examples.json"
-        return json.loads(path.read_bytes()) if path.exists() else {}
+        return read_json(self.path / EXAMPLES)
 
-    def _contents(self) -> Sequence[Path]:
-        return [path for path in self.path.iterdir() if path.name not in (LOCK, f".{ABOUT}")]
+    def _older_files(self) -> dict[str, str]:
+        """Releases up to 0.2 kept no record, so their files are known by name and by form."""
+        if not self.is_run():
+            return {}
+        ours = {
+            METRICS: "trompe" in read_json(self.path / METRICS),
+            EXAMPLES: all(str(url).startswith("data:image/") for url in self.thumbnails().values()),
+        }
+        present = [name for name in (ABOUT, *JOURNALS) if (self.path / name).exists()]
+        return dict.fromkeys(present, ANY) | self._output.as_they_are(filter(ours.get, ours))
+
+
+def json_text(content: Any) -> bytes:
+    return (json.dumps(content, indent=1, allow_nan=False) + "\n").encode()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file, which is empty if the file is missing or holds anything else."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    return content if isinstance(content, dict) else {}
 
 
 def _line(trial: Trial) -> str:

@@ -2,6 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
@@ -25,6 +28,8 @@ from trompe.generators.hashing import unit_draw
 from trompe.words import unknown
 
 T = TypeVar("T")
+
+_named: ContextVar[list[Path]] = ContextVar("named")
 
 
 class Settings(BaseModel):
@@ -121,13 +126,24 @@ class Located(str):
         return self
 
 
+@contextmanager
+def paths_named() -> Iterator[list[Path]]:
+    """Collects each file or folder that settings name while the block validates them."""
+    token = _named.set([])
+    try:
+        yield _named.get()
+    finally:
+        _named.reset(token)
+
+
 def path_of(text: object) -> Path:
     """The file or folder that a value of a spec names."""
     if not isinstance(text, str):
         raise ValueError("give a path, as text")
     located = text if isinstance(text, Located) else Located(text)
     if not located.confined:
-        return located.folder / user_path(text)
+        _named.get([]).append(path := located.folder / user_path(text))
+        return path
     path = located.folder / text
     if not path.resolve().is_relative_to(located.folder.resolve()):
         raise ValueError(f"{text!r} lies outside the dataset's folder")

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from trompe import __version__
 from trompe.errors import InputError, TrompeError
 from trompe.locks import lock_or_refuse
+from trompe.outputs.places import refuse_public
 from trompe.ray_jobs.venue import Venue
 from trompe.service.config import Config
 from trompe.service.errors import Refusal, discreet
@@ -60,6 +61,7 @@ def serve(config: Config, access: Access, port: int) -> None:
     Venue(config.workers, config.address)  # refuses now what every build would
     if config.studies and access.token is None:
         raise InputError("Without a token, participants could open every build; set TROMPE_TOKEN.")
+    refuse_public(config.root)
     config.state.mkdir(parents=True, exist_ok=True)
     with lock_or_refuse(
         config.state / "lock", f"Another server uses {config.root}; give another --root."

@@ -62,6 +62,22 @@ def test_the_adapter_loads_in_eval_and_the_run_holds_no_path_or_seed(
         assert b"918273645" not in file.read_bytes(), file
 
 
+def test_a_new_adapter_keeps_the_users_files_and_never_replaces_an_edited_one(
+    chat_models, planted, command, tmp_path, capsys
+):
+    given, adapter = ("finetune", planted, f"hf:{chat_models['smolvlm']}"), tmp_path / "run/adapter"
+    command(*given, f"{SMALL} --steps 1")
+    (adapter / "README.md").write_text("Our model card")
+    for record in (tmp_path / "run").rglob(".trompe-*"):  # as 0.2.0 left it
+        record.unlink()
+    command(*given, f"{SMALL} --steps 2")
+    assert (adapter / "README.md").read_text() == "Our model card"
+    (adapter / "adapter_config.json").write_text("{}")
+    with pytest.raises(SystemExit, match="2"):
+        command(*given, f"{SMALL} --steps 3")
+    assert "adapter_config.json has changed" in capsys.readouterr().err
+
+
 def test_a_resumed_training_equals_an_unbroken_one_and_is_repeated_only_on_a_change(
     chat_models, planted, command, interrupt, tmp_path
 ):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.small import contents
 from trompe.evaluation.observers.checkpoints import Checkpoint
 
 
@@ -37,3 +38,15 @@ def test_a_folder_of_something_else_is_left_alone(planted, encoder, command, tmp
         with pytest.raises(SystemExit, match="2"):
             command("probe", planted, "autoencoder", flags, out=out)
         assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("about", ['{"experiment": "mine"}', "[1]", "not JSON"])
+def test_another_tools_experiment_is_left_alone(planted, command, tmp_path, capsys, about):
+    theirs = {"experiment.json": about.encode(), "metrics.json": b'{"loss": 1}'}
+    (tmp_path / "run").mkdir()
+    for name, content in theirs.items():
+        (tmp_path / "run" / name).write_bytes(content)
+    with pytest.raises(SystemExit, match="2"):
+        command("probe", planted, "autoencoder", "--limit 2 --train-limit 8")
+    assert "holds something else" in capsys.readouterr().err
+    assert contents(tmp_path / "run") == theirs

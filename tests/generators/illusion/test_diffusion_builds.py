@@ -57,7 +57,7 @@ def test_a_folder_is_recorded_by_digest_and_other_weights_are_other_rows(tmp_pat
     assert contents(trompe.build(data, out=tmp_path / "copy", model=model, workers=0)) == contents(
         data
     )
-    with pytest.raises(InputError, match="drop 3 finished rows"):
+    with pytest.raises(InputError, match="delete 3 finished rows"):
         build(data, model | {"vae": "base"})
 
 

@@ -18,7 +18,7 @@ def test_a_changed_mask_file_never_mixes_with_the_old_rows(tmp_path):
         return FEW | {"masks": polygon(tmp_path / "masks" / "a.png", sides).parent}
 
     build(tmp_path / "data", **settings(3))
-    with pytest.raises(InputError, match="drop 1 finished row"):
+    with pytest.raises(InputError, match="delete 1 finished row"):
         build(tmp_path / "data", **settings(5))
     build(tmp_path / "data", overwrite=True, **settings(5))
     assert contents(tmp_path / "data") == contents(build(tmp_path / "fresh", **settings(5)))

@@ -1,4 +1,4 @@
-"""DATA as `datasets` rows: a dataset's folder, a Hub repo, or images with a metadata.csv."""
+"""DATA as `datasets` rows: a dataset's folder, a Hub repo, or images with a table of labels."""
 
 import glob
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import datasets
+import pyarrow as pa
 from datasets.data_files import sanitize_patterns
 from datasets.exceptions import DatasetsError
 from huggingface_hub import DatasetCard
@@ -13,14 +14,14 @@ from huggingface_hub import DatasetCard
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.metadata import Metadata
 from trompe.evaluation.data.published import SPLIT_PREFIX
+from trompe.evaluation.data.shards import Files, built_subsets, loose_shards, refuse_unreadable
+from trompe.files import name_of
 from trompe.locations import Remote, has_wildcards, locate
 from trompe.tables import METADATA
 from trompe.words import unknown
 
 FIRST = "*"
-
-Files = dict[str, list[str]]
-"""By split."""
+DEFAULT = "default"
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ def all_splits(data: str, subset: str | None) -> list[Split]:
 def load_split(data: str, subset: str | None, split: str | None) -> Split:
     """Without a split, takes the only one, or else `test`."""
     place = locate(data)
-    if isinstance(place, Path):
-        tables = {path.parent.name: path for path in sorted(place.glob(f"*/{METADATA}"))}
-        if (place / METADATA).is_file():
-            return _image_folder(place / METADATA, place, subset, split)
-        if tables:
+    if isinstance(place, Path) and not built_subsets(place):
+        if table := _table_in(place):
+            return _image_folder(table, place, subset, split)
+        inner = sorted(place.glob("[!.]*/"))
+        if tables := {part.name: table for part in inner if (table := _table_in(part))}:
             split = _chosen("split", split, tables, default="test")
             return replace(_image_folder(tables[split], place, subset, split), among=tuple(tables))
         if not any(place.rglob("*.parquet")):
@@ -53,29 +54,37 @@ def load_split(data: str, subset: str | None, split: str | None) -> Split:
     try:
         return _dataset(place, subset, split)
     except FileNotFoundError as error:
-        if isinstance(place, Path) and has_wildcards(place) and not _listed(place):
-            raise InputError(
-                f"The [, * or ? in {place.resolve()} counts as a wildcard; rename it."
-            ) from None
         raise InputError(f"Could not find {data}; check its name and version ({error}).") from None
-    except DatasetsError as error:
-        raise TrompeError(f"Could not load {data}: {error.__cause__ or error}") from None
+    except (DatasetsError, pa.ArrowException) as error:
+        raise TrompeError(
+            f"Could not load {data} ({error.__cause__ or error}); if a file is damaged, build or "
+            "download it again."
+        ) from None
+
+
+def _table_in(folder: Path) -> Path | None:
+    return next(filter(Path.is_file, (folder / METADATA, folder / "metadata.jsonl")), None)
 
 
 def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Split:
     path, revision = (str(place), None) if isinstance(place, Path) else (place.repo, place.revision)
-    listed = _listed(place) if isinstance(place, Path) and has_wildcards(place) else {}
+    listed = _listed(place) if isinstance(place, Path) else {}
     configs = list(listed) or datasets.get_dataset_config_names(path, revision=revision)
-    config = "default" if configs == ["default"] else _chosen("subset", subset, configs)
-    source = ("parquet",) if listed else (path, config)
+    is_unnamed = configs == [DEFAULT] and not (isinstance(place, Path) and built_subsets(place))
+    config = DEFAULT if is_unnamed else _chosen("subset", subset, configs)
     files = listed.get(config) or _files(path, config, revision)
-    if config != "default":
+    if not is_unnamed:
         subset = config
     elif all(name.startswith(SPLIT_PREFIX) for name in files):
         subsets = [name.removeprefix(SPLIT_PREFIX) for name in files]
         subset = _chosen("subset", subset and subset.removeprefix(SPLIT_PREFIX), subsets)
         files = {"test": files[SPLIT_PREFIX + subset]}
     split = _chosen("split", split, files, default="test")
+    source: tuple[str, ...] = (path, config)
+    if isinstance(place, Path):
+        refuse_unreadable(files[split])
+        if built_subsets(place) or has_wildcards(place):
+            source = ("parquet",)
     # Naming the files keeps the other splits, which may be tens of gigabytes, from downloading.
     rows = datasets.load_dataset(
         *source,
@@ -84,7 +93,7 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
         split=split,
         verification_mode="no_checks",
     )
-    return Split(subset or Path(path).resolve().name, split, rows, tuple(files))
+    return Split(subset or name_of(Path(path).resolve()), split, rows, tuple(files))
 
 
 def _files(path: str, config: str, revision: str | None) -> Files:
@@ -93,15 +102,20 @@ def _files(path: str, config: str, revision: str | None) -> Files:
 
 
 def _listed(folder: Path) -> dict[str, Files]:
-    """The files of each config on the folder's card, with the folder's own path escaped."""
-    card, base = folder / "README.md", glob.escape(folder.resolve().as_posix())
-    configs = DatasetCard.load(card).data.get("configs", []) if card.is_file() else []
+    """The files of each config, unless the folder has a card that `datasets` can follow itself."""
+    if not (subsets := built_subsets(folder)):
+        card = folder / "README.md"
+        configs = DatasetCard.load(card).data.get("configs") if card.is_file() else None
+        if configs and not has_wildcards(folder):
+            return {}
+        subsets = {
+            config["config_name"]: sanitize_patterns(config["data_files"])
+            for config in configs or ()
+        } or {DEFAULT: loose_shards(folder)}
+    base = glob.escape(folder.resolve().as_posix())
     return {
-        config["config_name"]: {
-            split: [f"{base}/{path}" for path in paths]
-            for split, paths in sanitize_patterns(config["data_files"]).items()
-        }
-        for config in configs
+        name: {split: [f"{base}/{path}" for path in paths] for split, paths in files.items()}
+        for name, files in subsets.items()
     }
 
 
@@ -114,7 +128,7 @@ def _image_folder(path: Path, root: Path, subset: str | None, split: str | None)
     if subset and table.subsets:
         subset = _chosen("subset", subset, table.subsets)
     rows = table.rows(subset, split)
-    return Split(subset or root.resolve().name, split or "test", rows, table.splits)
+    return Split(subset or name_of(root.resolve()), split or "test", rows, table.splits)
 
 
 def _chosen(what: str, name: str | None, among: Iterable[str], default: str | None = None) -> str:

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,24 @@ from trompe import __version__
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.experiments.splits import among, train_and_test
-from trompe.evaluation.folder import LOCK, RunFolder
+from trompe.evaluation.folder import METRICS, REPORT, RunFolder, json_text, read_json
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.report.command import publish
+from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import flat
 from trompe.evaluation.run import evaluate
 from trompe.evaluation.trials import Question, Reply, digest
+from trompe.files import write_whole
+from trompe.outputs.folder import OutputFolder
 
 ABOUT = "experiment.json"
+KINDS = ("probe", "finetune", "ablate", "generalize")
+ADAPTER_KEY = "adapter/key"
+ADAPTER_FILES = (ADAPTER_KEY, "adapter/adapter_config.json", "adapter/adapter_model.safetensors")
 
 
 @dataclass(frozen=True)
@@ -54,34 +61,31 @@ class Experiment:
         train, test = train_and_test(self.data, self.subset, self.split, self.design.seed)
         return among(train, train.spread(self.train_limit)), test
 
+    @cached_property
+    def folder(self) -> OutputFolder:
+        """Its record leaves out runs/, where each run has its own, and the cache."""
+        return OutputFolder(self.out, "experiment", self._older_files)
+
     @contextmanager
-    def claimed(self, kind: str, model: str, test: Stimuli) -> Iterator[None]:
-        """Refuses a folder of anything else, unless it is a false start."""
+    def claimed(self, kind: str, model: str, test: Stimuli, *files: str) -> Iterator[None]:
+        """Locks the folder. `files` are those that this kind of experiment adds to the usual."""
         about = {"experiment": kind, "model": model, "subset": test.subset, "split": test.split}
-        found = {path.name for path in self.out.glob("*")} - {LOCK, f".{ABOUT}"}
-        if self.out.is_file() or (found and ABOUT not in found):
-            raise InputError(f"{self.out} holds something else; choose another --out.")
-        if any(self.out.glob("runs/*/trials.jsonl")):
-            old = json.loads((self.out / ABOUT).read_bytes())
-            if old != about:
-                raise InputError(
-                    f"{self.out} holds a {old['experiment']} of {old['model']} on "
-                    f"{old['subset']} ({old['split']}); choose another --out."
-                )
-        folder = RunFolder(self.out)
-        with folder.claimed():
-            folder.write_json(ABOUT, about)
+        self._check(about, files)  # before the lock leaves a trace in a stranger's folder
+        with self.folder.claimed():
+            self._check(about, files)
+            self.folder.write(ABOUT, json_text(about))
             try:
                 yield
             except torch.OutOfMemoryError:
                 raise TrompeError(f"{model} ran out of memory; lower --batch.") from None
 
     def remembered(self, key: str) -> Any:
-        path = self.out / "cache" / f"{key}.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads((self.out / "cache" / f"{key}.json").read_bytes())
+        return None
 
     def remember(self, key: str, content: Any) -> Any:
-        RunFolder(self.out / "cache").write_json(f"{key}.json", content)
+        write_whole(self.out / "cache" / f"{key}.json", json_text(content))
         return content
 
     def run(self, name: str, observer: Observer, rows: Stimuli, design: Design) -> Run:
@@ -89,23 +93,50 @@ class Experiment:
         folder = RunFolder(self.out / "runs" / name)
         evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows, report=False)
         run = Run.read(folder)
-        folder.write_json("metrics.json", run.metrics())
+        folder.write_json(METRICS, run.metrics())
         asked = design.conditions(rows.benchmark, rows.slant_style())
         planned = {name: run.about.planned[name] for name in map(str, asked)}
         series = [one for condition in asked for one in run.series if one.condition == condition]
         return replace(run, about=run.about.model_copy(update={"planned": planned}), series=series)
 
     def conclude(self, runs: Sequence[Run], findings: Findings, **settings: Any) -> None:
-        folder = RunFolder(self.out)
         tables = {table.kind: [flat(row) for row in table.rows] for table in findings.tables}
         common = {"seed": self.design.seed, "set": self.options, "bf16": self.bf16}
-        about = json.loads((self.out / ABOUT).read_bytes()) | {"trompe": __version__}
+        about = read_json(self.out / ABOUT) | {"trompe": __version__}
         measured = {"runs": {run.name: run.metrics()["conditions"] for run in runs}}
-        folder.write_json(
-            "metrics.json", about | {"settings": common | settings} | tables | measured
-        )
+        metrics = about | {"settings": common | settings} | tables | measured
+        self.folder.write(METRICS, json_text(metrics))
         print(findings.summary)
-        publish(runs, folder.report, findings)
+        publish(runs, self.out / REPORT, findings)
+
+    def _check(self, about: dict[str, str], files: Sequence[str]) -> None:
+        """Refuses a folder of anything else, unless it is a false start."""
+        self.folder.check_place()
+        if not (old := self._about()) and not self.folder.is_free():
+            raise InputError(f"{self.out} holds something else; choose another --out.")
+        if old and old != about and any(self.out.glob("runs/*/trials.jsonl")):
+            raise InputError(
+                f"{self.out} holds a {old['experiment']} of {old['model']} on "
+                f"{old['subset']} ({old['split']}); choose another --out."
+            )
+        self.folder.check({*self.folder.names(), ABOUT, METRICS, *files})
+        ReportFiles(self.out / REPORT).check()
+        for run in filter(RunFolder.is_run, map(RunFolder, self.out.glob("runs/*"))):
+            run.check()
+
+    def _about(self) -> dict[str, str]:
+        """What the folder is an experiment on, if trompe made it."""
+        about = read_json(self.out / ABOUT)
+        is_ours = about.keys() == {"experiment", "model", "subset", "split"}
+        return about if is_ours and about["experiment"] in KINDS else {}
+
+    def _older_files(self) -> dict[str, str]:
+        """Releases up to 0.2 kept no record, so their files are known by name and by form."""
+        if not self._about():
+            return {}
+        metrics = [METRICS] if "trompe" in read_json(self.out / METRICS) else []
+        adapter = ADAPTER_FILES if (self.out / ADAPTER_KEY).exists() else ()
+        return self.folder.as_they_are([ABOUT, *metrics, *adapter])
 
 
 class Predictions(Observer):

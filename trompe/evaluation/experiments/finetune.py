@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
-from trompe.evaluation.experiments.experiment import Experiment
+from trompe.evaluation.experiments.experiment import ADAPTER_FILES, ADAPTER_KEY, Experiment
 from trompe.evaluation.experiments.figures import loss_curve
 from trompe.evaluation.experiments.training import Schedule, tidy, train
 from trompe.evaluation.observers.generative import Generative
@@ -21,6 +21,7 @@ from trompe.evaluation.observers.speaker import Speaker
 from trompe.evaluation.questions.plan import Plan, right_replies
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.trials import Condition, Question, digest
+from trompe.outputs.folder import OutputFolder
 
 BATCH = 8
 TRAINABLE = ("slant", "shape", "scene", "both")
@@ -39,10 +40,10 @@ def finetune(
     lessons = [(question.key, _reply(question)) for question in questions]
     key = digest(schedule.digest(), rank, vision, lessons)
     adapter, work = experiment.out / "adapter", experiment.out / "cache" / f"training-{key}"
-    with experiment.claimed("finetune", observer.name, test):
+    with experiment.claimed("finetune", observer.name, test, *ADAPTER_FILES):
         before = experiment.run("before", observer, test, design)
         record = experiment.remembered(key)
-        if not (record and (adapter / "key").is_file() and (adapter / "key").read_text() == key):
+        if not (record and _has_adapter(experiment.out, key)):
             speaker = observer.speaker
             torch.manual_seed(design.seed)
             model = with_lora(speaker.model, rank, vision)
@@ -57,7 +58,8 @@ def finetune(
             )
             weights = model.get_nb_trainable_parameters()[0]
             record = experiment.remember(key, {"losses": history.losses, "weights": weights})
-            _save(model, checkpoint.name, key, work, adapter)
+            _save(model, checkpoint.name, key, experiment.folder)
+            tidy(work)
             del model, speaker
         observer = Generative(checkpoint.adapted(adapter), experiment.batch, experiment.options)
         gc.collect()  # the first model is in cycles, and two may not fit on the device
@@ -132,11 +134,16 @@ def _reply(question: Question) -> str:
     return right_replies(question.trial, Condition.of(question.trial))[0]
 
 
-def _save(model: Any, base: str, key: str, work: Path, adapter: Path) -> None:
+def _has_adapter(out: Path, key: str) -> bool:
+    is_whole = all((out / name).is_file() for name in ADAPTER_FILES)
+    return is_whole and (out / ADAPTER_KEY).read_text() == key
+
+
+def _save(model: Any, base: str, key: str, folder: OutputFolder) -> None:
+    """The key is absent while the weights change, so that it never vouches for the wrong ones."""
     model.peft_config["default"].base_model_name_or_path = base
-    model.save_pretrained(work / "adapter", save_embedding_layers=False)
-    (work / "adapter" / "README.md").unlink(missing_ok=True)  # an empty form
-    (work / "adapter" / "key").write_text(key)
-    tidy(adapter)
-    (work / "adapter").replace(adapter)
-    tidy(work)
+    folder.remove([ADAPTER_KEY])
+    with folder.replacing("adapter/") as draft:
+        model.save_pretrained(draft, save_embedding_layers=False)
+        (draft / "README.md").unlink(missing_ok=True)  # an empty form
+    folder.write(ADAPTER_KEY, key.encode())

@@ -1,7 +1,6 @@
 """Writes the page, and beside it a folder of its tables and figures."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +9,19 @@ import jinja2
 import matplotlib
 
 from trompe import __version__
+from trompe.evaluation.folder import About
 from trompe.evaluation.report import illusion_figures, shapes_figures, slant_figures
 from trompe.evaluation.report.examples import verdict
 from trompe.evaluation.report.figures import MOST_MATRICES, STYLE, Plate
+from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.report.runs import Run
+from trompe.evaluation.report.sections import sections_of
 from trompe.evaluation.report.tables import COLUMNS, Table, cell, flat, tables_of
 from trompe.evaluation.study.tables import TRIAL_FIELDS, people_tables
 from trompe.evaluation.trials import Condition
+from trompe.files import name_of
 from trompe.tables import write_csv
+from trompe.words import first_few
 
 PLATES = {
     "slant": slant_figures.plates,
@@ -39,17 +43,20 @@ class Findings(NamedTuple):
     plates: Iterable[Plate]
 
 
-def files_beside(page: Path) -> Path:
-    return page.with_name(f"{page.stem}_files")
-
-
 def write_report(runs: Sequence[Run], page: Path, findings: Findings | None = None) -> None:
-    files = files_beside(page)
-    files.mkdir(parents=True, exist_ok=True)
-    for stale in [*files.glob("*.*.csv"), *files.glob("*.*.pdf")]:
-        stale.unlink()
+    report = ReportFiles(page)
+    with report.replacing() as (files, write_page):
+        html = _page(runs, findings, files, name_of(report.folder.path))
+        write_page(html.encode(errors="replace"))
+
+
+def _page(runs: Sequence[Run], findings: Findings | None, files: Path, linked_as: str) -> str:
+    """Saves the tables and figures in `files`, and returns the page that links to them."""
     with matplotlib.rc_context(STYLE):
-        sections = [_section(name, members, files) for name, members in _by_dataset(runs).items()]
+        sections = [
+            _section(name, members, files) | {"about": _heading(members, runs)}
+            for name, members in sections_of(runs).items()
+        ]
         found = [_found(findings, files)] if findings else []
     used = {name for section in found + sections for t in section["tables"] for name in t.columns}
     templates = jinja2.Environment(
@@ -59,33 +66,26 @@ def write_report(runs: Sequence[Run], page: Path, findings: Findings | None = No
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    html = templates.get_template("page.html").render(
+    return templates.get_template("page.html").render(
         runs=runs,
         sections=sections,
         findings=found,
         columns=COLUMNS,
         defined=[column for name, column in COLUMNS.items() if name in used and "means" in column],
         cell=cell,
-        files=files.name,
+        files=linked_as,
         always_drawn=MOST_MATRICES,
         version=__version__,
     )
-    page.write_text(html, encoding="utf-8", errors="replace")
 
 
-def _by_dataset(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    """Runs go together if their data has one name, or shares images, as an export does."""
-    named: dict[tuple[str, str], list[Run]] = {}
-    for run in runs:
-        name = re.sub(r"[^\w-]", "_", f"{run.about.subset}-{run.about.split}")
-        named.setdefault((name, run.about.benchmark), []).append(run)
-    groups: dict[str, list[Run]] = {}
-    for (name, benchmark), members in named.items():
-        kin = [n for n in groups if any(a.overlaps(b) for a in groups[n] for b in members)]
-        home = kin[0] if kin else f"{name}-{benchmark}" if name in groups else name
-        merged = [run for other in kin[1:] for run in groups.pop(other)]
-        groups.setdefault(home, []).extend(merged + members)
-    return groups
+def _heading(members: Sequence[Run], runs: Sequence[Run]) -> About:
+    """Names the section's runs, if others saw different images under the same name."""
+    about, names = members[0].about, [run.name for run in members]
+    others = {(run.about.subset, run.about.split) for run in runs if run.name not in names}
+    if (about.subset, about.split) not in others:
+        return about
+    return about.model_copy(update={"subset": f"{about.subset} as shown to {first_few(names)}"})
 
 
 def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
@@ -100,7 +100,6 @@ def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
     factors = [f for f in optional if any(f in one.trials[0] for one in series)]
     _write_rows(files / f"{name}.trials.csv", trials, TRIAL_COLUMNS + factors)
     return _saved(name, tables, PLATES[about.benchmark](series), files) | {
-        "about": about,
         "series": len(series),
         "examples": {run.name: list(_examples(run)) for run in runs},
     }

@@ -13,7 +13,7 @@ from trompe.errors import InputError
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.study import catches
 from trompe.evaluation.study.key import Key
-from trompe.evaluation.study.records import MANIFEST, Answer, Sitting, Study
+from trompe.evaluation.study.records import Answer, Sitting, Study
 from trompe.evaluation.trials import WRONG_SIZE, Condition, Trial, digest
 from trompe.words import counted, size_of
 
@@ -36,8 +36,6 @@ def collect(
     """The run holds the participants in these files, and no others."""
     if not 0 <= pass_mark <= 1:
         raise InputError(f"--pass-mark is {pass_mark:g}; give a share from 0 to 1.")
-    if any((folder / MANIFEST).is_file() for folder in out.resolve().parents):
-        raise InputError(f"{out} is inside a study, which is public; choose another --out.")
     key, folder = Key.read(key_file), RunFolder(out)
     folder.continued(key.about)
     people: list[dict[str, Any]] = []
@@ -62,9 +60,9 @@ def collect(
         # By name, so that trials at their true size come first.
         planned = dict(sorted(Counter(str(Condition.of(trial)) for trial in kept).items()))
         folder.describe(key.about.model_copy(update={"planned": planned}))
-        folder.participants.write(people)
-        folder.set_aside.write(excluded)
-        folder.trials.write(kept)
+        folder.participants.write(people, editable=False)
+        folder.set_aside.write(excluded, editable=False)
+        folder.trials.write(kept, editable=False)
         if report:
             from trompe.evaluation.report.command import summarise  # seconds to import
 

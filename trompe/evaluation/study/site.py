@@ -1,11 +1,12 @@
 """The story of `trompe study`: data → lists → a private key and a public folder."""
 
+import hashlib
 import math
 import sys
 from pathlib import Path
 
 from trompe import progress
-from trompe.errors import InputError
+from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.pictures import encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
@@ -14,7 +15,9 @@ from trompe.evaluation.study.design import Design, askable, planned
 from trompe.evaluation.study.key import Key
 from trompe.evaluation.study.library import PACKAGES, library_files
 from trompe.evaluation.study.records import MANIFEST, Study, image_path
-from trompe.files import read_text, write_whole
+from trompe.files import read_text
+from trompe.outputs.folder import OutputFolder
+from trompe.outputs.stamped import StampedFile, json_field
 from trompe.words import counted
 
 PAGES = {path.name: path for path in Path(__file__).with_name("pages").iterdir()}
@@ -34,7 +37,10 @@ def make_study(
     if key_file.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{key_file} holds the answers and {out} is public; give another --key.")
     text = read_text(consent).strip() if consent else ""
-    old = Study.read(out) if _occupied(out) else None
+    folder: OutputFolder = OutputFolder(out, "study", lambda: _older_files(folder), public=True)
+    private = StampedFile(key_file, json_field, is_older=lambda _: bool(Key.read(key_file)))
+    private.check()
+    old = _study_in(folder)
     old_key = Key.read(key_file).study if key_file.exists() else None
     stimuli = askable(load_split(data, subset, split))
     key = planned(stimuli, design, text)
@@ -49,14 +55,16 @@ def make_study(
                 f"{path} is of another study, which people may have answered; "
                 "choose another name, or add --overwrite."
             )
-    files = library_files() | {name: path.read_bytes() for name, path in PAGES.items()}
-    write_whole(key_file, key.model_dump_json(indent=1).encode())
-    for stale in public_files(old) if old else ():
-        (out / stale).unlink(missing_ok=True)
-    # The manifest comes first, so that the same command knows a half-written folder for its own.
-    for name, content in ({MANIFEST: key.study.model_dump_json().encode()} | files).items():
-        _put(out / name, content)
-    _write_images(key, stimuli, out)
+    files = _fixed_files() | {MANIFEST: key.study.model_dump_json().encode()}
+    folder.check({*folder.names(), *public_files(key.study), MANIFEST})
+    with folder.claimed(), private.claimed() as write_key:
+        if _study_in(folder) != old:
+            raise TrompeError(f"Another trompe has just written {out}; repeat the command.")
+        with folder.replacing() as draft:
+            for name, content in files.items():
+                _put(draft / name, content)
+            _write_images(key, stimuli, draft)
+            write_key(key.model_dump_json(indent=1).encode())
     print(*_summary(key, out, key_file), sep="\n", file=sys.stderr)
 
 
@@ -65,12 +73,25 @@ def public_files(study: Study) -> set[str]:
     return {*PAGES, *(path for package in PACKAGES for path in package.files), *images}
 
 
-def _occupied(out: Path) -> bool:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return False
-    if not (out / MANIFEST).is_file():
-        raise InputError(f"{out} holds something other than a study; choose another --out.")
-    return True
+def _fixed_files() -> dict[str, bytes]:
+    return library_files() | {name: path.read_bytes() for name, path in PAGES.items()}
+
+
+def _study_in(folder: OutputFolder) -> Study | None:
+    folder.check_place()
+    if (folder.path / MANIFEST).exists():
+        return Study.read(folder.path)
+    if not folder.is_free():
+        raise InputError(f"{folder.path} holds something other than a study; choose another --out.")
+    return None
+
+
+def _older_files(folder: OutputFolder) -> dict[str, str]:
+    """Releases up to 0.2 kept no record, but named the images, and had the pages that we have."""
+    if not (study := _study_in(folder)):
+        return {}
+    fixed = {name: hashlib.sha256(content).hexdigest() for name, content in _fixed_files().items()}
+    return folder.as_they_are([MANIFEST, *public_files(study)]) | fixed
 
 
 def _write_images(key: Key, stimuli: Stimuli, out: Path) -> None:
