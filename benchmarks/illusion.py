@@ -16,9 +16,9 @@ from typing import Any
 import torch
 
 from tests.generators.illusion import tiny_models
-from trompe.generators.illusion import models, stock, tuning
-from trompe.generators.illusion.recipes import RECIPES, Sampling
-from trompe.generators.illusion.sampler import Sampler
+from trompe.generators.illusion.recipes.diffusion import models, stock, tuning
+from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
+from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling
 
 SD15 = {
     "text_encoder": {

@@ -15,9 +15,9 @@ import torch
 
 from benchmarks.illusion import random_models
 from tests.generators.illusion import tiny_models
-from trompe.generators.illusion import models, stock
-from trompe.generators.illusion.recipes import RECIPES
-from trompe.generators.illusion.sampler import Sampler
+from trompe.generators.illusion.recipes.diffusion import models, stock
+from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
+from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES
 from trompe.generators.illusion.weights import fetch, pin
 
 VAE = "stabilityai/sd-vae-ft-mse"

@@ -27,6 +27,8 @@ class Demand:
     """What a model spends on a row."""
     seconds: float = 0
     """Roughly what a core spends on a row that needs no model."""
+    without_gpu: str = ""
+    """What to suggest to someone whose CPU would have to run the model."""
 
     def on_cpu(self) -> "Demand":
         """Batches of about a minute, and the patience that a slow CPU needs."""

@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trompe.generators.base import Reject
+from trompe.generators.base import Column, Reject
 from trompe.generators.hashing import derive_seed
 from trompe.generators.plan import Row
 from trompe.generators.subset import Subset
@@ -45,9 +45,8 @@ class Stream(IterableDataset[Row]):
         for planned in self._trials():
             for row, drawn in zip(planned, renderer.draw(planned), strict=True):
                 if not isinstance(drawn, Reject):
-                    # A factor that this row's texture lacks is None, which doesn't collate.
-                    row = {k: math.nan if v is None else v for k, v in (row | drawn).items()}
-                    yield {column.name: column.number(row[column.name]) for column in columns}
+                    row = row | drawn
+                    yield {column.name: _collatable(column, row[column.name]) for column in columns}
 
     def _trials(self) -> Iterator[list[Row]]:
         data = sys.modules.get("torch.utils.data")
@@ -57,6 +56,13 @@ class Stream(IterableDataset[Row]):
         for lap in itertools.count():
             plan = self._subset.generator.plan(self._subset.seed, f"{name} {lap}", repeats=1)
             yield from (plan.trial(int(number)) for number in rng.permutation(plan.trials))
+
+
+def _collatable(column: Column, value: Any) -> Any:
+    """None doesn't collate, so a missing class is -1, as in `datasets`, and a number is NaN."""
+    if value is None:
+        return -1 if column.classes else math.nan
+    return column.number(value)
 
 
 def _rank() -> int:

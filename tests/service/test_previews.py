@@ -6,7 +6,8 @@ from tests import small
 from tests.service.server import illusion, polygon, slant, upload
 from trompe import presets
 from trompe.generators import GENERATORS
-from trompe.generators.illusion import detectors, generator
+from trompe.generators.illusion import detectors
+from trompe.generators.illusion.recipes import diffusion
 
 
 def images(client, spec, rows=6):
@@ -35,7 +36,7 @@ def test_a_preview_counts_the_rows_and_shows_some_that_a_build_draws(client, tmp
 
 @pytest.mark.parametrize("changes", [{}, {"preprocess": "hed", "recipe": "silhouette"}])
 def test_a_preview_loads_no_model_and_says_that_it_shows_silhouettes(client, monkeypatch, changes):
-    monkeypatch.delattr(generator, "DiffusionPainter")
+    monkeypatch.delattr(diffusion, "DiffusionPainter")
     monkeypatch.delattr(detectors, "Detector")
     masks = upload(client, "triangle.png", polygon(3))
     answer, shown = images(client, illusion(masks=masks, **changes))
@@ -49,7 +50,8 @@ def test_every_setting_of_every_preset_has_a_control(forms):
     assert list(forms) == presets.names()
     for name, settings in forms.items():
         table = presets.table(name)
-        assert settings.keys() == GENERATORS[table.pop("generator")].model_fields.keys()
+        generator = GENERATORS[table.pop("generator")]
+        assert settings.keys() == generator.model_fields.keys() - generator.unused_keys(table)
         assert [key for key in settings if settings[key]["in_preset"]] == list(table)
 
 

@@ -11,6 +11,7 @@ import jinja2
 import yaml
 
 from trompe.builders.manifest import Manifest, Record
+from trompe.generators import GENERATORS
 from trompe.words import size_of
 
 SEAL = (
@@ -60,7 +61,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(text=_text, size=size_of, levels=_levels, command=_command)
-    templates.filters.update(thousands="{:,}".format, python=repr)
+    templates.filters.update(thousands="{:,}".format, python=repr, facts=_facts)
     return templates
 
 
@@ -70,6 +71,10 @@ def _text(value: object) -> str:
     return re.sub(
         r"[\\`*\[\]<>|&~$@]|:(?=//)|(?<=www)\.|\b_|_\b", lambda m: f"&#{ord(m[0])};", words
     )
+
+
+def _facts(record: Record) -> dict[str, Any]:
+    return GENERATORS[record.recipe.generator].card_facts(record.recipe.settings)
 
 
 def _levels(levels: list[float] | dict[str, float]) -> str:

@@ -31,7 +31,7 @@ class Column(BaseModel, frozen=True):
     def number(self, value: Any) -> Any:
         """A planned value as it is stored, with numbers for the names of classes."""
         if self.type == "class":
-            return self._numbers[value]
+            return None if value is None else self._numbers[value]
         return [self._numbers[name] for name in value] if self.type == "classes" else value
 
     @cached_property
@@ -101,6 +101,21 @@ class Generator(Settings):
     @abstractmethod
     def caption(self, row: Row) -> str:
         """A few short lines for under a row's image on a contact sheet."""
+
+    @classmethod
+    def unused_keys(cls, table: dict[str, Any]) -> dict[str, str]:
+        """The dotted keys that can't affect these unvalidated settings, and what ignores each."""
+        return {}
+
+    @classmethod
+    def outdated_keys(cls, base: dict[str, Any], table: dict[str, Any]) -> set[str]:
+        """The keys whose values in a preset, `base`, don't suit what the user has made of it."""
+        return set()
+
+    @classmethod
+    def card_facts(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """What the template of its card needs to know, beyond a manifest's settings."""
+        return {}
 
     def summary(self) -> str | None:
         """What was found in the user's files, for them to check before a long build."""

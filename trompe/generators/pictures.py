@@ -8,18 +8,27 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps
 
 from trompe.errors import InputError
 from trompe.generators.settings import Asset, stored
 from trompe.generators.svg import rasterise
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".svg")
-OTHER_PICTURES = re.compile(r"\.(ai|avif|bmp|eps|gif|hei[cf]|jp2|jxl|psd|svgz|tiff?)")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".heic", ".heif", ".hif", ".svg")
+FORMATS = ("PNG", "JPEG", "WEBP", "HEIF")
+OTHER_PICTURES = re.compile(r"\.(ai|avif|bmp|eps|gif|jp2|jxl|psd|svgz|tiff?)")
+RAW = re.compile(r"\.(arw|cr[23]|dng|nef|nrw|orf|pef|raf|rw2|srw)")
 SIDE = 1024
 MAX_BYTES = 200_000_000
 MAX_SVG_BYTES = 10_000_000
 MAX_PIXELS = 150_000_000
+
+pi_heif.register_heif_opener()
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
 
 
 def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
@@ -31,12 +40,15 @@ def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
         return [(path.stem, path.stem, path)]
     if not path.is_dir():
         raise ValueError(f"there is no folder {path}")
-    found = []
-    for file in _files(path):
+    found, files = [], list(_files(path))
+    developed = {file.with_suffix("") for file in files if is_picture(file)}
+    for file in files:
         parts = file.relative_to(path).with_suffix("").parts
-        if OTHER_PICTURES.fullmatch(file.suffix.lower()):
+        # Cameras save a raw file beside each JPEG.
+        is_lone_raw = RAW.fullmatch(file.suffix.lower()) and file.with_suffix("") not in developed
+        if is_lone_raw or OTHER_PICTURES.fullmatch(file.suffix.lower()):
             raise ValueError(f"{file} is not a PNG, JPEG, WebP or SVG; convert or remove it")
-        if file.suffix.lower() in SUFFIXES:
+        if is_picture(file):
             found.append((parts[0], "/".join(parts[1:] or parts), file))
     if not found:
         raise ValueError(f"{path} holds no <label>/*.png, jpg, webp or svg, nor any <label>.png")
@@ -61,7 +73,13 @@ def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def on_white(path: Path) -> Image.Image:
-    image = open_picture(path).convert("RGBA")
+    return flattened(open_picture(path))
+
+
+def flattened(image: Image.Image) -> Image.Image:
+    """In RGB, with white where it was transparent."""
+    if image.mode != "RGBA":
+        return image.convert("RGB")
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
@@ -81,6 +99,15 @@ def stored_picture(name: object) -> Asset | None:
 
 def open_picture(path: Path) -> Image.Image:
     """The picture upright, in mode L, RGB or RGBA, with its longer side SIDE."""
+    image = decoded(path, SIDE)
+    width, height = (max(1, round(side * SIDE / max(image.size))) for side in image.size)
+    if image.size == (width, height):
+        return image
+    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+def decoded(path: Path, side: int) -> Image.Image:
+    """The picture upright, in mode L, RGB or RGBA. A large one may shrink, but not below `side`."""
     is_svg = path.suffix.lower() == ".svg"
     limit = MAX_SVG_BYTES if is_svg else MAX_BYTES
     too_large = f"{path} has over {MAX_PIXELS // 10**6} megapixels; save a smaller copy."
@@ -89,29 +116,25 @@ def open_picture(path: Path) -> Image.Image:
             raise InputError(f"{path} is over {limit // 10**6} MB; save a smaller copy.")
         # Pillow warns of sizes that our own limit allows, and of EXIF fields that we never read.
         with (
-            io.BytesIO(rasterise(path, SIDE)) if is_svg else path.open("rb") as file,
+            io.BytesIO(rasterise(path, side)) if is_svg else path.open("rb") as file,
             warnings.catch_warnings(action="ignore"),
         ):
-            image: Image.Image = Image.open(file, formats=("PNG", "JPEG", "WEBP"))
+            image: Image.Image = Image.open(file, formats=FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
-            image.draft(None, (SIDE, SIDE))
+            image.draft(None, (side, side))
             ImageOps.exif_transpose(image, in_place=True)
-            image = _eight_bit(image)
+            return _eight_bit(image)
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise InputError(too_large) from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path} can't be opened ({error.strerror}); check the path.") from None
-    except (OSError, SyntaxError, ValueError, LookupError) as error:
+    except (OSError, SyntaxError, ValueError, LookupError, EOFError, RuntimeError) as error:
         raise InputError(
             f"{path} is damaged or is not a PNG, JPEG, WebP or SVG picture; export it again."
         ) from error
-    width, height = (max(1, round(side * SIDE / max(image.size))) for side in image.size)
-    if image.size == (width, height):
-        return image
-    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

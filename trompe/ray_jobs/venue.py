@@ -59,8 +59,9 @@ class Venue:
         seconds = demand.tflop / (hardware.CORE_TFLOPS * hardware.cores())
         return (
             f"There is no GPU: with models of the usual size, expect about {duration(seconds)} a "
-            f"row and {duration(seconds * count)} in all. A lower size or --limit costs less."
-        )
+            f"row and {duration(seconds * count)} in all. A lower size or --limit costs less. "
+            f"{demand.without_gpu}"
+        ).rstrip()
 
     @contextmanager
     def open(self) -> Iterator[Runner]:

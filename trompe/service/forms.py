@@ -47,7 +47,9 @@ class Form(BaseModel):
 
 def form(preset: str, models: list[str]) -> Form:
     table = presets.table(preset)
-    settings = _settings(GENERATORS[table.pop("generator")], table, models)
+    generator = GENERATORS[table.pop("generator")]
+    unused = generator.unused_keys(table)
+    settings = [s for s in _settings(generator, table, models) if s.key not in unused]
     hints: dict[str, str] = {}
     for above, key, beside in COMMENTED.findall(presets.as_spec(preset)):
         hints.setdefault(key, " ".join(f"{above.replace('#', '')} {beside}".split()))

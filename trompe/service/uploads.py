@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from trompe.errors import InputError
 from trompe.files import write_whole
-from trompe.generators.pictures import SUFFIXES
+from trompe.generators.pictures import FORMATS, SUFFIXES
 from trompe.service.config import Config
 from trompe.service.errors import Refusal
 
@@ -65,7 +65,7 @@ class Uploads:
         # Whatever the suffix, since pictures are later opened by their content.
         with suppress(OSError, ValueError, SyntaxError):
             try:
-                image = Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "WEBP"))
+                image = Image.open(io.BytesIO(content), formats=FORMATS)
             except Image.DecompressionBombError:
                 raise too_large from None
             if image.width * image.height > most * 10**6:

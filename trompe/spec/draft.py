@@ -65,11 +65,16 @@ class Draft:
             raise self.error(f'seed is {seed!r}; give "random" or a whole number below 2**63')
         if limit is not None and (type(limit) is not int or limit < 1):
             raise self.error(f"limit is {limit!r}; give a whole number from 1 up")
+        departures = {key for key in table if table[key] != self.base.get(key)}
+        for key, user in self.generator.unused_keys(table).items():
+            if _at(table, key) != _at(self.base, key):
+                raise self.error(f"{key} has no effect on {user}; leave it out")
+        for key in self.generator.outdated_keys(self.base, table) - departures:
+            table.pop(key, None)
         try:
             generator = self.generator.model_validate(table)
         except ValidationError as error:
             raise self.error(_explain(error, table)) from None
-        departures = {key for key in table if table[key] != self.base.get(key)}
         if self.record:
             self._same_drawing(self.record, seed)
             generator = generator.remembering(self.record.recipe.models)
@@ -100,6 +105,12 @@ def located(value: Any, folder: Path = Path(), confined: bool = False) -> Any:
     if isinstance(value, str | os.PathLike) and not isinstance(value, Located):
         return Located(os.fspath(value), folder, confined)
     return value
+
+
+def _at(table: Any, dotted_key: str) -> Any:
+    for key in dotted_key.split("."):
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
 
 
 def _merged(under: Any, over: Any) -> Any:

@@ -7,7 +7,8 @@ from tests.generators.illusion.silhouettes import FEW, build
 from tests.small import SHARED, record, rows, subset
 from trompe import InputError, TrompeError
 from trompe.generators.illusion import pictures
-from trompe.generators.illusion.painters import SilhouettePainter
+from trompe.generators.illusion.recipes.base import Recipe, RowPainter
+from trompe.generators.illusion.recipes.silhouette import Silhouette
 from trompe.generators.illusion.visibility import visibility
 
 PAIRS = SHARED / "real-illusions" / "pairs"
@@ -38,7 +39,8 @@ def spoil(monkeypatch):
                 fault = outcomes[number] if number < len(outcomes) else None
             yield (255 - control, None) if fault == "faint" else (control.copy(), fault)
 
-    monkeypatch.setattr(SilhouettePainter, "paint", paint)
+    monkeypatch.setattr(RowPainter, "paint", paint)
+    monkeypatch.setattr(Silhouette, "visibility", Recipe.visibility)
     return victim, outcomes, seeds_seen
 
 

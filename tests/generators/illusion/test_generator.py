@@ -99,7 +99,7 @@ def test_train_and_test_share_no_mask_even_as_company():
 def test_the_textured_recipe_fills_figure_and_ground_and_names_the_scene_after_them(tmp_path, tone):
     pairs = [[{"kind": "contours", "orientation": 90}, {"kind": "contours", "name": "bars"}]]
     recipe = {"kind": "textured", "pairs": pairs, "width": 2}
-    build(tmp_path, **FEW | {"size": 128, "recipe": recipe, "tone": tone})
+    build(tmp_path, masks=FEW["masks"], scales=1.0, size=128, recipe=recipe, tone=tone)
     assert load_dataset(str(tmp_path), "IN", split="test").features["scene"].names == [
         "contours_on_bars"
     ]

@@ -1,42 +1,127 @@
+"""What holds for every recipe that needs no model."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
 import pytest
-from pydantic import ValidationError
+from datasets import load_dataset
 
-from trompe.generators.illusion.recipes import RECIPES, Pass, Sampling, tflop
+import trompe
+from tests.generators.illusion.silhouettes import pixels, polygon
+from tests.small import TROMPE, record, rows, subset
+from trompe import InputError, hardware
+from trompe.generators.illusion.recipes import RECIPES
 
-
-def test_the_paper_recipe_guides_every_step_of_both_passes():
-    assert RECIPES["paper"].passes(1024) == (Pass(512, 15, 15, 15), Pass(1024, 20, 20, 20))
-
-
-def test_the_fast_recipe_runs_half_the_second_pass_and_guides_half_of_each():
-    assert RECIPES["fast"].passes(1024) == (Pass(512, 12, 12, 6), Pass(1024, 12, 6, 3))
-
-
-def test_a_guidance_of_one_guides_no_step():
-    assert [p.guided for p in Sampling(guidance=1).passes(64)] == [0, 0]
+PRESETS = ["IN_photo", "IN_plate", "IN_orientation", "IN_contour"]
+each_preset = pytest.mark.parametrize("preset", PRESETS)
 
 
-def test_costs_match_the_operations_counted_in_the_full_architecture():
-    assert tflop(RECIPES["paper"], 1024) == pytest.approx(299, rel=0.01)
-    assert tflop(RECIPES["fast"], 1024) == pytest.approx(299 / 3.4, rel=0.01)
-
-
-def test_a_strength_that_leaves_the_second_pass_no_step_is_refused():
-    with pytest.raises(ValidationError, match="no step"):
-        Sampling(second_steps=3, strength=0.3)
+def build(preset, out, **settings):
+    return trompe.build(preset, out=out, **{"workers": 0, "size": 128} | settings)
 
 
 @pytest.mark.parametrize(
-    "setting",
+    ("preset", "count"), list(zip(PRESETS, [1920, 320, 320, 320], strict=True))
+)
+def test_the_presets_have_their_stated_rows_and_the_signals_of_their_recipes(preset, count):
+    chosen = subset(preset)
+    assert len({row["id"] for row in chosen.rows()}) == count
+    assert chosen.generator.signal == RECIPES[chosen.generator.recipe.kind].takes["signal"]
+
+
+@each_preset
+def test_masks_words_several_shapes_and_placement_work_and_regenerate(preset, tmp_path):
+    masks = [polygon(tmp_path / "masks" / "kite.png", 4).parent, {"word": "hi"}]
+    placement = {"size": {"min": 0.7, "max": 1}, "rotation": 20}
+    data = build(
+        preset, tmp_path / "data", masks=masks, shapes=[0, 1, 2], placement=placement, limit=6
+    )
+    made = rows(data, preset)
+    assert sorted(len(row["boxes"]) for row in made) == [0, 0, 1, 1, 2, 2]
+    assert all(
+        (row["visibility"] > 0) == bool(row["shapes"]) for row in made if row["signal"] > 0.4
+    )
+    shutil.rmtree(tmp_path / "masks")
+    assert [found.outcome for found in trompe.verify(data, regenerate=6).redrawn] == ["identical"]
+
+
+@each_preset
+def test_a_signal_of_0_is_a_control_with_no_shape_in_any_column(preset, tmp_path):
+    build(preset, tmp_path, masks="preset:IN/cat", signal=[0, 1], limit=4)
+    test = load_dataset(str(tmp_path), preset, split="test")
+    controls = [row for row in test if row["signal"] == 0]
+    assert [(r["shape"], r["mask_id"], r["boxes"]) for r in controls] == [(None, "", [])] * 2
+    assert all(np.asarray(row["mask"]).min() == 255 for row in controls)
+    assert all(np.asarray(row["image"]).std() > 10 for row in controls)
+    assert [row["shape"] for row in test if row["signal"]] == [0, 0]
+
+
+@each_preset
+def test_a_stream_has_fresh_images_and_gives_controls_the_class_minus_1(preset):
+    stream = trompe.stream(preset, size=64, masks="preset:IN/cat/fa_cat", signal=[0, 1])
+    batch = list(islice(stream, 12))
+    assert {(row["signal"], row["shape"]) for row in batch} == {(0, -1), (1, 0)}
+    assert len({row["image"].tobytes() for row in batch}) == 12
+
+
+def test_ray_draws_the_same_rows_as_one_process_and_neither_needs_torch(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    path = os.pathsep.join(map(str, [tmp_path, Path(trompe.__file__).parents[1]]))
+    options = ["--limit=10", "--set=size=128", "--workers=2", f"--out={tmp_path / 'ray'}"]
+    command = [*TROMPE, "build", *PRESETS, *options]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": path})
+    trompe.build(*PRESETS, out=tmp_path / "here", limit=10, size=128, workers=0)
+    for preset in PRESETS:
+        assert rows(tmp_path / "ray", preset) == rows(tmp_path / "here", preset)
+
+
+@each_preset
+def test_the_card_says_whose_method_it_is_and_the_manifest_names_no_model(preset, tmp_path):
+    build(preset, tmp_path, limit=1)
+    card = (tmp_path / "README.md").read_text()
+    assert "trompe's own method and not IllusionBench's" in card
+    assert "| signal | 0." in card
+    assert "Realistic" not in json.dumps(record(tmp_path, preset)) + card
+    columns = {column["name"] for column in record(tmp_path, preset)["recipe"]["columns"]}
+    assert columns & {"scene", "scale", "prompt"} == ({"scene"} if "photo" in preset else set())
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings", "key"),
     [
-        {"first_steps": 0},
-        {"strength": 1.5},
-        {"guidance": float("nan")},
-        {"guided_fraction": 0},
-        {"scheduler": "ddim"},
-        {"steps": 10},
+        ("IN_photo", {"scales": 1.0}, "scales"),
+        ("IN_plate", {"scenes": "Ocean"}, "scenes"),
+        ("IN_contour", {"tone": "light"}, "tone"),
+        ("IN", {"signal": 0.5}, "signal"),
+        ("IN", {"recipe": "textured", "scenes": "Ocean"}, "scenes"),
+        ("IN", {"recipe": "textured", "model.base": "some/model"}, "model.base"),
     ],
 )
-def test_a_bad_setting_is_refused_by_name(setting):
-    with pytest.raises(ValidationError, match=next(iter(setting))):
-        Sampling(**setting)
+def test_a_setting_that_the_recipe_would_ignore_is_refused(preset, settings, key):
+    with pytest.raises(InputError, match=f"{key} has no effect on the recipe"):
+        subset(preset, **settings)
+
+
+@each_preset
+def test_naming_a_recipe_on_another_preset_gives_the_rows_of_its_own(preset):
+    own, kind = subset(preset), preset.removeprefix("IN_")
+    for other in ("IN", "IN_photo", "IN_plate"):
+        assert list(subset(other, recipe=kind, size=512).rows()) == list(own.rows())
+
+
+def test_the_masks_of_any_preset_can_be_previewed_as_silhouettes(tmp_path):
+    [row] = rows(build("IN_photo", tmp_path, recipe="silhouette", limit=1), "IN_photo")
+    assert (pixels(row["image"]) == pixels(row["mask"])).all()
+
+
+def test_the_forecast_of_diffusion_on_a_cpu_points_to_photographs(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(hardware, "gpus", lambda: 0)
+    monkeypatch.setattr(sys, "platform", "linux")
+    trompe.build("IN", out=tmp_path, dry_run=True)
+    assert "trompe build IN_photo" in capsys.readouterr().out

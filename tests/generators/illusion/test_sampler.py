@@ -11,10 +11,10 @@ from safetensors.torch import load_file, save_file
 from tests.generators.illusion import tiny_models
 from tests.generators.illusion.tiny_models import load_ours
 from trompe.errors import InputError, TrompeError
-from trompe.generators.illusion import sampler as sampler_module
-from trompe.generators.illusion import stock, tuning
-from trompe.generators.illusion.recipes import RECIPES, Sampling
-from trompe.generators.illusion.sampler import Sampler
+from trompe.generators.illusion.recipes.diffusion import sampler as sampler_module
+from trompe.generators.illusion.recipes.diffusion import stock, tuning
+from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
+from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling
 
 SIZE = 64
 BRIEF = Sampling(first_steps=2, second_steps=2)
@@ -260,9 +260,10 @@ from pathlib import Path
 import numpy as np
 import torch
 torch.set_num_threads(1)
-from trompe.generators.illusion import models, recipes, sampler, weights
+from trompe.generators.illusion import weights
+from trompe.generators.illusion.recipes.diffusion import models, sampler, sampling
 pins = [weights.pin(Path({str(tmp_path)!r}, role), role) for role in ("base", "controlnet", "vae")]
-drawer = sampler.Sampler(models.load(*pins, screen=True), recipes.RECIPES["fast"], 32, rows=1)
+drawer = sampler.Sampler(models.load(*pins, screen=True), sampling.RECIPES["fast"], 32, rows=1)
 print(next(drawer.draw(["Ocean"], [np.zeros((32, 32), np.uint8)], [1.0], [1])).fault)
 """
     tiny_models.save(tmp_path, flags="everything")

@@ -17,7 +17,7 @@ from transformers import (
     CLIPTokenizer,
 )
 
-from trompe.generators.illusion import models, stock
+from trompe.generators.illusion.recipes.diffusion import models, stock
 from trompe.generators.illusion.weights import pin
 
 TINY_CLIP = {

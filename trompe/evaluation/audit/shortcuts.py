@@ -26,6 +26,7 @@ from trompe.errors import InputError
 from trompe.evaluation.audit import features
 from trompe.evaluation.audit.features import Features, grey_of
 from trompe.evaluation.audit.findings import Finding, Group
+from trompe.evaluation.data.labels import is_control
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.data.stimuli import Stimuli, image_files
@@ -45,6 +46,7 @@ def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> list[Findi
         row | {"part": part, "at": at, "lot": digest(row["cluster" if slant else "id"])}
         for part, some in enumerate(stimuli)
         for at, row in enumerate(some.rows)
+        if not is_control(row)
     )
     sample = heapq.nsmallest(MOST_ROWS, everything, key=itemgetter("lot"))
     rows = pd.DataFrame(sample).sort_values(["part", "at"])
@@ -101,18 +103,22 @@ def _of_slant(rows: pd.DataFrame, seen: list[Features]) -> Iterator[Finding]:
 
 
 def _of_illusions(rows: pd.DataFrame, seen: list[Features]) -> Iterator[Finding]:
+    # The recipes with a signal and no scene are made so that luminance tells nothing.
+    by_luminance = "scene" in rows or "signal" not in rows
     name, target = (
         ("shape", rows["shape"])
         if "shape" in rows
         else ("number of shapes", rows["shapes"].map(len))
     )
-    context = pd.get_dummies(rows.filter(["scene", "scale"]).astype(str)).to_numpy(float)
-    yield from _telling("shortcut", f"scene + scale → {name}", context, target, rows["lot"])
+    if not (factors := rows.filter(["scene", "scale", "signal"])).empty:
+        context = pd.get_dummies(factors.astype(str)).to_numpy(float)
+        subject = f"{' + '.join(factors)} → {name}"
+        yield from _telling("shortcut", subject, context, target, rows["lot"])
     unseen = (
         rows.groupby(target)["cluster"].nunique().min() > 1 and rows["cluster"].nunique() >= FOLDS
     )
     for feature in seen[0]:
-        group: Group = "cue" if feature == "thresholded luminance" else "shortcut"
+        group: Group = "cue" if feature == "thresholded luminance" and by_luminance else "shortcut"
         known = _matrix(seen, [feature])
         yield from _telling(group, f"{feature} → {name}", known, target, rows["lot"])
         if unseen:

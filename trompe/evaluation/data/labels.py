@@ -1,6 +1,7 @@
 """The labels of a split's rows, checked and spelled one way."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Literal
 
@@ -15,7 +16,8 @@ from trompe.tables import as_typed
 
 Row = dict[str, Any]
 Benchmark = Literal["slant", "illusion", "shapes"]
-
+NO_SHAPE = "none"
+"""The shape of a control, which is not a class."""
 
 Number = Annotated[float, BeforeValidator(as_typed)]
 
@@ -42,10 +44,11 @@ class SlantLabels(Labels):
 
 class SceneLabels(Labels):
     subset: str
-    scene: str
+    scene: str | None = None
     scene_group: str | None = None
     difficulty: str | None = None
     scale: Number | None = None
+    signal: Number | None = None
     visibility: Number | None = None
     mask_id: str | None = None
     tone: str | None = None
@@ -71,12 +74,12 @@ def benchmark_of(split: Split) -> Benchmark:
     columns = set(split.rows.column_names)
     if {"image", "signed_slant"} <= columns:
         return "slant"
-    if {"image", "shapes", "scene"} <= columns:
+    if {"image", "shapes"} <= columns:
         return "shapes"
-    if {"image", "shape", "scene"} <= columns or {"image", "image_name"} <= columns:
+    if {"image", "shape"} <= columns or {"image", "image_name"} <= columns:
         return "illusion"
     raise InputError(
-        f"{split.subset} needs images, and the columns shape and scene, or signed_slant; "
+        f"{split.subset} needs images, and a column shape or signed_slant; "
         f"it has {', '.join(sorted(columns)) or 'no rows'}."
     )
 
@@ -88,10 +91,14 @@ def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
     tables = split.rows.select_columns(columns).with_format("arrow").iter(1000)
     for index, row in enumerate(row for table in tables for row in table.to_pylist()):
         row |= {name: namer(row[name]) for name, namer in namers.items()}
-        if benchmark == "illusion" and not {"shape", "scene"} <= row.keys():
+        if benchmark == "illusion" and "image_name" in row and not {"shape", "scene"} <= row.keys():
             row |= published.labels_in(row["image_name"])
         given = {name: value for name, value in row.items() if value not in (None, "")}
         given = {"id": row.get("image_name", index), "subset": split.subset} | given
+        if benchmark == "illusion" and _is_zero(given.get("signal")):
+            given["shape"] = NO_SHAPE
+        if benchmark != "slant" and "scene" in row and "scene" not in given:
+            raise InputError(f"Row {given['id']} of {split.subset} has no scene; add it.")
         try:
             yield model.model_validate(given).model_dump(exclude_none=True)
         except ValidationError as error:
@@ -101,6 +108,15 @@ def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
                 f"Row {given['id']} of {split.subset} has {name} {row.get(name)!r}: "
                 f"{first['msg'].lower()}."
             ) from None
+
+
+def _is_zero(cell: Any) -> bool:
+    return bool(re.fullmatch(r"0+([.,]0*)?", str(cell)))
+
+
+def is_control(row: Row) -> bool:
+    """Whether it is an image with no shape, among images that have exactly one."""
+    return "shape" in row and row.get("signal") == 0
 
 
 def _namer(feature: Any) -> Callable[[Any], Any] | None:
@@ -119,9 +135,11 @@ class Vocabulary:
         scenes: dict[str, None] = {}
         shapes: dict[str, dict[str, None]] = {}
         for row in rows:
-            scenes[row["scene"]] = None
+            if "scene" in row:
+                scenes[row["scene"]] = None
             shapes.setdefault(row["subset"], {}).update(dict.fromkeys(hidden_in(row)))
         offered, self._scenes = _settled(scenes, features.get("scene"), published.scenes())
+        offered = offered if scenes else ()
         self._shapes: dict[str, dict[str, str]] = {}
         self.classes: dict[str, Classes] = {}
         for subset, found in sorted(shapes.items()):
@@ -134,12 +152,14 @@ class Vocabulary:
             self.classes[subset] = Classes(own, offered)
 
     def respelled(self, row: Row) -> Row:
-        shape = {"shape": self._shapes[row["subset"]][row["shape"]]} if "shape" in row else {}
-        return row | shape | {"scene": self._scenes[row["scene"]]}
+        row = row | ({"scene": self._scenes[row["scene"]]} if "scene" in row else {})
+        if "shape" in row and not is_control(row):
+            row["shape"] = self._shapes[row["subset"]][row["shape"]]
+        return row
 
 
 def hidden_in(row: Row) -> list[str]:
-    return list(row["shapes"]) if "shapes" in row else [row["shape"]]
+    return list(row["shapes"]) if "shapes" in row else [] if is_control(row) else [row["shape"]]
 
 
 def _settled(

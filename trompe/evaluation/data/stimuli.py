@@ -12,7 +12,7 @@ import pandas as pd
 from PIL import Image
 
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, checked_labels
+from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, checked_labels, is_control
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.shelf import Shelf
@@ -128,7 +128,7 @@ def _as_path(name: str) -> str:
 def _clustered(row: Row) -> Row:
     # Where masks are not named, any two images of a class may share one.
     shared = row.pop("pattern_id", None) or row.pop("mask_id", None) or row.get("shape")
-    row["cluster"] = shared or row["id"]
+    row["cluster"] = shared if shared and not is_control(row) else row["id"]
     if "shapes" in row:  # the first mask is the one that the design is built around
         masks = row["cluster"].split(" + ")
         row |= {"cluster": masks[0], "masks": masks, "count": len(row["shapes"])}
@@ -143,4 +143,4 @@ def _level(row: Row) -> object:
 
 
 def _lot(row: Row) -> str:
-    return digest(row["id"] if "scene" in row else (row["cluster"], row.get("fov")))
+    return digest((row["cluster"], row.get("fov")) if "signed_slant" in row else row["id"])

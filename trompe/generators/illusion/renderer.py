@@ -1,6 +1,6 @@
 """From a planned illusion to an acceptable picture, by one rule for all bad ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,8 +9,7 @@ from trompe.generators.hashing import derive_seed
 from trompe.generators.illusion.detectors import Detector
 from trompe.generators.illusion.layout import Spot, compose
 from trompe.generators.illusion.masks import Mask
-from trompe.generators.illusion.painters import Painter
-from trompe.generators.illusion.visibility import visibility
+from trompe.generators.illusion.recipes.base import Painter
 from trompe.generators.plan import Row
 
 FAINT = "below min_visibility"
@@ -32,11 +31,12 @@ class IllusionRenderer:
         masks: Sequence[Mask],
         size: int,
         painter: Painter,
+        visibility: Callable[[Pixels, Pixels], float],
         detector: Detector | None,
         standard: Standard,
     ) -> None:
         self._masks, self._size, self._painter = masks, size, painter
-        self._detector, self._standard = detector, standard
+        self._visibility, self._detector, self._standard = visibility, detector, standard
         self._control = lru_cache(8)(self._new_control)
         self._shape = lru_cache(64)(self._new_shape)
         self.environment = painter.environment | (
@@ -77,8 +77,7 @@ class IllusionRenderer:
         for row, earlier, (control, boxes), seed, (pixels, fault) in zip(
             rows, faults, controls, seeds, painted, strict=True
         ):
-            # A silhouette is its own control.
-            seen = float(bool(boxes)) if pixels is control else visibility(pixels, control)
+            seen = self._visibility(pixels, control) if boxes else 0.0
             if fault:
                 yield fault
             elif boxes and least is not None and seen < least:

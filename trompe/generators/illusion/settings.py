@@ -8,35 +8,21 @@ from trompe.generators.base import Generator
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.layout import Placement
 from trompe.generators.illusion.masks import Mask, Polarities, gather_masks
-from trompe.generators.illusion.recipes import RECIPES, Sampling
+from trompe.generators.illusion.recipes import RECIPES, AnyRecipe
+from trompe.generators.illusion.recipes.base import Recipe
 from trompe.generators.illusion.scenes import Scene, gather_scenes
-from trompe.generators.illusion.textured import Textured
-from trompe.generators.settings import Levels, Settings, as_list, as_table
-from trompe.generators.sources import Named, Source
+from trompe.generators.illusion.weights import Pinned
+from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
+from trompe.generators.sources import OWN_VAE, Named, Source
 
-
-class Diffusion(Settings, Sampling):
-    kind: Literal["paper", "fast"]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _over_the_named_recipe(cls, table: Any) -> Any:
-        return RECIPES[table["kind"]].model_dump() | table
-
-
-class Silhouette(Settings):
-    kind: Literal["silhouette"]
-
-
-Recipe = Annotated[
-    Diffusion | Silhouette | Textured, Field(discriminator="kind"), BeforeValidator(as_table)
-]
+RECIPE_KEYS = {key for recipe in RECIPES.values() for key in recipe.takes}
+"""The keys that only some recipes take."""
 
 
 class Sources(Settings):
-    base: Named
-    controlnet: Named
-    vae: Named
+    base: Named = Source("SG161222/Realistic_Vision_V5.1_noVAE")
+    controlnet: Named = Source("monster-labs/control_v1p_sd15_qrcode_monster")
+    vae: Named = Source("stabilityai/sd-vae-ft-mse")
     """The word "base" stands for the base model's own."""
     detector: Named = Source("lllyasviel/Annotators")
 
@@ -47,15 +33,16 @@ class IllusionSettings(Generator):
     polarity: Polarities = "auto"
     preprocess: detectors.Kind | Literal["none"] = "none"
     masks: list[Mask] = Field(min_length=1)
-    scenes: Annotated[list[Scene], Field(min_length=1), BeforeValidator(gather_scenes)]
-    scales: Levels[Annotated[float, Field(ge=0, le=5)]]
+    scenes: Annotated[list[Scene], Field(min_length=1), BeforeValidator(gather_scenes)] = []
+    scales: Levels[Annotated[float, Field(ge=0, le=5)]] = []
+    signal: Levels[Annotated[float, Field(ge=0, le=1)]] = []
     shapes: Levels[Annotated[int, Field(ge=0, le=4)]] = [1]
     tone: Levels[Literal["dark", "light"]] = ["dark"]
     placement: Placement = Placement()
     train: float = Field(0.0, ge=0, lt=1)
     """The share of each class's masks that goes to a train split."""
-    recipe: Recipe
-    model: Sources
+    recipe: AnyRecipe
+    model: Sources = Sources()
     safety_checker: bool = True
     min_visibility: float | None = Field(None, ge=-1, le=1)
     reject: Annotated[list[str], BeforeValidator(as_list)] = []
@@ -64,6 +51,11 @@ class IllusionSettings(Generator):
     numbered: bool = False
     """Whether `image_name` numbers the masks of a class, as the published ICON does."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_recipes_defaults(cls, table: Any) -> Any:
+        return recipe.takes | table if (recipe := recipe_of(table)) else table
+
     @field_validator("masks", mode="before")
     @classmethod
     def _read_masks(cls, sources: Any, info: ValidationInfo) -> Any:
@@ -71,7 +63,7 @@ class IllusionSettings(Generator):
         return gather_masks(sources, info.data.get("polarity", "auto"), photos)
 
     @model_validator(mode="after")
-    def _has_masks_enough(self) -> Self:
+    def _can_be_drawn(self) -> Self:
         labels = self.labels()
         if self.shapes[-1] > len(labels):
             raise ValueError(
@@ -82,6 +74,7 @@ class IllusionSettings(Generator):
                 raise ValueError(f"train needs two masks of every class, and {label!r} has one")
         if self.preprocess == "none" and any(mask.is_photo for mask in self.masks):
             raise ValueError("the masks are photos, so preprocess must name a detector")
+        self.recipe.check(self)
         return self
 
     def labels(self) -> dict[str, list[int]]:
@@ -91,15 +84,43 @@ class IllusionSettings(Generator):
             labels.setdefault(mask.label, []).append(number)
         return labels
 
-    def backdrops(self) -> list[tuple[Scene, object]]:
-        """Each scene, with what about it decides the pixels."""
-        if isinstance(self.recipe, Textured):
-            return [
-                (
-                    Scene(name=name, prompt=name),
-                    [texture.look() for texture in pair],
-                )
-                for name, pair in sorted(self.recipe.by_name().items())
-            ]
-        prompted = isinstance(self.recipe, Diffusion)
-        return [(scene, scene.prompt if prompted else None) for scene in self.scenes]
+    def sources(self) -> dict[str, Source]:
+        """The models that these settings use, by role."""
+        roles = list(self.recipe.roles)
+        if detectors.WEIGHTS.get(self.preprocess):
+            roles.append("detector")
+        sources = {role: getattr(self.model, role) for role in roles}
+        return {r: source for r, source in sources.items() if (r, source.name) != ("vae", OWN_VAE)}
+
+    def weights(self) -> dict[str, Pinned]:
+        """The same models, once they are pinned."""
+        sources: dict[Any, Source] = self.sources()
+        return {
+            role: Pinned(source.place(role), role, str(source.exact), source.branch)
+            for role, source in sources.items()
+        }
+
+    def expanded(self) -> tuple[dict[str, Any], list[Asset]]:
+        table, assets = super().expanded()
+        foreign = RECIPE_KEYS - self.recipe.takes.keys()
+        return {key: value for key, value in table.items() if key not in foreign}, assets
+
+    @classmethod
+    def unused_keys(cls, table: dict[str, Any]) -> dict[str, str]:
+        if not (recipe := recipe_of(table)):
+            return {}
+        unused = [*sorted(RECIPE_KEYS - recipe.takes.keys()), *recipe.ignores]
+        return dict.fromkeys(unused, f"the recipe {as_table(table['recipe'])['kind']}")
+
+    @classmethod
+    def outdated_keys(cls, base: dict[str, Any], table: dict[str, Any]) -> set[str]:
+        old, new = recipe_of(base), recipe_of(table)
+        if not (old and new):
+            return set()
+        return {key for key in RECIPE_KEYS if old.takes.get(key) != new.takes.get(key)}
+
+
+def recipe_of(table: Any) -> type[Recipe] | None:
+    """The recipe that settings name, before they are validated. None if they name none of ours."""
+    given = as_table(table.get("recipe")) if isinstance(table, dict) else None
+    return RECIPES.get(str(given.get("kind"))) if isinstance(given, dict) else None

@@ -24,7 +24,7 @@ def pack_discs(
     placed = linked = 0
     state = np.uint64(seed)
     for _ in range(MOST_DROPS_A_DISC * len(radii)):
-        state, bits = _split_mix(state)
+        state, bits = split_mix(state)
         x = (bits >> np.uint64(32)) * (across / 2**32)
         y = (bits & np.uint64(2**32 - 1)) * (down / 2**32)
         column, row = int(x), int(y)
@@ -58,7 +58,7 @@ def pack_discs(
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _split_mix(state: np.uint64) -> tuple[np.uint64, np.uint64]:
+def split_mix(state: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The next state and output of SplitMix64."""
     state += np.uint64(0x9E3779B97F4A7C15)
     bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -3,7 +3,7 @@
 import { announce, api, button, counted, element, reporting, spaced } from "./page.js";
 import { parsed, written } from "./values.js";
 
-const PICTURE = /\.(png|jpe?g|jpe|jfif|webp|svg)$/i;
+const PICTURE = /\.(png|jpe?g|jpe|jfif|webp|hei[cf]|hif|svg)$/i;
 
 export function sources(setting) {
   const original = [setting.value ?? []].flat();

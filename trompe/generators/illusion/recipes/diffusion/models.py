@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 
 from trompe.errors import InputError, TrompeError
 from trompe.generators.illusion.model_files import read_config
-from trompe.generators.illusion.tuning import pack_for_cpu
+from trompe.generators.illusion.recipes.diffusion.tuning import pack_for_cpu
 from trompe.generators.illusion.weights import (
     Pinned,
     fetch_all,

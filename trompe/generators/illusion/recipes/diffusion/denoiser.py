@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from trompe.generators.illusion.models import Models
+from trompe.generators.illusion.recipes.diffusion.models import Models
 
 Text = dict[Any, tuple[Tensor, Tensor]]
 """The keys and values that each cross-attention layer makes of the prompts."""

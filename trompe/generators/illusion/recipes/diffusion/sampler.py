@@ -15,10 +15,15 @@ from torch.nn.functional import interpolate
 
 from trompe.errors import InputError, TrompeError
 from trompe.generators.base import Pixels
-from trompe.generators.illusion import tuning
-from trompe.generators.illusion.denoiser import Conditions, Text, predict, project_text
-from trompe.generators.illusion.models import Models, quiet
-from trompe.generators.illusion.recipes import Pass, Sampling
+from trompe.generators.illusion.recipes.diffusion import tuning
+from trompe.generators.illusion.recipes.diffusion.denoiser import (
+    Conditions,
+    Text,
+    predict,
+    project_text,
+)
+from trompe.generators.illusion.recipes.diffusion.models import Models, quiet
+from trompe.generators.illusion.recipes.diffusion.sampling import Pass, Sampling
 
 PIXELS_PER_LATENT = 8
 

@@ -1,0 +1,143 @@
+"""What the illusion generator may ask of a recipe."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from trompe.generators.base import Column, Pixels
+from trompe.generators.illusion.scenes import Scene
+from trompe.generators.illusion.visibility import visibility
+from trompe.generators.illusion.weights import Pinned
+from trompe.generators.plan import Row
+from trompe.generators.settings import Settings
+from trompe.hardware import Demand
+
+
+class Setup(Protocol):
+    """The settings of a subset that its recipe may read."""
+
+    @property
+    def size(self) -> int: ...
+    @property
+    def scenes(self) -> list[Scene]: ...
+    @property
+    def scales(self) -> list[float]: ...
+    @property
+    def signal(self) -> list[float]: ...
+    @property
+    def safety_checker(self) -> bool: ...
+
+    def weights(self) -> dict[str, Pinned]:
+        """The recipe's models by role, once they are pinned."""
+
+
+class Condition(NamedTuple):
+    """One combination of a recipe's own factors."""
+
+    identity: list[Any]
+    """What sets it apart from the others, for a row's id and seed."""
+    labels: Row
+    """The values of the recipe's columns."""
+    has_shape: bool = True
+
+
+class Painter(Protocol):
+    @property
+    def environment(self) -> dict[str, str]:
+        """The software and device that decide the pixels."""
+
+    def paint(
+        self, rows: Sequence[Row], controls: Sequence[Pixels], seeds: Sequence[int]
+    ) -> Iterator[tuple[Pixels, str | None]]:
+        """Each row's picture, and what is wrong with it if anything."""
+
+
+@dataclass(frozen=True)
+class RowPainter:
+    """Paints one row at a time, from the row, its control image and its own random numbers."""
+
+    paint_row: Callable[[Row, Pixels, np.random.Generator], Pixels]
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def paint(
+        self, rows: Sequence[Row], controls: Sequence[Pixels], seeds: Sequence[int]
+    ) -> Iterator[tuple[Pixels, str | None]]:
+        for row, control, seed in zip(rows, controls, seeds, strict=True):
+            yield self.paint_row(row, control, np.random.Generator(np.random.PCG64(seed))), None
+
+
+class Recipe(Settings):
+    """A way of hiding a shape: what it needs, which factors and columns it has, and its painter."""
+
+    kind: str
+
+    about: ClassVar[str]
+    """A paragraph for the dataset's card, in Markdown."""
+    card: ClassVar[str | None] = None
+    """A template whose macros `facts`, `code`, `limits` and `licence` add to the card."""
+    takes: ClassVar[dict[str, Any]]
+    """The keys that it takes, among those that not every recipe does, with their defaults."""
+    ignores: ClassVar[tuple[str, ...]] = ()
+    """Dotted keys that it takes over from a preset, but that have no effect on it."""
+    roles: ClassVar[tuple[str, ...]] = ()
+    """The keys of `model` that it loads."""
+    stand_in: ClassVar[str | None] = None
+    """The recipe that a preview with no model shows in its place."""
+    bytes_per_pixel: ClassVar[float]
+    """Roughly, in a PNG."""
+    visibility_meaning: ClassVar[str] = "From -1 to 1: how well luminance follows the mask."
+
+    @abstractmethod
+    def demand(self, size: int) -> Demand:
+        """What a worker needs, for images of `size` pixels a side."""
+
+    @abstractmethod
+    def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
+        """The levels of each factor that is crossed with the masks."""
+
+    @abstractmethod
+    def condition(self, *levels: Any) -> Condition:
+        """What one level of each factor stands for."""
+
+    @abstractmethod
+    def columns(self, setup: Setup) -> list[Column]:
+        """The columns that hold a condition's labels."""
+
+    @abstractmethod
+    def caption(self, row: Row) -> str:
+        """The row's condition, in a short line."""
+
+    @abstractmethod
+    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+        """Made once a worker, which has a GPU or not, and will paint about so many rows."""
+
+    def check(self, setup: Setup) -> None:
+        """Raises ValueError if it can't paint with these settings."""
+
+    def check_installed(self) -> None:
+        """Raises TrompeError, with the install line, if a package that it needs is missing."""
+
+    def check_models(self, setup: Setup) -> None:
+        """Raises InputError if the pinned models can't paint with these settings."""
+
+    def fetch(self, setup: Setup) -> None:
+        """Downloads what this machine lacks of its models."""
+
+    def look(self) -> object:
+        """Its settings that decide every row's pixels alike, as JSON values."""
+        return self.model_dump(exclude_defaults=True)
+
+    def material(self, row: Row, *levels: Any) -> tuple[object, Row]:
+        """What else decides this row's pixels, as JSON values, and any labels that come with it."""
+        return None, {}
+
+    def name_columns(self) -> list[Column]:
+        """The columns that name a row for other programs."""
+        return []
+
+    def visibility(self, picture: Pixels, control: Pixels) -> float:
+        """How plainly the picture shows its control image, in the cue that this recipe uses."""
+        return visibility(picture, control)

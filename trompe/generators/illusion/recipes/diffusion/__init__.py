@@ -1,0 +1,93 @@
+"""IllusionBench's recipe: a ControlNet steers Stable Diffusion."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Literal
+
+from pydantic import model_validator
+
+from trompe.errors import require
+from trompe.generators.base import Pixels
+from trompe.generators.illusion import weights
+from trompe.generators.illusion.recipes.base import Painter, Setup
+from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling, tflop
+from trompe.generators.illusion.recipes.published import PublishedDesign
+from trompe.generators.illusion.scenes import Scene
+from trompe.generators.plan import Row
+from trompe.hardware import Demand
+
+
+class Diffusion(PublishedDesign, Sampling):
+    kind: Literal["paper", "fast"]
+
+    about: ClassVar[str] = (
+        "**Shapes hidden in scenes,** by the method of IllusionBench. These are new images: the "
+        "published masks and seeds are not available, so no row matches a published one. A "
+        "ControlNet steers Stable Diffusion, so that the elements of a scene form a shape. It is "
+        "easiest to see in a small or blurred image."
+    )
+    card: ClassVar[str | None] = "generators/illusion/recipes/diffusion/card.md"
+    roles: ClassVar[tuple[str, ...]] = ("base", "controlnet", "vae")
+    stand_in: ClassVar[str | None] = "silhouette"
+    bytes_per_pixel: ClassVar[float] = 1.6
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_named_recipe(cls, table: Any) -> Any:
+        return RECIPES[table["kind"]].model_dump() | table
+
+    def demand(self, size: int) -> Demand:
+        return Demand(
+            "whole",
+            batch=min(16, max(1, 2**23 // size**2)),
+            patience=3600,  # starting may include a download, and the first batch compiles
+            tflop=tflop(self, size),
+            without_gpu="`trompe build IN_photo` hides shapes in photographs, with no GPU.",
+        )
+
+    def backdrop(self, scene: Scene) -> object:
+        return scene.prompt
+
+    def check(self, setup: Setup) -> None:
+        for scene in setup.scenes:
+            if not scene.prompt:
+                raise ValueError(
+                    f"the recipe {self.kind} draws scenes from prompts, and {scene.name!r} is a "
+                    "photograph; for photographs, build the preset IN_photo"
+                )
+
+    def check_installed(self) -> None:
+        require("illusion", "torch", "diffusers", "transformers")
+
+    def check_models(self, setup: Setup) -> None:
+        prompts = [self.negative_prompt, *(str(scene.prompt) for scene in setup.scenes)]
+        weights.check_prompts(setup.weights()["base"], prompts)
+
+    def fetch(self, setup: Setup) -> None:
+        pins = setup.weights()
+        weights.fetch_all(
+            pins["base"], pins["controlnet"], pins.get("vae"), screen=setup.safety_checker
+        )
+
+    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+        return DiffusionPainter(self, setup, rows)
+
+
+class DiffusionPainter:
+    def __init__(self, sampling: Sampling, setup: Setup, rows: int) -> None:
+        # These import torch.
+        from trompe.generators.illusion.recipes.diffusion import models, sampler
+
+        pins = setup.weights()
+        loaded = models.load(
+            pins["base"], pins["controlnet"], pins.get("vae"), screen=setup.safety_checker
+        )
+        self._sampler = sampler.Sampler(loaded, sampling, setup.size, rows=rows)
+        screened = "off" if loaded.safety_checker is None else "on"
+        self.environment = loaded.describe() | {"safety checker": screened}
+
+    def paint(
+        self, rows: Sequence[Row], controls: Sequence[Pixels], seeds: Sequence[int]
+    ) -> Iterator[tuple[Pixels, str | None]]:
+        prompts, scales = ([row[name] for row in rows] for name in ("prompt", "scale"))
+        for picture in self._sampler.draw(prompts, controls, scales, seeds):
+            yield picture.pixels, picture.fault

@@ -1,0 +1,89 @@
+"""Hides a shape in a photograph, by rearranging the photograph's own patches."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from PIL import Image
+
+from trompe.generators.base import Column, Pixels
+from trompe.generators.hashing import derive_seed
+from trompe.generators.illusion.photographs import PRESET
+from trompe.generators.illusion.recipes.base import Condition, Painter, RowPainter, Setup
+from trompe.generators.illusion.recipes.signal import SignalDesign
+from trompe.generators.illusion.scenes import Scene
+from trompe.generators.plan import Row
+from trompe.hardware import Demand
+
+MAX_SIZE = 1024
+
+
+class Photo(SignalDesign):
+    kind: Literal["photo"]
+
+    about: ClassVar[str] = (
+        "**Shapes hidden in photographs.** This is trompe's own method and not IllusionBench's, "
+        "so scores on it can't be compared with that paper's. Patches of a photograph are "
+        "rearranged so that its own dark and light parts form the shape, and shading that follows "
+        "its edges brings each image to the visibility that `signal` asks for. No model is "
+        "involved. The shape is easiest to see in a small or blurred image."
+    )
+    takes: ClassVar[dict[str, Any]] = {
+        "scenes": [PRESET],
+        "signal": [0.5, 0.6, 0.7, 0.8, 0.9],
+        "tone": ["dark"],
+    }
+    bytes_per_pixel: ClassVar[float] = 1.9
+    signal_meaning: ClassVar[str] = "The visibility that the image was made to reach."
+
+    def demand(self, size: int) -> Demand:
+        return Demand("none", batch=8, patience=600, seconds=0.08 + 3e-7 * size**2)
+
+    def check(self, setup: Setup) -> None:
+        if setup.size > MAX_SIZE:
+            raise ValueError(f"size is {setup.size}, and the recipe photo draws up to {MAX_SIZE}")
+        for scene in setup.scenes:
+            if not scene.photos:
+                raise ValueError(
+                    f"the recipe photo needs photographs, and the scene {scene.name!r} is a "
+                    f"prompt; give scenes a folder of them, or {PRESET}"
+                )
+
+    def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
+        return {"scene": setup.scenes, **super().factors(setup)}
+
+    def condition(self, *levels: Any) -> Condition:
+        name, own = levels[0].name, super().condition(*levels)
+        return own._replace(identity=[*own.identity, name], labels=own.labels | {"scene": name})
+
+    def material(self, row: Row, scene: Scene, signal: float) -> tuple[object, Row]:
+        assert scene.photos
+        number = derive_seed(row["seed"], "photo") % len(scene.photos)
+        photo = scene.photos[number]
+        return photo.digest, {"photo": photo.name, "photo_number": number}
+
+    def columns(self, setup: Setup) -> list[Column]:
+        names = [scene.name for scene in setup.scenes]
+        return [
+            Column(name="scene", type="class", meaning="The scene around it.", classes=names),
+            Column(name="photo", type="string", meaning="Which of the scene's photographs."),
+            *super().columns(setup),
+        ]
+
+    def caption(self, row: Row) -> str:
+        return f"{row['scene']}, {super().caption(row)}"
+
+    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+        from trompe.generators.illusion.recipes.photo.hide import hide  # imports numba
+
+        photos = {scene.name: scene.photos or [] for scene in setup.scenes}
+
+        @lru_cache(16)
+        def opened(scene: str, number: int) -> Image.Image:
+            return photos[scene][number].open()
+
+        def paint(row: Row, control: Pixels, rng: np.random.Generator) -> Pixels:
+            return hide(opened(row["scene"], row["photo_number"]), control, row["signal"], rng)
+
+        return RowPainter(paint)

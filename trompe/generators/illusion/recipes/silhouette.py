@@ -1,0 +1,28 @@
+"""The control for every illusion: its bare mask."""
+
+from typing import ClassVar, Literal
+
+from trompe.generators.base import Pixels
+from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
+from trompe.generators.illusion.recipes.published import PublishedDesign
+from trompe.hardware import Demand
+
+
+class Silhouette(PublishedDesign):
+    kind: Literal["silhouette"]
+
+    about: ClassVar[str] = (
+        "**Bare silhouettes,** a control for shapes hidden in scenes. Each image is the mask "
+        "alone, with the `id` that the same mask, scene and scale have in an illusion of the same "
+        "seed. The scene and scale are not in the picture."
+    )
+    bytes_per_pixel: ClassVar[float] = 0
+
+    def demand(self, size: int) -> Demand:
+        return Demand("none", min(200, 2**26 // size**2), patience=600)
+
+    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+        return RowPainter(lambda row, control, rng: control)
+
+    def visibility(self, picture: Pixels, control: Pixels) -> float:
+        return 1.0
