@@ -1,10 +1,9 @@
 import shutil
 import unicodedata
 
-import numpy as np
 import pytest
 from datasets import load_dataset
-from PIL import Image
+from PIL import Image, ImageOps
 
 import trompe
 from tests.generators.illusion.silhouettes import FEW, build, pixels, polygon
@@ -37,17 +36,38 @@ def test_a_mask_is_decoded_once_until_its_file_or_polarity_changes(tmp_path, mon
     assert (len(reads), dark == again, dark == light) == (2, True, False)
 
 
-def test_a_polarity_settles_the_ambiguous_mask_and_inverts_no_other(tmp_path):
-    polygon(tmp_path / "clear.png")
-    Image.fromarray(np.repeat([[0, 255]], 50, 1).repeat(100, 0).astype(np.uint8)).save(
-        tmp_path / "half.png"
-    )
-    with pytest.raises(InputError, match=r"half\.png could be"):
-        subset("IN", masks=tmp_path)
-    clear, half = (
-        mask.pixels() for mask in subset("IN", masks=tmp_path, polarity="light").generator.masks
-    )
-    assert (clear[0, 0], half[0, 0], half[0, -1]) == (255, 255, 0)
+def test_the_cache_forgets_what_other_rules_read(tmp_path, monkeypatch):
+    path, rules = polygon(tmp_path / "a.png"), tmp_path / "code" / "tones.py"
+    rules.parent.mkdir()
+    monkeypatch.setattr(mask_cache, "GENERATORS", rules.parent)
+    monkeypatch.setattr(mask_cache, "rules_digest", mask_cache.rules_digest.__wrapped__)
+    rules.write_text("old")
+    with monkeypatch.context() as old:
+        old.setattr(mask_cache, "read_mask", lambda *a: 255 - pictures.read_mask(*a))
+        inverted = mask_cache.normalised(path, "auto")
+    assert mask_cache.normalised(path, "auto") == inverted
+    rules.write_text("new")
+    assert mask_cache.normalised(path, "auto") == pictures.mask_png(pictures.read_mask(path))
+
+
+@pytest.mark.parametrize("polarity", ["dark", {"framed/framed": "dark"}])
+def test_a_polarity_beats_the_guess_that_the_border_is_ground(tmp_path, polarity):
+    path = polygon(tmp_path / "framed.png")
+    ImageOps.expand(Image.open(path), 3).save(path)
+    [mask] = subset("IN", masks=path, polarity=polarity).generator.masks
+    assert (mask.pixels()[512, 512], mask.pixels()[50, 50]) == (0, 255)
+
+
+def test_a_word_of_polarity_holds_for_every_file_and_a_table_for_those_it_names(tmp_path):
+    polygon(tmp_path / "a.png")
+    polygon(tmp_path / "b.png")
+
+    def corners(polarity):
+        masks = subset("IN", masks=[tmp_path, "preset:IN/cat/fa_cat"], polarity=polarity)
+        return [mask.pixels()[0, 0] for mask in masks.generator.masks]
+
+    assert corners("light") == [0, 0, 255]
+    assert corners({"b/b": "light"}) == [255, 0, 255]
 
 
 def test_linked_class_folders_are_followed_but_not_in_circles(tmp_path):

@@ -38,6 +38,11 @@ def two_coloured(colour, ground):
     return image
 
 
+def with_ids(top, bottom):
+    ids = np.where(np.indices(CLEAN.shape)[0] < 400, top, bottom)
+    return Image.fromarray(np.uint8(ids * (CLEAN == 0)))
+
+
 def svg(body, attributes='viewBox="0 0 1024 1024"'):
     return f'<svg xmlns="http://www.w3.org/2000/svg" {attributes}>{body}</svg>'
 
@@ -76,12 +81,17 @@ LOSSLESS = {
     "clear margins": lambda: on_page((60, 60, 960, 960), 0),
     "clear corners": lambda: on_page((0, 0, 1023, 1023), 200),
     "round page": lambda: on_page((0, 0, 1023, 1023), 480),
-    "black page with clear corners": lambda: on_page((0, 0, 1023, 1023), 99, "white", "black"),
+    "black page with a clear line": lambda: on_page((0, 0, 1022, 1023), 0, "white", "black"),
     "palette": lambda: draw("navy").quantize(4),
     "palette with alpha": lambda: draw("white", CLEAR, "RGBA").quantize(4),
     "1-bit": lambda: draw(mode="1"),
     "16-bit": lambda: Image.fromarray(np.where(CLEAN, 60000, 9000).astype(np.uint16)),
     "zeros and ones": lambda: draw(1, 0, "L"),
+    "one class id": lambda: draw(3, 0, "L"),
+    "a class id in RGB": lambda: draw((3, 3, 3), "black"),
+    "small class ids": lambda: with_ids(1, 20),
+    "a small class id and a large one": lambda: with_ids(2, 200),
+    "class ids in 16 bits": lambda: Image.fromarray(np.asarray(with_ids(1, 7), np.uint16)),
 }
 
 
@@ -157,7 +167,7 @@ def test_the_emblem_on_a_plain_badge_is_cut_out_of_it(save, ground, colours):
     assert np.array_equal(read_mask(save(badge(ground, *colours))), expected)
 
 
-@pytest.mark.parametrize("side", [12, 32])
+@pytest.mark.parametrize("side", [12, 16, 24, 32, 48, 64])
 def test_the_soft_edge_of_a_small_disc_is_not_taken_for_a_badge(save, side):
     disc = painted("white", ("ellipse", (150, 150, 870, 870), "black")).convert("L")
     assert overlap(read_mask(save(disc.resize((side, side)))), np.asarray(disc)) > 0.95
@@ -171,11 +181,13 @@ def test_a_faint_shadow_or_a_backdrop_is_ground(save, backdrop):
     assert np.array_equal(read_mask(save(image)), CLEAN)
 
 
-def test_a_pale_cut_out_keeps_its_body_and_a_polarity_leaves_its_spots_alone(save):
+def test_a_pale_cut_out_keeps_its_body_unless_a_polarity_names_its_spots(save):
     egg = [("ellipse", (200, 99, 800, 900), "#d8d0c0"), ("ellipse", (400, 400, 500, 500), "brown")]
     path, body = save(painted(CLEAR, *egg)), np.asarray(painted("white", egg[0]))[..., 2] < 255
     assert 0.95 < overlap(read_mask(path), ~body) < 1
-    assert overlap(read_mask(path, "dark"), ~body) == 1
+    assert (
+        overlap(read_mask(path, "dark"), np.asarray(painted("white", egg[1]))[..., 2] == 255) == 1
+    )
 
 
 def test_a_disc_that_is_only_shaded_stays_whole(save):
@@ -215,6 +227,78 @@ def test_polarity_settles_an_ambiguous_file(save, image):
         read_mask(path)
     assert np.array_equal(read_mask(path, "dark"), image)
     assert np.array_equal(read_mask(path, "light"), 255 - np.asarray(image))
+
+
+@pytest.mark.parametrize("width", [3, 60])
+def test_a_black_frame_is_refused_until_a_polarity_says_which_part_is_the_shape(save, width):
+    framed = draw(mode="L")
+    ImageDraw.Draw(framed).rectangle((0, 0, 1023, 1023), width=width, outline=0)
+    with pytest.raises(InputError, match=r"picture in a frame.*polarity"):
+        read_mask(save(framed))
+    assert np.array_equal(read_mask(save(framed), "dark"), framed)
+
+
+def test_a_thin_white_frame_does_not_invert_a_picture(save):
+    framed = draw("white", "black")
+    ImageDraw.Draw(framed).rectangle((0, 0, 1023, 1023), width=3, outline="white")
+    with pytest.raises(InputError, match="picture in a frame"):
+        read_mask(save(framed))
+
+
+def test_a_small_segmentation_map_is_all_of_its_classes(save):
+    assert overlap(read_mask(save(with_ids(2, 15).resize((400, 400), 0)))) > 0.98
+
+
+@pytest.mark.parametrize("size", [(1024, 1024), (1024, 720)])
+@pytest.mark.parametrize("emblem", ["white", "#ebebeb", "gold"])
+def test_a_rounded_tile_is_read_alike_whether_or_not_it_fills_its_picture(save, size, emblem):
+    def tile(ground, colour, emblem):
+        image = Image.new("RGBA", CLEAN.shape, ground)
+        top = (1024 - size[1]) // 2
+        ImageDraw.Draw(image).rounded_rectangle((0, top, 1023, 1023 - top), 150, colour)
+        ImageDraw.Draw(image).polygon(SMALL, emblem)
+        return image
+
+    expected = tile("white", "black", "white").convert("L")
+    assert np.array_equal(read_mask(save(tile(CLEAR, "red", emblem))), expected)
+
+
+def test_white_and_off_white_details_are_both_cut_out(save):
+    left, right = ("rectangle", (240, 200, 299, 400)), ("rectangle", (300, 200, 360, 400))
+    logo = painted(CLEAR, ("polygon", FLAG, "red"), (*left, "#ebebeb"), (*right, "white"))
+    expected = painted("white", ("polygon", FLAG, "black"), (*left, "white"), (*right, "white"))
+    assert np.array_equal(read_mask(save(logo)), expected.convert("L"))
+
+
+@pytest.mark.parametrize("colour", ["white", (0, 0, 0, 102)])
+def test_a_white_or_translucent_part_beside_the_rest_is_kept(save, colour):
+    def logo(ground, colour):
+        return painted(
+            ground, ("polygon", FLAG, "black"), ("rectangle", (330, 700, 700, 900), colour)
+        )
+
+    assert np.array_equal(read_mask(save(logo(CLEAR, colour))), logo("white", "black").convert("L"))
+
+
+def test_a_tint_behind_a_line_drawing_does_not_swallow_it(save):
+    lines = [("rectangle", (99, y, 900, y + 60), "black") for y in (300, 600)]
+    icon = painted(CLEAR, ("rectangle", (150, 150, 850, 850), (0, 0, 0, 51)), *lines)
+    assert np.array_equal(read_mask(save(icon)), painted("white", *lines).convert("L"))
+
+
+def test_a_white_emblem_is_not_lost_with_the_field_around_it(save):
+    ring, field = ("ellipse", (9, 9, 1014, 1014)), ("ellipse", (99, 99, 924, 924))
+    sign = painted(CLEAR, (*ring, "red"), (*field, "navy"), ("polygon", SMALL, "white"))
+    expected = painted("white", (*ring, "black"), ("polygon", SMALL, "white"))
+    assert np.array_equal(read_mask(save(sign)), expected.convert("L"))
+
+
+def test_a_disc_of_two_colours_is_refused_and_not_read_as_a_plain_disc(save):
+    ball = painted(CLEAR, ("ellipse", (99, 99, 900, 900), "gold"))
+    ImageDraw.Draw(ball).pieslice((99, 99, 900, 900), 0, 150, "navy")
+    with pytest.raises(InputError, match=r"plain disc.*polarity"):
+        read_mask(save(ball))
+    assert overlap(read_mask(save(ball), "dark"), np.asarray(ball)[..., 2] != 128) > 0.97
 
 
 def test_a_dark_page_with_clear_margins_needs_a_polarity(save):

@@ -2,14 +2,25 @@
 
 import secrets
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from huggingface_hub import constants
 
-from trompe import __version__
 from trompe.generators.hashing import digest
 from trompe.generators.illusion.pictures import mask_png, read_mask
 from trompe.generators.illusion.tones import Polarity
+
+GENERATORS = Path(__file__).parents[1]
+LIBRARIES = ("pillow", "resvg-py")
+
+
+@cache
+def rules_digest() -> str:
+    """Changes with the code that reads masks, so that no entry outlives the rules that made it."""
+    sources = [path.read_text("utf-8") for path in sorted(GENERATORS.rglob("*.py"))]
+    return digest(sources, [version(library) for library in LIBRARIES])
 
 
 def normalised(path: Path, polarity: Polarity) -> bytes:
@@ -19,7 +30,7 @@ def normalised(path: Path, polarity: Polarity) -> bytes:
         status = path.stat()
         # Unlike the time of modification, ctime can't be set back.
         changed = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        name = digest(__version__, str(path.resolve()), changed, polarity)
+        name = digest(rules_digest(), str(path.resolve()), changed, polarity)
         entry = Path(constants.HF_ASSETS_CACHE, "trompe", f"{name}.png")
         if content := entry.read_bytes():
             return content

@@ -20,7 +20,7 @@ from trompe.generators.base import Pixels
 from trompe.generators.illusion import pictures
 from trompe.generators.illusion.mask_cache import normalised
 from trompe.generators.illusion.pictures import MASK_SIZE
-from trompe.generators.illusion.tones import Ambiguous, Polarity
+from trompe.generators.illusion.tones import Polarity
 from trompe.generators.pictures import labelled_pictures, stored_picture
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
 from trompe.generators.worker import png
@@ -30,7 +30,7 @@ SHIPPED = presets.FOLDER / "masks"
 MOST_MASKS = 50_000
 
 Polarities = Polarity | dict[str, Polarity]
-"""A word settles the masks that are ambiguous. A table decides for those whose ids it has."""
+"""A word holds for all of the user's files, and a table for those whose ids it has."""
 
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -153,11 +153,6 @@ def _with_content(table: dict[str, Any], polarity: Polarities, photos: bool) -> 
     path = file if isinstance(file, Path) else path_of(file)
     if photos:
         return table | {"file": Asset(png(pictures.read_photo(path)), ".png")}
-    own = polarity.get(f"{table['label']}/{table['name']}") if isinstance(polarity, dict) else None
-    try:
-        content = normalised(path, own or "auto")
-    except Ambiguous:
-        if isinstance(polarity, dict) or polarity == "auto":
-            raise
-        content = normalised(path, polarity)
-    return table | {"file": Asset(content, ".png")}
+    if isinstance(polarity, dict):
+        polarity = polarity.get(f"{table['label']}/{table['name']}", "auto")
+    return table | {"file": Asset(normalised(path, polarity), ".png")}

@@ -9,10 +9,12 @@ from PIL import Image
 
 from trompe.errors import InputError
 from trompe.generators.base import Pixels
-from trompe.generators.illusion.tones import MIN_CONTRAST, Polarity, shape_in
+from trompe.generators.illusion.regions import MIN_CONTRAST, Region, border
+from trompe.generators.illusion.tones import FAINT, Polarity, UnclearShapeError, shape_in
 from trompe.generators.pictures import SIDE, on_white, open_picture
 
 MASK_SIZE = SIDE
+MAX_CLASS_IDS = 32  # more flat levels than these are a gradient
 
 
 def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
@@ -22,16 +24,31 @@ def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
     the border for the ground. Transparent pixels are ground under every polarity.
     """
     image = open_picture(path)
-    opaque = np.ones((image.height, image.width), bool)
-    if image.mode == "RGBA":
-        alpha = np.asarray(image.getchannel("A"))
-        if alpha.min() <= alpha.max() // 2:
-            opaque = alpha > alpha.max() // 2
-        image = image.convert("RGB")
-    shape = shape_in(image, opaque, polarity, path) if opaque.any() else opaque
+    try:
+        if path.suffix.lower() == ".png" and (shape := _labelled(image)) is not None:
+            shape = ~shape if polarity == "dark" else shape
+        else:
+            shape = shape_in(image, polarity)
+    except UnclearShapeError as error:
+        raise InputError(f"{path} {error}.") from None
     if shape.all() or not shape.any():
         raise InputError(f"{path} is blank; draw the shape in black on white, or remove the file.")
     return np.pad(np.uint8(255) * ~shape, _margins(image), constant_values=255)
+
+
+def _labelled(image: Image.Image) -> Region | None:
+    """Where a segmentation map has a class id and not 0. None for other pictures."""
+    values = np.asarray(image.convert("L"))
+    # Beside bright values, small ones are ids only in a grey file with a black border.
+    is_grey_on_black = image.mode == "L" and np.median(border(values)) == 0
+    if image.mode == "RGBA" or values.min() or not (is_grey_on_black or values.max() <= FAINT):
+        return None
+    # Resizing has blurred the edges, so the ids are the values of the flat parts.
+    coarse = values[::4, ::4]
+    is_flat = cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+    ids = np.flatnonzero(np.bincount(coarse[is_flat & (coarse > 0)])).tolist() or [values.max()]
+    is_map = is_flat.mean() > 0.5 and len(ids) <= MAX_CLASS_IDS and ids[0] <= FAINT
+    return values > ids[0] // 2 if is_map else None
 
 
 def read_photo(path: Path) -> Pixels:

@@ -1,196 +1,158 @@
-"""Tells a picture's shape from its ground, by tone and colour."""
+"""Tells a picture's shape from its ground, by the rules that docs/masks.md lists."""
 
-from functools import reduce
-from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from trompe.errors import InputError
 from trompe.generators.base import Pixels
+from trompe.generators.illusion import regions
+from trompe.generators.illusion.regions import (
+    MIN_CONTRAST,
+    Region,
+    area,
+    border,
+    distance,
+    eroded,
+    filled,
+    outline,
+    steps,
+    upper,
+)
 
-# Grey levels.
-MIN_CONTRAST = 16  # paper grain and JPEG noise stay below it
-STEP = MIN_CONTRAST / 2  # the least change within REACH that makes an edge
-PALE = 3 * MIN_CONTRAST  # shadows and watermarks stay below it
-
-REACH = np.ones((9, 9), np.uint8)  # wider than the blur of an edge
+FAINT = 48  # grey levels; shadows, watermarks and off-whites stay below it
 
 Polarity = Literal["auto", "dark", "light"]
-Region = NDArray[np.bool_]
-Points = tuple[NDArray[np.int32], NDArray[np.int32]]
-"""Rows and columns."""
 
 
-class Ambiguous(InputError):
-    """Either tone could be the shape."""
+class UnclearShapeError(Exception):
+    """Its message goes on from the file's name."""
 
 
-def shape_in(image: Image.Image, opaque: Region, polarity: Polarity, path: Path) -> Region:
-    """A polarity other than "auto" parts two tones, and guesses at nothing more."""
+def _unsure(reason: str) -> UnclearShapeError:
+    return UnclearShapeError(f'{reason}; set polarity to "dark" or "light" to name its shape')
+
+
+def shape_in(image: Image.Image, polarity: Polarity) -> Region:
+    """Where the shape is, in a picture of mode L, RGB or RGBA."""
     colours = np.atleast_3d(np.asarray(image))
-    light = _brighter(np.asarray(image.convert("L")), opaque)
-    outline, area = _outline(opaque), _area(opaque)
-    _, _, width, height = cv2.boundingRect(opaque.view(np.uint8))
-    # A cut-out has its own outline. A rectangle, even a rounded one, is a page with a shape on it.
-    if area < 0.9 * width * height or not _is_whole(area, outline):
-        if polarity == "light":
-            return light if light.any() else opaque
-        ink = opaque & (_distance(colours, np.full(3, 255)) > MIN_CONTRAST)
-        is_badge = light.any() and _fills_its_hull(area, outline)
-        # White is paper, unless it is most of the figure, like a white cat with black eyes.
-        shape = ink if _area(ink) > (0 if is_badge else area / 3) else opaque
-        return shape & ~_emblem(shape, colours) if polarity == "auto" else shape
+    grey = colours[..., 0] if image.mode == "L" else np.asarray(image.convert("L"))
+    read = _on_clear if image.mode == "RGBA" else _on_page
+    return _with_emblem(read(colours, grey, polarity), colours, grey, polarity)
 
-    border, tone = _points(outline), polarity
-    if polarity == "auto" and light.any():
-        found = _polarity(light, opaque & ~light, border)
-        # With clear margins, a dark page looks just like a dark icon with light details.
-        if found is None or (found == "light" and (width, height) != image.size):
-            raise Ambiguous(
-                f"{path} could be a dark shape or a light one; "
-                'set polarity = "dark" or "light", or add a margin of background.'
-            )
-        tone = found
-    distance = _from_ground(colours, light if tone == "dark" else opaque & ~light, border)
-    if not (shape := _brighter(distance, opaque)).any():
-        return opaque
-    is_uneven = np.mean(distance[border] > MIN_CONTRAST) > 0.1
-    if is_uneven and _crispness(shape, _steps(distance)) < 0.75:
-        raise InputError(f"{path} has shading that passes for its shape; even out its background.")
-    if polarity != "auto":
+
+def _on_page(colours: Pixels, grey: Pixels, polarity: Polarity) -> Region:
+    """All that differs in colour from the ground, since yellow is nearly as bright as white."""
+    light = upper(grey)
+    tone = _tone_of_shape(light) if polarity == "auto" else polarity
+    ground = light if tone == "dark" and light.any() else ~light
+    # A polarity may name the tone that holds the whole border, as a frame does.
+    at = border if border(ground).any() else np.asarray
+    gaps = distance(colours, np.median(at(colours)[at(ground)], axis=0))
+    shape, is_even = upper(gaps), np.mean(at(gaps)[at(ground)] > MIN_CONTRAST) < 0.1
+    if shape.any() and not is_even and not regions.is_crisp(shape, gaps):
+        raise UnclearShapeError("has shading that passes for its shape; even out its background")
+    if polarity != "auto" or not shape.any():
         return shape
-    emblem = _emblem(shape := _with_pale_parts(shape, distance, opaque, border), colours)
-    rest = shape & ~emblem
-    return emblem if emblem.any() and _is_paper(shape, colours[rest]) else rest
+    return _off_sheet(_with_pale_parts(shape, gaps) if is_even else shape, colours, gaps)
 
 
-def _from_ground(colours: Pixels, ground: Region, border: Points) -> Pixels:
-    """Distance in colour, not brightness: yellow is nearly as bright as white."""
-    samples = colours[border][ground[border]] if ground[border].any() else colours[ground]
-    return _distance(colours, np.median(samples if len(samples) else colours[border], axis=0))
-
-
-def _polarity(light: Region, dark: Region, border: Points) -> Polarity | None:
-    """The shape's tone, from which tone holds the border; None if neither does."""
-    (y, x), is_light = border, light[border]
-    share = is_light.mean()
-    corners = sum(is_light[np.argmax(reach)] for reach in (x + y, x - y, y - x, -x - y))
-    if (corners == 4 and share > 1 / 4) or (
-        share > 2 / 3 and (corners >= 2 or _area(light) > _area(dark))
-    ):
+def _tone_of_shape(light: Region) -> Polarity:
+    """The ground holds the corners and most of the border. For white, the corners are enough."""
+    share, corners = border(light).mean(), light[[0, 0, -1, -1], [0, -1, 0, -1]].sum()
+    if corners == 4 or (share > 2 / 3 and corners > 0):
         return "dark"
-    if (corners == 0 and share < 3 / 4) or (share < 1 / 3 and corners <= 2):
-        if not is_light.any():
+    if share < (2 / 3 if corners == 0 else 1 / 3):
+        # The gaps of a closely cropped black H pass for light shapes that all meet the border.
+        count, parts = cv2.connectedComponents(light.view(np.uint8)) if share else (0, light)
+        if not count - 1 == len(set(border(parts)[border(light)])) > 1:
             return "light"
-        # The gaps of a closely cropped black H or E pass for light shapes that all meet the border.
-        count, parts = cv2.connectedComponents(light.view(np.uint8))
-        return None if count - 1 == len(set(parts[border][is_light])) > 1 else "light"
-    return None
+    raise _unsure("could be a dark shape or a light one, since both lie along its border")
 
 
-def _with_pale_parts(shape: Region, distance: Pixels, opaque: Region, border: Points) -> Region:
-    """One threshold gives the grey of a black and grey logo to the ground."""
-    pale, least = opaque & ~shape & (distance > PALE), _area(shape) / 20
-    if _area(pale) < least:
+def _off_sheet(shape: Region, colours: Pixels, gaps: Pixels) -> Region:
+    """The drawing, if what was found is only the sheet of paper that it is on."""
+    size = regions.quadrilateral_area(shape)
+    if not 0 < size < 2 * area(shape):
+        return shape
+    sheet, paper = filled(shape), np.median(colours[shape][::64], axis=0)
+    is_paper = paper.min() > 160 and np.ptp(paper) < FAINT
+    drawing = upper(distance(colours, paper), eroded(sheet, 4))
+    if is_paper and drawing.any() and np.median(gaps[drawing]) > FAINT:
+        return drawing
+    is_page = size > 0.9 * shape.size or (is_paper and area(sheet) > 0.8 * size)
+    if is_page and area(shape) < 0.99 * size:
+        raise _unsure("could be a rectangle with holes or a picture in a frame")
+    return shape
+
+
+def _on_clear(colours: Pixels, grey: Pixels, polarity: Polarity) -> Region:
+    """All that isn't clear, less the white that is painted on the rest."""
+    alpha, colours = colours[..., 3].copy(), np.asarray(cv2.cvtColor(colours, cv2.COLOR_RGBA2RGB))
+    if not (shape := _with_pale_parts(alpha > alpha.max() // 2, alpha)).any():
+        return shape
+    page = regions.box(shape)
+    if (
+        shape[page].mean() > 0.999
+        and (drawn := _on_page(colours[page], grey[page], polarity)).any()
+    ):
+        # Exports leave a line of clear pixels where the page's size isn't a whole number.
+        has_margins = area(shape) < 0.98 * shape.size
+        if polarity == "auto" and has_margins and grey[page][drawn].mean() > grey[page].mean():
+            raise _unsure("could be a dark rectangle with holes or a light shape on a dark page")
+        shape[page] &= drawn
+        return shape
+    if polarity == "light":
+        return light if (light := upper(grey, shape)).any() else shape
+    white = shape & (distance(colours, (255, 255, 255)) < FAINT)
+    if area(white) in (0, area(shape)):
+        return shape
+    is_paper = white[outline(shape)].mean() > 0.9 and (
+        area(white) < 2 / 3 * area(shape) or regions.is_plain(shape)
+    )
+    if is_paper or polarity == "dark":
+        return shape & ~white
+    # White that faces the ground, like a white cat or a word beside a logo, is no mere detail.
+    count, parts = cv2.connectedComponents(white.view(np.uint8))
+    facing = np.bincount(parts[white & outline(shape)], minlength=count)
+    is_detail = facing < 0.3 * np.bincount(parts[outline(white)], minlength=count)
+    return np.asarray(shape & ~is_detail.take(parts.astype(int)))
+
+
+def _with_pale_parts(shape: Region, gaps: Pixels) -> Region:
+    """One threshold would give the grey of a black and grey logo to the ground."""
+    if not eroded((gaps[::4, ::4] > FAINT) & ~shape[::4, ::4], 1).any():
         return shape
     # What the shape encloses is a detail of it, and what isn't flat is the blur of an edge.
-    outside, steps = opaque & ~_filled(shape), _steps(distance)
-    flat = pale & outside & (steps < STEP / 2)
-    is_backdrop = flat[border].mean() > 0.1 or _filled(flat)[shape].mean() > 0.9
-    if _area(flat) < least or is_backdrop:
+    outside = ~filled(shape)
+    pale = outside & (gaps > FAINT) & (steps(gaps) < MIN_CONTRAST / 4)
+    if area(pale) < area(shape) / 100:
         return shape
-    whole = shape | (outside & (distance > np.percentile(distance[flat], 10) / 2))
-    return whole if _crispness(whole, steps) > 0.9 else shape
+    whole = shape | (outside & (gaps > np.percentile(gaps[pale], 10) / 2))
+    is_backdrop = eroded(filled(whole), 8)[outline(~outside)].mean() > 0.4
+    return whole if regions.is_crisp(whole, gaps) and not is_backdrop else shape
 
 
-def _emblem(shape: Region, colours: Pixels) -> Region:
-    """What is drawn on a plain disc or tile, which alone says nothing. Empty for other shapes."""
-    outline, area, none = _outline(shape), _area(shape), np.zeros_like(shape)
-    if not (_is_whole(area, outline) and _fills_its_hull(area, outline)):
-        return none
-    inner, core = _eroded(shape, 1), _eroded(shape, 3)
-    if not core.any() or cv2.meanStdDev(colours, mask=inner.view(np.uint8))[1].max() < STEP:
-        return none
-    rim = _points(_outline(core))
-    distance = _distance(colours, np.median(colours[rim], axis=0))
-    emblem, steps = _brighter(distance, inner), _steps(distance)
-    # A rim that isn't flat is only the blur of the shape's own edge.
-    is_plain = emblem[rim].mean() < 0.15 and np.median(steps[rim]) < STEP
-    return emblem if is_plain and emblem.any() and _crispness(emblem, steps) > 0.9 else none
-
-
-def _is_paper(shape: Region, colours: Pixels) -> bool:
-    """Whether it is a whitish rectangle, as a sheet on a desk is."""
-    _, (width, height), _ = cv2.minAreaRect(_outline(shape))
-    colour = np.median(colours, axis=0)
-    is_whitish = colour.min() > 160 and np.ptp(colour) < PALE
-    return bool(is_whitish and _area(shape) > 0.85 * width * height)
-
-
-def _crispness(region: Region, steps: Pixels) -> float:
-    """The share of its outline that lies on a step, and not on a slope."""
-    y, x = _points(np.concatenate(_outlines(region)))
-    inside = (np.minimum(y, x) > 0) & (y < len(steps) - 1) & (x < steps.shape[1] - 1)
-    return float(np.mean(steps[y, x][inside] >= STEP)) if inside.any() else 1
-
-
-def _steps(values: Pixels) -> Pixels:
-    """How much the values vary around each pixel, grain aside."""
-    return np.asarray(cv2.morphologyEx(cv2.blur(values, (5, 5)), cv2.MORPH_GRADIENT, REACH))
-
-
-def _outlines(region: Region) -> list[NDArray[np.int32]]:
-    found, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return [np.asarray(outline, np.int32) for outline in found]
-
-
-def _outline(region: Region) -> NDArray[np.int32]:
-    return max(_outlines(region), key=len)
-
-
-def _points(outline: NDArray[np.int32]) -> Points:
-    return outline[:, 0, 1], outline[:, 0, 0]
-
-
-def _area(region: Region) -> int:
-    return int(np.count_nonzero(region))
-
-
-def _is_whole(area: int, outline: NDArray[np.int32]) -> bool:
-    """Whether nearly all of an area lies within one outline."""
-    return cv2.contourArea(outline) + len(outline) > 0.97 * area
-
-
-def _fills_its_hull(area: int, outline: NDArray[np.int32]) -> bool:
-    return area > 0.97 * cv2.contourArea(cv2.convexHull(outline))
-
-
-def _eroded(region: Region, times: int) -> Region:
-    inner = cv2.erode(region.view(np.uint8), REACH, iterations=times, borderValue=(0,))
-    return np.asarray(inner).view(bool)
-
-
-def _filled(region: Region) -> Region:
-    blank = np.zeros(region.shape, np.uint8)
-    return np.asarray(cv2.drawContours(blank, _outlines(region), -1, (1,), cv2.FILLED)).view(bool)
-
-
-def _distance(colours: Pixels, colour: NDArray[np.generic]) -> Pixels:
-    """The largest difference from `colour` in any channel."""
-    channels = zip(cv2.split(colours), colour.tolist(), strict=False)
-    gaps = [cv2.absdiff(band, np.full_like(band, level)) for band, level in channels]
-    return np.asarray(reduce(cv2.max, gaps), np.uint8)
-
-
-def _brighter(values: Pixels, within: Region) -> Region:
-    """The upper of Otsu's two classes `within` a region; empty if there is only one tone."""
-    inside = values if within.all() else values[within]
-    level, _ = cv2.threshold(inside, 0, 255, cv2.THRESH_OTSU)
-    upper = within & (values > int(level))
-    high, low = (cv2.mean(values, part.view(np.uint8))[0] for part in (upper, within & ~upper))
-    is_split = high - low >= MIN_CONTRAST and inside.min() <= level
-    return upper if is_split else np.zeros_like(upper)
+def _with_emblem(shape: Region, colours: Pixels, grey: Pixels, polarity: Polarity) -> Region:
+    """A plain disc or tile says nothing, so what is drawn on it in other colours is cut out."""
+    inner = eroded(coarse := shape[::4, ::4].copy(), 2).view(np.uint8)
+    if cv2.meanStdDev(colours[::4, ::4], mask=inner)[1].max() < 2 or not regions.is_plain(coarse):
+        return shape
+    whole, core = filled(shape), eroded(shape, 12)
+    rim, has_holes = shape & outline(eroded(whole, 12)), area(shape) < 0.97 * area(whole)
+    if not rim.any() or (has_holes and polarity != "auto"):
+        return shape
+    gaps = distance(colours, np.median(colours[rim], axis=0))
+    emblem = upper(gaps, shape & eroded(whole, 4), FAINT if has_holes else MIN_CONTRAST)
+    # Shading is no emblem, nor is the slope of the shape's own edge in an enlarged picture.
+    is_drawn = regions.is_crisp(emblem, gaps, core)
+    if not is_drawn or np.median(steps(gaps)[rim]) > max(gaps[emblem].mean() / 10, 4):
+        return shape
+    if polarity != "auto":
+        is_dark = grey[emblem].mean() < grey[shape].mean()
+        return emblem if is_dark == (polarity == "dark") else shape & ~emblem
+    if emblem[rim].mean() > 0.2 and not has_holes and regions.is_symmetric(whole):
+        raise _unsure("would be a plain disc or tile, since no one colour runs around its edge")
+    hides_holes = has_holes and area(emblem & (near := outline(core) & ~rim)) > area(near) / 2
+    return shape if hides_holes or emblem[rim].mean() > 0.2 else shape & ~emblem

@@ -1,0 +1,104 @@
+"""Measures of a picture's regions."""
+
+from functools import reduce
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trompe.generators.base import Pixels
+
+Region = NDArray[np.bool_]
+
+MIN_CONTRAST = 16  # grey levels; paper grain and JPEG noise stay below it
+
+
+def area(region: Region) -> int:
+    return int(np.count_nonzero(region))
+
+
+def box(region: Region) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(region.view(np.uint8))
+    return slice(top, top + height), slice(left, left + width)
+
+
+def border(values: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+
+
+def filled(region: Region) -> Region:
+    """The region with all that it encloses."""
+    blank = np.zeros(region.shape, np.uint8)
+    return np.asarray(cv2.drawContours(blank, _outlines(region), -1, (1,), cv2.FILLED)).view(bool)
+
+
+def _hull(region: Region) -> NDArray[Any]:
+    return cv2.convexHull(np.concatenate(_outlines(region)))
+
+
+def _outlines(region: Region) -> list[NDArray[Any]]:
+    return list(
+        cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    )
+
+
+def eroded(region: Region, pixels: int) -> Region:
+    square = np.ones((2 * pixels + 1,) * 2, np.uint8)
+    return np.asarray(cv2.erode(region.view(np.uint8), square, borderValue=(0,))).view(bool)
+
+
+def outline(region: Region) -> Region:
+    return region & ~eroded(region, 1)
+
+
+def distance(colours: Pixels, colour: ArrayLike) -> Pixels:
+    """The largest difference from `colour` in any channel."""
+    channels = zip(cv2.split(colours), np.ravel(colour).tolist(), strict=False)
+    gaps = [cv2.absdiff(band, np.full_like(band, level)) for band, level in channels]
+    return np.asarray(reduce(cv2.max, gaps), np.uint8)
+
+
+def steps(values: Pixels) -> Pixels:
+    """How much the values vary within a few pixels of each one, grain aside."""
+    reach = np.ones((9, 9), np.uint8)
+    return np.asarray(cv2.morphologyEx(cv2.blur(values, (5, 5)), cv2.MORPH_GRADIENT, reach))
+
+
+def upper(values: Pixels, within: Region | None = None, contrast: int = MIN_CONTRAST) -> Region:
+    """The upper of Otsu's two classes; empty unless their means are `contrast` apart."""
+    where = None if within is None else within.view(np.uint8)
+    counts = cv2.calcHist([values], [0], where, [256], [0, 256]).ravel().astype(float)
+    below, sums = counts.cumsum(), (counts * np.arange(256)).cumsum()
+    above = below[-1] - below
+    gaps = (sums[-1] - sums) / above.clip(1) - sums / below.clip(1)
+    level = int(np.argmax(below * above * gaps**2))
+    if not below[level] * above[level] or gaps[level] < contrast:
+        return np.zeros(values.shape, bool)
+    return values > level if within is None else within & (values > level)
+
+
+def is_crisp(region: Region, values: Pixels, within: Region | None = None) -> bool:
+    """Whether its outline lies on steps in the values, and not on the slopes that shading makes."""
+    edge = outline(region) if within is None else outline(region) & within
+    along = steps(values)[1:-1, 1:-1][edge[1:-1, 1:-1]]
+    return bool(len(along) and np.mean(along >= MIN_CONTRAST / 2) > 0.85)
+
+
+def is_plain(region: Region) -> bool:
+    """Whether it is convex and has no large holes."""
+    size = cv2.contourArea(_hull(region))
+    return area(filled(region)) > 0.97 * size and area(region) > 0.8 * size
+
+
+def is_symmetric(region: Region) -> bool:
+    """Whether it looks the same upside down, as a disc or a tile does."""
+    part = region[box(region)]
+    return area(part & part[::-1, ::-1]) > 0.97 * area(part)
+
+
+def quadrilateral_area(region: Region) -> float:
+    """The area of its convex hull if that has four sharp corners, and otherwise 0."""
+    hull = _hull(region)
+    size, corners = cv2.contourArea(hull), cv2.approxPolyDP(hull, max(region.shape) / 100, True)
+    return size if len(corners) == 4 and cv2.contourArea(corners) > 0.98 * size else 0
