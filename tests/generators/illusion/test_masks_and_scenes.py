@@ -144,7 +144,7 @@ def test_spare_masks_are_selectable_and_every_mask_is_credited_with_its_licence(
         ({"m/cat/a.png": b"junk"}, {"masks": "m"}, "a.png is damaged"),
         ({"m/cat/a.gif": b""}, {"masks": "m"}, "a.gif is not a PNG"),
         ({"m/a.png": b"", "m/a.jpg": b""}, {"masks": "m"}, "two masks of 'a' are named 'a'"),
-        ({"m/cat/a.png": b"", "m/dog/a.heif": b""}, {"masks": "m"}, "a.heif is not a PNG"),
+        ({"m/cat/a.png": b"", "m/dog/a.tiff": b""}, {"masks": "m"}, "a.tiff is not a PNG"),
         ({"m/m/cat/a.png": b"", "m/m/dog/a.png": b""}, {"masks": "m"}, "the one class 'm'"),
         ({"m/Cat.png": b""}, {"masks": ["preset:IN", "m"]}, "differ only in case"),
         ({"s.csv": b"a reef\n"}, {"scenes": "s.csv"}, "a column named prompt"),
