@@ -1,5 +1,6 @@
-"""A metadata.csv, which labels the images beside it."""
+"""A metadata.csv or metadata.jsonl, which labels the images beside it."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +21,9 @@ class Metadata:
         self._path = path
         self._names: dict[str, dict[str, str]] = {column: {} for column in GROUPS}
         blank: dict[str, int] = {}
+        self._columns: dict[str, None] = {}
         for line, row in self._lines():
+            self._columns |= dict.fromkeys(row)
             for column, names in self._names.items():
                 if name := row.get(column):
                     names.setdefault(name.casefold(), name)
@@ -43,13 +46,16 @@ class Metadata:
         return datasets.Dataset(pa.concat_tables(parts), fingerprint=METADATA)
 
     def _lines(self) -> Iterator[tuple[int, Record]]:
-        return read_table(self._path, ["file_name"])
+        """Every cell is text, as in a CSV file, since JSON's types may change from line to line."""
+        for line, row in read_table(self._path, ["file_name"]):
+            yield line, {column: _as_text(cell) for column, cell in row.items()}
 
     def _spell(self, row: Record, column: str) -> str | None:
         return self._names[column].get(row.get(column, "").casefold())
 
     def _with_image(self, row: Record, line: int) -> Record:
-        name, folder = Path(row["file_name"].replace("\\", "/")), self._path.parent
+        row = dict.fromkeys(self._columns, "") | row
+        name, folder = Path(row.get("file_name", "").replace("\\", "/")), self._path.parent
         if not (folder / name).is_file():
             raise InputError(
                 f"{self._path}, line {line}: there is no file {name.as_posix()!r} beside it."
@@ -57,3 +63,9 @@ class Metadata:
         known_as = name.name if name.is_absolute() else name.as_posix()
         subset = {"subset": self._spell(row, "subset")} if self.subsets else {}
         return {"id": known_as} | row | subset | {"image": str(folder / name)}
+
+
+def _as_text(cell: object) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    return json.dumps(cell, ensure_ascii=False)

@@ -33,7 +33,8 @@ class NameReader:
         spelled = sorted(filter(None, meanings), key=len, reverse=True)
         self._meanings = ["", *(" or ".join(meanings[name]) + " " for name in spelled)]
         groups = "|".join(f"({_forms(name)})" for name in spelled) or "(?!)"
-        self._pattern = re.compile(rf"(?<![\w'])(?<!\d[.,])(?:{groups})(?![\w+#]|[.,]\d|'\w)")
+        end = r"(?![\w+#]|[.,]\d|'\w|-(?!shaped|like)\w)"
+        self._pattern = re.compile(rf"(?<![\w'])(?<!\d[.,])(?:{groups}){end}")
 
     def one(self, reply: str, kind: str) -> str | None:
         """A class of this `kind` (shape or scene), or one of the other kind given in its place."""

@@ -1,0 +1,69 @@
+"""What is asked about images that have no scene."""
+
+import pytest
+
+from tests.evaluation.runs import SHAPES, Simulated
+from trompe.errors import InputError
+from trompe.evaluation.data.sources import load_split
+from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.observers import observer_named
+from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.plan import Plan
+from trompe.evaluation.questions.prompts import Prompts
+
+
+@pytest.fixture
+def plan(illusions):
+    stimuli = Stimuli(load_split(str(illusions), None, None))
+    stimuli.rows = [{k: v for k, v in row.items() if k != "scene"} for row in stimuli.rows]
+    stimuli.classes = {name: one._replace(scenes=()) for name, one in stimuli.classes.items()}
+
+    def planned(observer=None, **design):
+        return Plan(Design(**design), observer or Simulated(str), stimuli, lambda: stimuli)
+
+    return planned
+
+
+def test_no_prompt_speaks_of_a_scene(plan):
+    for question in plan(styles=["closed", "open", "shapes_only"]).questions():
+        prompt = question.trial["prompt"]
+        assert "scene" not in prompt
+        assert all(shape in prompt for shape in SHAPES) == (question.trial["style"] != "open")
+
+
+def test_a_users_own_wording_is_kept_unless_it_lists_scenes(plan, tmp_path):
+    (tmp_path / "p.toml").write_text("[shape]\nclosed = 'Mine'\nlisted = 'Is it {scenes}?'")
+    prompts = Prompts.read(tmp_path / "p.toml")
+    assert plan(prompts=prompts).questions()[0].trial["prompt"] == "Mine"
+    with pytest.raises(InputError, match="no scene, so --style listed"):
+        plan(prompts=prompts, styles=["listed"])
+
+
+@pytest.mark.parametrize(("context", "shared"), [("icl1", 0), ("icl2", 1)])
+def test_examples_have_distinct_shapes(plan, context, shared):
+    questions = plan(shots=[4], contexts=[context]).questions()
+    assert len(questions) == 80
+    for trial in questions.trials:
+        assert len(set(trial["shown"])) == 4 and trial["shown"].count(trial["shape"]) == shared
+
+
+@pytest.mark.parametrize("name", ["random", "list", "copy", "truth"])
+def test_baselines_answer_with_shapes(plan, name):
+    baseline = observer_named(f"baseline:{name}")
+    for _, reply in baseline.answer(list(plan(baseline, shots=[1]).questions())):
+        assert set(reply.reply.split(", ")) <= set(SHAPES)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"tasks": ["scene"]},
+        {"tasks": ["shape", "both"]},
+        {"shots": [2], "contexts": ["icl3"]},
+        {"shots": [2], "contexts": ["icl4"]},
+        {"observer": observer_named("baseline:scene")},
+    ],
+)
+def test_whatever_needs_a_scene_is_refused(plan, design):
+    with pytest.raises(InputError, match="have no scene"):
+        plan(**design)
