@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -63,6 +64,11 @@ def _read(reply: str, trial: Trial, classes: Mapping[str, Classes], earlier: str
     if task not in ("shape", "scene", "both", "shapes"):
         return angle_in(reply, earlier)
     reader = _reader(classes[trial["subset"]], tuple(trial.get("synonyms", {}).items()))
+    return copy(_names(reader, reply, task))
+
+
+@lru_cache(maxsize=100_000)
+def _names(reader: NameReader, reply: str, task: str) -> Any:
     if task == "both":
         both = {kind: reader.under_heading(reply, kind) for kind in ("shape", "scene")}
         return both if any(both.values()) else None
