@@ -19,6 +19,7 @@ from trompe.evaluation.report.figures import (
     sheet,
 )
 from trompe.evaluation.statistics.illusion import asked_for
+from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
 
 MOST_BARS = 40
@@ -50,7 +51,9 @@ def _bars(series: Sequence[Series]) -> Figure:
     figure = sheet(7.5, 0.9 + 0.36 * len(series))
     panel, places = figure.add_subplot(), np.arange(len(series))
     for kind, offset, colour in (("shape", -0.2, COLOURS[0]), ("scene", 0.2, COLOURS[4])):
-        values, bars = reach([one.headline[f"{kind}_recall"] for one in series], 100)
+        if not any(f"{kind}_recall" in one.headline for one in series):
+            continue
+        values, bars = reach([_recall(one, kind) for one in series], 100)
         line = {"elinewidth": 0.8}
         panel.barh(
             places + offset, values, 0.38, xerr=bars, color=colour, label=kind, error_kw=line
@@ -117,7 +120,12 @@ def _views(lines: Lines) -> Figure:
 
 
 def _recalls(series: Sequence[Series]) -> tuple[list[float], list[list[float]]]:
-    return reach([one.headline[f"{asked_for(one.condition.task)}_recall"] for one in series], 100)
+    return reach([_recall(one, asked_for(one.condition.task)) for one in series], 100)
+
+
+def _recall(series: Series, kind: str) -> Estimate:
+    found: Estimate = series.headline.get(f"{kind}_recall", Estimate())
+    return found
 
 
 def _classes(series: Series) -> list[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from trompe.evaluation.statistics import illusion
 
-FACTORS = ("count", "tone", "scene", "scene_group", "difficulty", "scale", "visibility")
+FACTORS = ("count", "tone", "scene", "scene_group", "difficulty", "scale", "signal", "visibility")
 COMPARED = BROKEN_DOWN = ("set_recall", "false_alarms", "exact_set")
 
 measure, difference, details = illusion.measure, illusion.difference, illusion.details
