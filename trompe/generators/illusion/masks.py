@@ -83,6 +83,9 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
     ids = [f"{label}/{name}" for label, name in by_id]
     for id in polarity.keys() - set(ids) if isinstance(polarity, dict) else ():
         raise ValueError(f"polarity names an {unknown('mask', id, ids[:1000])}")
+    # Once glibc has freed one large block, it keeps smaller ones for reuse (see mallopt(3)).
+    # Otherwise page faults on each mask's arrays take a third of the time.
+    np.empty(16 * MASK_SIZE**2, np.uint8)
     # Reading silences warnings, which threads would otherwise leave silenced.
     with warnings.catch_warnings(), ThreadPoolExecutor(hardware.cores()) as threads:
         read = partial(_with_content, polarity=polarity, photos=photos)

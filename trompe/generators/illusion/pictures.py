@@ -33,15 +33,20 @@ def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
         raise InputError(f"{path} {error}.") from None
     if shape.all() or not shape.any():
         raise InputError(f"{path} is blank; draw the shape in black on white, or remove the file.")
-    return np.pad(np.uint8(255) * ~shape, _margins(image), constant_values=255)
+    mask = shape.view(np.uint8) - np.uint8(1)  # 0 wraps around to 255
+    return (
+        mask if image.width == image.height else np.pad(mask, _margins(image), constant_values=255)
+    )
 
 
 def _labelled(image: Image.Image) -> Region | None:
     """Where a segmentation map has a class id and not 0. None for other pictures."""
-    values = np.asarray(image.convert("L"))
+    if image.mode == "RGBA":
+        return None
+    values = np.asarray(image if image.mode == "L" else image.convert("L"))
     # Beside bright values, small ones are ids only in a grey file with a black border.
     is_grey_on_black = image.mode == "L" and np.median(border(values)) == 0
-    if image.mode == "RGBA" or values.min() or not (is_grey_on_black or values.max() <= FAINT):
+    if values.min() or not (is_grey_on_black or values.max() <= FAINT):
         return None
     # Resizing has blurred the edges, so the ids are the values of the flat parts.
     coarse = values[::4, ::4]

@@ -54,9 +54,9 @@ def outline(region: Region) -> Region:
 
 def distance(colours: Pixels, colour: ArrayLike) -> Pixels:
     """The largest difference from `colour` in any channel."""
-    channels = zip(cv2.split(colours), np.ravel(colour).tolist(), strict=False)
-    gaps = [cv2.absdiff(band, np.full_like(band, level)) for band, level in channels]
-    return np.asarray(reduce(cv2.max, gaps), np.uint8)
+    table = np.abs(np.arange(256)[:, None, None] - np.asarray(colour, int)).astype(np.uint8)
+    gaps = np.asarray(cv2.LUT(colours, table), np.uint8)
+    return gaps if gaps.ndim == 2 else np.asarray(reduce(cv2.max, cv2.split(gaps)), np.uint8)
 
 
 def steps(values: Pixels) -> Pixels:

@@ -76,12 +76,13 @@ def _off_sheet(shape: Region, colours: Pixels, gaps: Pixels) -> Region:
     size = regions.quadrilateral_area(shape)
     if not 0 < size < 2 * area(shape):
         return shape
-    sheet, paper = filled(shape), np.median(colours[shape][::64], axis=0)
-    is_paper = paper.min() > 160 and np.ptp(paper) < FAINT
-    drawing = upper(distance(colours, paper), eroded(sheet, 4))
-    if is_paper and drawing.any() and np.median(gaps[drawing]) > FAINT:
-        return drawing
-    is_page = size > 0.9 * shape.size or (is_paper and area(sheet) > 0.8 * size)
+    paper = np.median(colours[shape][::64], axis=0)
+    is_page = size > 0.9 * shape.size
+    if paper.min() > 160 and np.ptp(paper) < FAINT:
+        drawing = upper(distance(colours, paper), eroded(sheet := filled(shape), 4))
+        if drawing.any() and np.median(gaps[drawing]) > FAINT:
+            return drawing
+        is_page = is_page or area(sheet) > 0.8 * size
     if is_page and area(shape) < 0.99 * size:
         raise _unsure("could be a rectangle with holes or a picture in a frame")
     return shape
