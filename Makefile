@@ -4,9 +4,9 @@ BIN := .venv/bin
 .PHONY: demo test gallery
 
 demo: .venv/base
-	$(BIN)/trompe build slant --out data
+	$(BIN)/trompe build slant IN_photo --set IN_photo.limit=96 --out data
 	$(BIN)/python -c 'from datasets import load_dataset; \
-	rows = load_dataset("data", "slant", split="test"); print(rows, rows[0], sep="\n")'
+	print(*(load_dataset("data", name, split="test") for name in ("slant", "IN_photo")), sep="\n")'
 
 test: .venv/everything
 	$(BIN)/ruff check
@@ -20,6 +20,8 @@ gallery: .venv/base
 	$(BIN)/trompe preview docs/gallery/textures.toml --limit 18 --out docs/gallery/textures.png
 	$(BIN)/trompe preview docs/gallery/surfaces.toml --limit 2 --out docs/gallery/surfaces.png
 	$(BIN)/trompe preview docs/gallery/cues.toml --limit 2 --out docs/gallery/cues.png
+	$(BIN)/trompe preview IN_photo --set signal=0.75 --seed 3 --limit 12 --out docs/gallery/photo.png
+	$(BIN)/trompe preview IN_plate IN_orientation IN_contour --limit 6 --out docs/gallery/recipes.png
 	$(BIN)/trompe preview docs/gallery/illusions.toml --limit 6 --out docs/gallery/illusions.png
 
 .venv/base: pyproject.toml | $(BIN)/python
