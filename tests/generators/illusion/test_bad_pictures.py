@@ -80,7 +80,7 @@ def test_a_row_out_of_tries_fails_by_id_or_is_dropped_until_it_gets_more(tmp_pat
 def test_fewer_tries_do_not_keep_a_row_that_needed_more(tmp_path, spoil):
     spoil[1].append("NaN")
     build(tmp_path, **FEW)
-    with pytest.raises(InputError, match="drop 1 finished row"):
+    with pytest.raises(InputError, match="delete 1 finished row"):
         build(tmp_path, tries=1, **FEW)
 
 
