@@ -113,6 +113,11 @@ class Generator(Settings):
         return set()
 
     @classmethod
+    def upgraded(cls, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+        """A stored dataset's settings, with what it takes for this release to draw its rows."""
+        return settings
+
+    @classmethod
     def card_facts(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """What the template of its card needs to know, beyond a manifest's settings."""
         return {}

@@ -33,6 +33,8 @@ class Draft:
     def __post_init__(self) -> None:
         if not re.fullmatch(NAME, self.name):
             raise self.error("a subset's name is up to 64 ASCII letters, digits, _ and -")
+        if self.record:
+            self.base = self.generator.upgraded(self.base, self.record.recipe.seed)
         self.table = {}
         self.update(self.base)
         self.base = dict(self.table)

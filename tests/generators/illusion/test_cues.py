@@ -39,8 +39,7 @@ def test_visibility_rises_with_the_signal_and_needs_the_right_mask(preset):
     assert means == sorted(means) and means[-1] > 0.7 > means[0]
     plain = drawn(preset, 1.0)
     wrong = [
-        generator.recipe.visibility(row["image"], other["mask"])
-        for row, other in pairwise(plain)
+        generator.recipe.visibility(row["image"], other["mask"]) for row, other in pairwise(plain)
     ]
     assert np.mean(np.abs(wrong)) < 0.15
 

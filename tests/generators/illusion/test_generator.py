@@ -1,5 +1,7 @@
 import re
 from collections import Counter
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +118,35 @@ def test_the_textured_recipe_fills_figure_and_ground_and_names_the_scene_after_t
             < np.abs(down[ground[1:] & ground[:-1]]).max()
         )
         assert np.abs(across[ground[:, 1:] & ground[:, :-1]]).max() <= 1
+
+
+def test_a_stream_shows_no_test_mask_whatever_its_seed(tmp_path):
+    settings = {"train": 0.75, "scenes": "Ocean", "scales": 1.0}
+    build(tmp_path, seed=3, **settings)
+    test = set(load_dataset(str(tmp_path), "IN", split="test")["mask_id"])
+    from_preset = trompe.stream("IN", seed=5, recipe="silhouette", size=32, **settings)
+    for stream in (trompe.stream(tmp_path, seed=9), from_preset):
+        shown = {row["mask_id"] for row in islice(stream, 96)}
+        assert (len(test), len(shown), test & shown) == (16, 48, set())
+
+
+@pytest.mark.parametrize("split_seed", range(6))
+def test_copies_of_a_mask_share_a_split_even_across_classes(tmp_path, split_seed):
+    for name, sides in {"a/x": 3, "a/x copy": 3, "a/y": 4, "b/y": 4, "b/z": 5, "b/w": 6}.items():
+        polygon(tmp_path / f"{name}.png", sides)
+    plans = subset("IN", masks=tmp_path, train=0.5, split_seed=split_seed).plans()
+    split_of = {row["mask_id"]: split for split, plan in plans.items() for row in plan}
+    assert split_of["a/x"] == split_of["a/x copy"] != split_of["a/y"] == split_of["b/y"]
+    assert {split_of[f"b/{name}"] for name in "yzw"} == {"train", "test"}
+
+
+def test_min_visibility_keeps_textured_figures_that_are_plainly_lighter(tmp_path):
+    recipe = {"kind": "textured", "pairs": [[{"kind": "plaid", "coverage": 0.1}, "blobs"]]}
+    build(tmp_path, masks=FEW["masks"], scales=1.0, size=128, recipe=recipe, min_visibility=0.2)
+    assert [row["visibility"] < -0.2 for row in rows(tmp_path, "IN")] == [True] * 4
+
+
+def test_a_stream_from_a_dataset_that_was_split_by_name_leaves_out_copies_of_test_masks():
+    stored = Path(__file__).parents[2] / "released" / "format-1-splits"
+    shown = {row["mask_id"] for row in islice(trompe.stream(stored, "split", seed=9), 12)}
+    assert shown == {"kite/c", "nut/b"}  # its train split has kite/a too

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from trompe.errors import InputError
 from trompe.generators.base import ID, KEY, Column
 from trompe.generators.hashing import derive_seed, digest
 from trompe.generators.illusion.settings import IllusionSettings
@@ -44,7 +45,7 @@ def plan(
     settings: IllusionSettings, look: str, seed: int, split: str, repeats: int, limit: int | None
 ) -> Plan:
     """`look` is a hash of the settings that decide every row's pixels alike."""
-    masks, labels, recipe = settings.masks, _of_split(settings, seed, split), settings.recipe
+    masks, labels, recipe = settings.masks, _of_split(settings, split), settings.recipe
     rank = {n: at for numbers in settings.labels().values() for at, n in enumerate(numbers, 1)}
     rejections = Counter(settings.reject)
 
@@ -87,15 +88,18 @@ def plan(
     return Plan(factors, trial, repeats=repeats, limit=limit, turns=turns)
 
 
-def _of_split(settings: IllusionSettings, seed: int, split: str) -> dict[str, list[int]]:
-    """Each class's masks for a split. All but test, streams too, take those of train."""
+def _of_split(settings: IllusionSettings, split: str) -> dict[str, list[int]]:
+    """Each class's masks for a split. A stream takes those of train that no test mask equals."""
     if not settings.train:
         return settings.labels()
-    chosen = {}
-    for label, numbers in settings.labels().items():
-        order = sorted(numbers, key=lambda n: derive_seed(seed, "split", settings.masks[n].id))
-        cut = min(max(round(settings.train * len(order)), 1), len(order) - 1)
-        chosen[label] = sorted(order[cut:] if split == "test" else order[:cut])
+    masks, train = settings.masks, settings.train_masks()
+    test = set(range(len(masks))) - train
+    if (own := {"train": train, "test": test}.get(split)) is None:
+        held_out = {masks[number].digest for number in test}
+        own = {number for number in train if masks[number].digest not in held_out}
+    chosen = {label: [n for n in some if n in own] for label, some in settings.labels().items()}
+    if lacking := [label for label, numbers in chosen.items() if not numbers]:
+        raise InputError(f"Every mask of {lacking[0]!r} is a copy of a test mask; add another.")
     return chosen
 
 

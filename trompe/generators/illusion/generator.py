@@ -28,6 +28,7 @@ class Illusion(IllusionSettings):
         return {"train": 1, "test": 1} if self.train else {"test": 1}
 
     def plan(self, seed: int, split: str, repeats: int, limit: int | None = None) -> Plan:
+        is_judged = self.min_visibility is not None
         look = digest(
             self.kind,
             self.drawing_version,
@@ -37,6 +38,7 @@ class Illusion(IllusionSettings):
             self.recipe.look(),
             {role: source.exact for role, source in self.sources().items()},
             self.safety_checker and bool(self.recipe.roles),
+            *(["either sign"] if is_judged and self.recipe.has_either_sign() else []),
         )
         return design.plan(self, look, seed, split, repeats, limit)
 
@@ -58,7 +60,9 @@ class Illusion(IllusionSettings):
         detector = None
         if self.preprocess != "none":
             detector = detectors.Detector(self.preprocess, self._detector_folder())
-        standard = Standard(self.min_visibility, self.tries, self.drop_bad)
+        standard = Standard(
+            self.min_visibility, self.recipe.has_either_sign(), self.tries, self.drop_bad
+        )
         return IllusionRenderer(
             self.masks, self.size, painter, self.recipe.visibility, detector, standard
         )

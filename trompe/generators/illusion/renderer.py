@@ -21,8 +21,13 @@ class Standard:
     """What a picture must meet, and what happens to a row that never does."""
 
     min_visibility: float | None
+    either_sign: bool
     tries: int
     drop: bool
+
+    def is_faint(self, visibility: float) -> bool:
+        strength = abs(visibility) if self.either_sign else visibility
+        return self.min_visibility is not None and strength < self.min_visibility
 
 
 class IllusionRenderer:
@@ -73,14 +78,13 @@ class IllusionRenderer:
             for row, earlier in zip(rows, faults, strict=True)
         ]
         painted = self._painter.paint(rows, [control for control, _ in controls], seeds)
-        least = self._standard.min_visibility
         for row, earlier, (control, boxes), seed, (pixels, fault) in zip(
             rows, faults, controls, seeds, painted, strict=True
         ):
             seen = self._visibility(pixels, control) if boxes else 0.0
             if fault:
                 yield fault
-            elif boxes and least is not None and seen < least:
+            elif boxes and self._standard.is_faint(seen):
                 yield FAINT
             elif earlier.count(LISTED) < row["rejections"]:
                 yield LISTED

@@ -11,12 +11,14 @@ from trompe.generators.illusion.masks import Mask, Polarities, gather_masks
 from trompe.generators.illusion.recipes import RECIPES, AnyRecipe
 from trompe.generators.illusion.recipes.base import Recipe
 from trompe.generators.illusion.scenes import Scene, gather_scenes
+from trompe.generators.illusion.splits import train_masks
 from trompe.generators.illusion.weights import Pinned
 from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
 from trompe.generators.sources import OWN_VAE, Named, Source
 
 RECIPE_KEYS = {key for recipe in RECIPES.values() for key in recipe.takes}
 """The keys that only some recipes take."""
+SPLIT_KEYS = ("split_seed", "split_by")
 
 
 class Sources(Settings):
@@ -41,6 +43,10 @@ class IllusionSettings(Generator):
     placement: Placement = Placement()
     train: float = Field(0.0, ge=0, lt=1)
     """The share of each class's masks that goes to a train split."""
+    split_seed: int = Field(0, ge=0, lt=2**63)
+    """Chooses those masks. It is apart from the seed, so that no other seed shows a test mask."""
+    split_by: Literal["content", "name"] = "content"
+    """By content, copies of a mask share a split."""
     recipe: AnyRecipe
     model: Sources = Sources()
     safety_checker: bool = True
@@ -69,9 +75,8 @@ class IllusionSettings(Generator):
             raise ValueError(
                 f"shapes asks for {self.shapes[-1]} unlike shapes, and masks has {len(labels)}"
             )
-        for label, numbers in labels.items():
-            if self.train and len(numbers) < 2:
-                raise ValueError(f"train needs two masks of every class, and {label!r} has one")
+        if self.train:
+            self.train_masks()
         if self.preprocess == "none" and any(mask.is_photo for mask in self.masks):
             raise ValueError("the masks are photos, so preprocess must name a detector")
         self.recipe.check(self)
@@ -83,6 +88,10 @@ class IllusionSettings(Generator):
         for number, mask in enumerate(self.masks):
             labels.setdefault(mask.label, []).append(number)
         return labels
+
+    def train_masks(self) -> set[int]:
+        """The positions of the masks of the train split. Raises ValueError if a class has none."""
+        return train_masks(self.masks, self.labels(), self.train, self.split_seed, self.split_by)
 
     def sources(self) -> dict[str, Source]:
         """The models that these settings use, by role."""
@@ -102,15 +111,24 @@ class IllusionSettings(Generator):
 
     def expanded(self) -> tuple[dict[str, Any], list[Asset]]:
         table, assets = super().expanded()
-        foreign = RECIPE_KEYS - self.recipe.takes.keys()
-        return {key: value for key, value in table.items() if key not in foreign}, assets
+        idle = RECIPE_KEYS - self.recipe.takes.keys() | set(() if self.train else SPLIT_KEYS)
+        return {key: value for key, value in table.items() if key not in idle}, assets
+
+    @classmethod
+    def upgraded(cls, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+        if settings.get("train"):  # up to 0.2.0, the seed and the masks' names decided the splits
+            settings = {"split_seed": seed, "split_by": "name"} | settings
+        return recipe.upgraded(settings) if (recipe := recipe_of(settings)) else settings
 
     @classmethod
     def unused_keys(cls, table: dict[str, Any]) -> dict[str, str]:
         if not (recipe := recipe_of(table)):
             return {}
         unused = [*sorted(RECIPE_KEYS - recipe.takes.keys()), *recipe.ignores]
-        return dict.fromkeys(unused, f"the recipe {as_table(table['recipe'])['kind']}")
+        users = dict.fromkeys(unused, f"the recipe {as_table(table['recipe'])['kind']}")
+        return users | dict.fromkeys(
+            () if table.get("train") else SPLIT_KEYS, "a subset without train"
+        )
 
     @classmethod
     def outdated_keys(cls, base: dict[str, Any], table: dict[str, Any]) -> set[str]:

@@ -126,6 +126,15 @@ class Recipe(Settings):
     def fetch(self, setup: Setup) -> None:
         """Downloads what this machine lacks of its models."""
 
+    @classmethod
+    def upgraded(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """A stored subset's settings, with what it takes for this release to draw its rows."""
+        return settings
+
+    def has_either_sign(self) -> bool:
+        """Whether a negative visibility shows the shape as plainly as a positive one."""
+        return False
+
     def look(self) -> object:
         """Its settings that decide every row's pixels alike, as JSON values."""
         return self.model_dump(exclude_defaults=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import cv2
 import numpy as np
@@ -40,6 +40,8 @@ class Textured(PublishedDesign):
     """Figure, then ground."""
     width: float = Field(6.0, ge=0.5, le=20)
     """Of the frame, in the textures' unit of length. More makes them finer."""
+    either_sign: bool = True
+    """Whether min_visibility also passes a figure that came out lighter than its ground."""
 
     about: ClassVar[str] = (
         "**Shapes made of textures.** Figure and ground are filled with two procedural textures, "
@@ -81,8 +83,17 @@ class Textured(PublishedDesign):
     def backdrop(self, scene: Scene) -> object:
         return [texture.look() for texture in self.by_name[scene.name]]
 
+    @classmethod
+    def upgraded(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if "min_visibility" not in settings:
+            return settings
+        return settings | {"recipe": {"either_sign": False} | settings["recipe"]}  # up to 0.2.0
+
+    def has_either_sign(self) -> bool:
+        return self.either_sign
+
     def look(self) -> object:
-        return self.model_dump(exclude={"pairs"}, exclude_defaults=True)
+        return self.model_dump(exclude={"pairs", "either_sign"}, exclude_defaults=True)
 
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
         view, easel = self.view(), Easel(setup.size, gpu)

@@ -35,11 +35,13 @@ REFINING_COSTS = Costs(height=0.0, reuse=300.0, seam=60.0)
 SOFT = np.array([1, 3, 6, 8, 8, 6, 3, 1], np.int32)
 SHARP = np.array([1, 2, 12, 40, 40, 12, 2, 1], np.int32)
 
-SHARE = 0.72
+SHARE = 0.6
 """Of the signal, that the patches aim for. Shading adds the rest, and fills gaps in the outline."""
-FILL = 0.5
+FILL = 0.8
 """How hard the inside of the shape is nudged, beside its outline."""
-FILL_CONTRAST = 1.5
+FILL_CONTRAST = 2.2
+TEXTURE = 1.0
+DARKEST = 6
 DRIFT = 0.6
 """How much of a drift from the scene's mean brightness each round undoes."""
 
@@ -78,7 +80,8 @@ class Nudge:
         self._full = float(band(source[..., 0]).std() / (target.band.std() + 1e-6))
         self._strength, self._mean = signal, float(source[..., 0].mean())
         # Pushed beyond these, a shape would be made of the one darkest spot, over and over.
-        self._darkest, self._lightest = np.percentile(source[..., 0], [6, 94])
+        self._darkest, self._lightest = np.percentile(source[..., 0], [DARKEST, 94])
+        self._texture = float(np.percentile(source[..., 3], 60))
 
     def apply(self, picture: Pixels) -> None:
         side, luminance = len(picture), picture[..., 0].astype(np.float64)
@@ -91,6 +94,10 @@ class Nudge:
         push += DRIFT * (self._mean - luminance.mean())
         limits = np.minimum(luminance, self._darkest), np.maximum(luminance, self._lightest)
         picture[..., 0] = np.clip(luminance + push, *limits) + 0.4999
+        # Dark patches tend to be plain, and a shape made of them alone would be a silhouette.
+        texture = picture[..., 3].astype(np.float64)
+        lacking = np.maximum(self._texture - blurred(texture, side / 20), 0)
+        picture[..., 3] = np.minimum(texture + TEXTURE * lacking * (1 - self._target.at(side)), 255)
 
 
 def stitch(source: Pixels, field: Field) -> tuple[NDArray[np.float32], Pixels]:

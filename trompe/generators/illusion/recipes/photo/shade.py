@@ -16,7 +16,7 @@ from scipy.optimize import brentq
 
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.photo.target import Target, shrunk
-from trompe.generators.illusion.visibility import Map, blurred
+from trompe.generators.illusion.visibility import Map, band, blurred
 
 SIDE = 96
 """Of the maps on which shading is worked out."""
@@ -25,8 +25,10 @@ PLAIN = 6.0
 STIFFNESS = (150.0, 4.0, 0.0)
 """The later ones serve only if the picture can't reach its signal with the first."""
 AMOUNTS = np.arange(-1.5, 3.01, 0.25)
-WASH = 0.0
+WASH = 0.5
 """Light so broad that it has no outline. It helps the shape to hold together."""
+MIN_CONTRAST, MAX_BOOST = 16.0, 1.0
+"""A flat scene is given more contrast, or the same visibility would be a far fainter shape."""
 MARGIN = 20
 """Grey levels beyond black and white, so that those can be shaded too."""
 TOLERANCE = 0.03
@@ -45,9 +47,17 @@ def shade(picture: NDArray[np.float32], variation: Pixels, target: Target, signa
     odds = np.log((luminance + MARGIN) / (255 + MARGIN - luminance))
     layers = np.dstack([small, shadow, blurred(odds, 0.8) - blurred(odds, 8)])
     wash = WASH * signal * (blurred(lightness, SIDE / 16) - lightness.mean())
+    boost = min(max(MIN_CONTRAST / (band(luminance).std() + 1e-6) - 1, 0), MAX_BOOST)
     for stiffness in STIFFNESS:
         smooth = _smoothed(layers, stiffness * plainness)
-        gain, reached = _solved(smooth[..., 0], wash, smooth[..., 3], smooth[..., 4], target, signal)
+        gain, reached = _solved(
+            smooth[..., 0],
+            wash + boost * smooth[..., 4],
+            smooth[..., 3],
+            smooth[..., 4],
+            target,
+            signal,
+        )
         if reached > min(signal, REACHABLE) - TOLERANCE:
             break
 
