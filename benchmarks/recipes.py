@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from datasets import load_dataset
 
 import trompe
 from trompe.cli import main as command
@@ -21,7 +22,7 @@ from trompe.spec import read_spec
 
 MAX_MILLISECONDS = {"IN_photo": 250, "IN_plate": 20, "IN_orientation": 20, "IN_contour": 20}
 MAX_CORRELATION = 0.1
-PUBLISHED_SIGNALS = [0.6, 0.7]
+SIGNALS = [0.6, 0.7, 0.8]
 
 
 def speed(_):
@@ -64,8 +65,11 @@ def siglip(options):
     """The published effect: the scene is named, until shrinking the image reveals the shape."""
     with tempfile.TemporaryDirectory() as folder:
         data, run = f"{folder}/data", Path(folder, "run")
-        settings = {"scenes": options.scenes, "signal": PUBLISHED_SIGNALS}
-        trompe.build("IN_photo", out=data, seed=options.seed, limit=384, **settings)
+        settings = {"scenes": options.scenes, "signal": SIGNALS}
+        trompe.build("IN_photo", out=data, seed=options.seed, limit=768, **settings)
+        rows = load_dataset(data, "IN_photo", split="test")
+        misses = np.abs(np.subtract(rows["visibility"], rows["signal"]))
+        print(f"Visibility is {misses.mean():.3f} from the signal, and {misses.max():.3f} at most")
         model = "--model=clip:google/siglip-base-patch16-224"
         command(["eval", data, "IN_photo", model, "--view=plain,shrink:32", f"--out={run}"])
         for condition in json.loads((run / "metrics.json").read_text())["conditions"]:
@@ -73,7 +77,9 @@ def siglip(options):
                 if row["factor"] in ("signal", "scene"):
                     recalls = f"shape {row['shape_recall']:.0%}, scene {row['scene_recall']:.0%}"
                     print(f"{condition['view']}, {row['factor']} {row['level']}: {recalls}")
-    print("Targets: plain, shape at most 25% and scene at least 70%; shrunk, 25 points more.")
+    print(
+        "Targets at 0.7: plain, shape at most 25% and scene at least 70%; shrunk, 25 points more."
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.photo.crop import Crop
 from trompe.generators.illusion.recipes.photo.patches import PATCH, Costs, Field, search, vote
-from trompe.generators.illusion.recipes.photo.target import Target
+from trompe.generators.illusion.recipes.photo.target import Target, edges_of
 from trompe.generators.illusion.visibility import band, blurred
 
 
@@ -35,13 +35,16 @@ REFINING_COSTS = Costs(height=0.0, reuse=300.0, seam=60.0)
 SOFT = np.array([1, 3, 6, 8, 8, 6, 3, 1], np.int32)
 SHARP = np.array([1, 2, 12, 40, 40, 12, 2, 1], np.int32)
 
-SHARE = 0.6
+SHARE = 0.66
 """Of the signal, that the patches aim for. Shading adds the rest, and fills gaps in the outline."""
-FILL = 0.8
+MAX_STEP = 220
+"""Grey levels between figure and ground at signal 1."""
+CALM_FROM = 1.0
+"""The strength beyond which the scene's other edges are moved away too."""
+FILL = 0.9
 """How hard the inside of the shape is nudged, beside its outline."""
-FILL_CONTRAST = 2.2
-TEXTURE = 1.0
-DARKEST = 6
+FILL_CONTRAST = 3.0
+"""The contrast that the inside aims for, as a multiple of the outline's."""
 DRIFT = 0.6
 """How much of a drift from the scene's mean brightness each round undoes."""
 
@@ -80,16 +83,18 @@ class Nudge:
         self._full = float(band(source[..., 0]).std() / (target.band.std() + 1e-6))
         self._strength, self._mean = signal, float(source[..., 0].mean())
         # Pushed beyond these, a shape would be made of the one darkest spot, over and over.
-        self._darkest, self._lightest = np.percentile(source[..., 0], [DARKEST, 94])
+        self._darkest, self._lightest = np.percentile(source[..., 0], [7, 95])
         self._texture = float(np.percentile(source[..., 3], 60))
 
     def apply(self, picture: Pixels) -> None:
         side, luminance = len(picture), picture[..., 0].astype(np.float64)
         short = SHARE * self._signal - self._target.visibility(luminance)
         self._strength = min(max(self._strength * (1 + short), 0.02), 3)
-        contrast = self._strength * self._full
-        inside = FILL_CONTRAST * contrast * self._target.at(side) - luminance
-        push = self._target.shortfall(luminance, contrast)
+        contrast, limit = self._strength * self._full, MAX_STEP * self._signal
+        inside = min(FILL_CONTRAST * contrast, limit) * self._target.at(side) - luminance
+        push = self._target.shortfall(luminance, min(contrast, limit))
+        calming = min(max(self._strength - CALM_FROM, 0), 0.6) * self._signal
+        push += calming * edges_of(min(contrast, limit) * self._target.at(side) - luminance)
         push += FILL * self._signal * blurred(inside - inside.mean(), side / 10)
         push += DRIFT * (self._mean - luminance.mean())
         limits = np.minimum(luminance, self._darkest), np.maximum(luminance, self._lightest)
@@ -97,7 +102,7 @@ class Nudge:
         # Dark patches tend to be plain, and a shape made of them alone would be a silhouette.
         texture = picture[..., 3].astype(np.float64)
         lacking = np.maximum(self._texture - blurred(texture, side / 20), 0)
-        picture[..., 3] = np.minimum(texture + TEXTURE * lacking * (1 - self._target.at(side)), 255)
+        picture[..., 3] = np.minimum(texture + lacking * (1 - self._target.at(side)), 255)
 
 
 def stitch(source: Pixels, field: Field) -> tuple[NDArray[np.float32], Pixels]:

@@ -6,7 +6,7 @@ were plain. That also wipes out blotches that rearranging left there.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from scipy.optimize import brentq
 
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.photo.target import Target, shrunk
-from trompe.generators.illusion.visibility import Map, band, blurred
+from trompe.generators.illusion.visibility import Map, blurred
 
 SIDE = 96
 """Of the maps on which shading is worked out."""
@@ -24,12 +24,15 @@ PLAIN = 6.0
 """Patches that vary less than this are like a sky."""
 STIFFNESS = (150.0, 4.0, 0.0)
 """The later ones serve only if the picture can't reach its signal with the first."""
-AMOUNTS = np.arange(-1.5, 3.01, 0.25)
-WASH = 0.5
-"""Light so broad that it has no outline. It helps the shape to hold together."""
-MIN_CONTRAST, MAX_BOOST = 16.0, 1.0
-"""A flat scene is given more contrast, or the same visibility would be a far fainter shape."""
-MARGIN = 20
+AMOUNTS = np.arange(-2, 6.01, 0.5)
+MIN_SHADOW = 0.7
+"""At signal 1."""
+MAX_STEP = 130
+"""Grey levels between figure and ground at signal 1, beyond which shadow adds little."""
+DARKEST = 26
+"""Shadow goes no lower, and keeps most of the detail, so the scene still shows in the shape."""
+MAX_BOOST, MAX_CALMING = 0.7, 0.7
+MARGIN = 14
 """Grey levels beyond black and white, so that those can be shaded too."""
 TOLERANCE = 0.03
 REACHABLE = 0.9
@@ -39,25 +42,19 @@ REACHABLE = 0.9
 def shade(picture: NDArray[np.float32], variation: Pixels, target: Target, signal: float) -> Pixels:
     """The picture, which is in YCrCb, shaded and in RGB."""
     small = shrunk(picture, SIDE).astype(np.float64)
-    plainness = 1 / (1 + (shrunk(variation.astype(np.float64), SIDE) / PLAIN) ** 4)
+    plainness = 1 / (1 + (shrunk(variation.astype(np.float64), SIDE) / PLAIN) ** 8)
     lightness, luminance = target.at(SIDE), np.clip(small[..., 0], 0, 255)
-    contrast = max(2 * float(luminance.std()), 1)
-    shadow = blurred(lightness, 0.6) - lightness.mean()
-    shadow += 0.3 * target.shortfall(luminance, contrast) / contrast
+    shadow = blurred(lightness, 0.9)
     odds = np.log((luminance + MARGIN) / (255 + MARGIN - luminance))
-    layers = np.dstack([small, shadow, blurred(odds, 0.8) - blurred(odds, 8)])
-    wash = WASH * signal * (blurred(lightness, SIDE / 16) - lightness.mean())
-    boost = min(max(MIN_CONTRAST / (band(luminance).std() + 1e-6) - 1, 0), MAX_BOOST)
+    scene = odds - target.step(odds) * lightness
+    layers = np.dstack([small, shadow - shadow.mean(), scene - blurred(scene, 5)])
+    # A unit of shadow is about 60 grey levels.
+    least = MIN_SHADOW * signal**2
+    most = least + 0.1 + max(MAX_STEP * signal - target.step(luminance), 0) / 60
     for stiffness in STIFFNESS:
         smooth = _smoothed(layers, stiffness * plainness)
-        gain, reached = _solved(
-            smooth[..., 0],
-            wash + boost * smooth[..., 4],
-            smooth[..., 3],
-            smooth[..., 4],
-            target,
-            signal,
-        )
+        lighting = Lighting(smooth[..., 3], smooth[..., 4], least, most)
+        gain, reached = _solved(np.clip(smooth[..., 0], 0, 255), lighting, target, signal)
         if reached > min(signal, REACHABLE) - TOLERANCE:
             break
 
@@ -65,30 +62,52 @@ def shade(picture: NDArray[np.float32], variation: Pixels, target: Target, signa
         return cv2.resize(np.float32(values), picture.shape[:2], interpolation=cv2.INTER_CUBIC)  # type: ignore[call-overload, no-any-return]
 
     grey, *chroma = cv2.split(picture + enlarged(smooth[..., :3] - small))
-    grey = np.clip(grey, 0, 255)
-    lit = _lit(grey, enlarged(gain))
-    saturation = np.minimum((lit + MARGIN) / (grey + MARGIN), 1.15)
-    channels = [lit, *((channel - 128) * saturation + 128 for channel in chroma)]
+    tone = np.clip(blurred(grey, len(grey) / 170), 0, 255)
+    lit = _lit(tone, enlarged(gain))
+    change = (lit + MARGIN) / (tone + MARGIN)
+    detail, saturation = (grey - tone) * np.clip(change, 0.6, 1.1), np.minimum(change, 1.15)
+    channels = [lit + detail, *((channel - 128) * saturation + 128 for channel in chroma)]
     rounded = cv2.merge([cv2.convertScaleAbs(np.maximum(channel, 0)) for channel in channels])
     return np.asarray(cv2.cvtColor(rounded, cv2.COLOR_YCrCb2RGB), np.uint8)
 
 
-def _solved(
-    luminance: Map, wash: Map, shadow: Map, clutter: Map, target: Target, signal: float
-) -> tuple[Map, float]:
-    """The gain at each pixel that gives the signal, or comes nearest, and its visibility."""
-    luminance = np.clip(luminance, 0, 255)
+class Lighting(NamedTuple):
+    """Visibility can be changed by the shadow's depth, or by the contrast of the scene around it.
 
-    def gain(amount: float) -> Map:
-        # A deep shadow would turn black, so beyond some depth the scene is calmed as well.
-        calming = 0.75 * min(max((amount - 0.7) / 2, 0), 1)
-        return np.asarray(np.exp(wash + amount * shadow - calming * clutter))
+    The depth is kept from `least` to `most` where it can be. A fainter shadow would lose the
+    shape's details in a calm scene, and a deeper one would be a silhouette in a busy scene.
+    """
+
+    shadow: Map
+    clutter: Map
+    """The scene's own changes of tone. Both maps are logarithms of a gain."""
+    least: float
+    most: float
+
+    def gain(self, amount: float) -> Map:
+        """The higher the amount, the higher the visibility."""
+        knots = [
+            self.least - 2,
+            self.least - 1,
+            self.least,
+            self.most,
+            self.most + 1.5,
+            self.most + 4,
+        ]
+        depth = [-1, self.least, self.least, self.most, self.most + 0.6, self.most + 2]
+        contrast = np.interp(amount, knots, [MAX_BOOST] * 2 + [0] * 2 + [-MAX_CALMING] * 2)
+        shadow = np.interp(amount, knots, depth) * self.shadow
+        return np.asarray(np.exp(shadow + contrast * self.clutter))
+
+
+def _solved(luminance: Map, lighting: Lighting, target: Target, signal: float) -> tuple[Map, float]:
+    """The gain at each pixel that gives the signal, or comes nearest, and its visibility."""
 
     def excess(amount: float) -> float:
-        return target.visibility(np.clip(_lit(luminance, gain(amount)), 0, 255)) - signal
+        return target.visibility(_lit(luminance, lighting.gain(amount))) - signal
 
     amount = _first_root(excess)
-    return gain(amount), signal + excess(amount)
+    return lighting.gain(amount), signal + excess(amount)
 
 
 def _first_root(excess: Callable[[float], float]) -> float:
@@ -104,7 +123,8 @@ def _first_root(excess: Callable[[float], float]) -> float:
 def _lit(grey: NDArray[Any], gain: NDArray[Any]) -> NDArray[Any]:
     """Multiplies the odds of light to dark, which unlike the level itself seldom clips."""
     light = (grey + MARGIN) * gain
-    return (255 + 2 * MARGIN) * light / (light + 255 + MARGIN - grey) - MARGIN  # type: ignore[no-any-return]
+    lit = (255 + 2 * MARGIN) * light / (light + 255 + MARGIN - grey) - MARGIN
+    return np.asarray(np.clip(lit, np.minimum(grey, DARKEST), 255))
 
 
 def _smoothed(layers: Map, stiffness: Map) -> Map:

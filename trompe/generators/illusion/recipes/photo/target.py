@@ -40,6 +40,12 @@ class Target:
     def visibility(self, luminance: Map) -> float:
         return correlation(band(luminance), self.band)
 
+    def step(self, luminance: Map) -> float:
+        """How many grey levels the ground is lighter than the figure."""
+        lightness = self.at(len(luminance))
+        centred = lightness - lightness.mean()
+        return float((centred * luminance).mean() / (centred.var() + 1e-9))
+
     def shortfall(self, luminance: Map, contrast: float) -> Map:
         """What to add for the whole outline to have a step of `contrast` grey levels.
 
@@ -48,10 +54,10 @@ class Target:
         """
         side = len(luminance)
         if side not in self._outlines:
-            edges = _edges(self.at(side))
+            edges = edges_of(self.at(side))
             self._outlines[side] = edges, blurred(edges**2, side / 20) + 1e-4
         edges, energy = self._outlines[side]
-        step = blurred(_edges(luminance) * edges, side / 20) / energy
+        step = blurred(edges_of(luminance) * edges, side / 20) / energy
         return np.asarray(np.clip(contrast - step, -0.3 * contrast, 2 * contrast) * edges)
 
 
@@ -61,5 +67,6 @@ def shrunk(values: NDArray[Any], side: int) -> NDArray[Any]:
     return cv2.resize(values, (side, side), interpolation=method)
 
 
-def _edges(values: Map) -> Map:
+def edges_of(values: Map) -> Map:
+    """What varies at the scale of a shape's outline."""
     return np.asarray(blurred(values, len(values) / 90) - blurred(values, len(values) / 12))
