@@ -14,7 +14,7 @@ from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.photo.crop import Crop
 from trompe.generators.illusion.recipes.photo.patches import PATCH, Costs, Field, search, vote
 from trompe.generators.illusion.recipes.photo.target import Target, edges_of
-from trompe.generators.illusion.visibility import band, blurred
+from trompe.generators.illusion.visibility import Map, band, blurred
 
 
 class Level(NamedTuple):
@@ -79,30 +79,37 @@ class Nudge:
 
     def __init__(self, source: Pixels, target: Target, signal: float) -> None:
         self._target, self._signal = target, signal
+        luminance = source[..., 0].astype(np.float64)
         # At this contrast the target would be as strong as all that is in the scene.
-        self._full = float(band(source[..., 0]).std() / (target.band.std() + 1e-6))
-        self._strength, self._mean = signal, float(source[..., 0].mean())
+        self._full = float(band(luminance).std() / (target.band.std() + 1e-6))
+        self._strength, self._mean = signal, float(luminance.mean())
         # Pushed beyond these, a shape would be made of the one darkest spot, over and over.
-        self._darkest, self._lightest = np.percentile(source[..., 0], [7, 95])
+        self._darkest, self._lightest = np.percentile(luminance, [7, 95])
         self._texture = float(np.percentile(source[..., 3], 60))
 
     def apply(self, picture: Pixels) -> None:
         side, luminance = len(picture), picture[..., 0].astype(np.float64)
+        lightness = self._target.at(side)
         short = SHARE * self._signal - self._target.visibility(luminance)
         self._strength = min(max(self._strength * (1 + short), 0.02), 3)
         contrast, limit = self._strength * self._full, MAX_STEP * self._signal
-        inside = min(FILL_CONTRAST * contrast, limit) * self._target.at(side) - luminance
+        inside = min(FILL_CONTRAST * contrast, limit) * lightness - luminance
         push = self._target.shortfall(luminance, min(contrast, limit))
         calming = min(max(self._strength - CALM_FROM, 0), 0.6) * self._signal
-        push += calming * edges_of(min(contrast, limit) * self._target.at(side) - luminance)
+        push += calming * edges_of(min(contrast, limit) * lightness - luminance)
         push += FILL * self._signal * blurred(inside - inside.mean(), side / 10)
         push += DRIFT * (self._mean - luminance.mean())
         limits = np.minimum(luminance, self._darkest), np.maximum(luminance, self._lightest)
-        picture[..., 0] = np.clip(luminance + push, *limits) + 0.4999
+        picture[..., 0] = _rounded(np.clip(luminance + push, *limits))
         # Dark patches tend to be plain, and a shape made of them alone would be a silhouette.
         texture = picture[..., 3].astype(np.float64)
         lacking = np.maximum(self._texture - blurred(texture, side / 20), 0)
-        picture[..., 3] = np.minimum(texture + lacking * (1 - self._target.at(side)), 255)
+        picture[..., 3] = _rounded(texture + lacking * (1 - lightness))
+
+
+def _rounded(levels: Map) -> Pixels:
+    """The threshold is off the half, where values often fall and their last bit would decide."""
+    return (levels + 0.4999).clip(0, 255).astype(np.uint8)
 
 
 def stitch(source: Pixels, field: Field) -> tuple[NDArray[np.float32], Pixels]:

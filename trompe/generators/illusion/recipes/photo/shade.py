@@ -59,7 +59,8 @@ def shade(picture: NDArray[np.float32], variation: Pixels, target: Target, signa
             break
 
     def enlarged(values: Map) -> NDArray[Any]:
-        return cv2.resize(np.float32(values), picture.shape[:2], interpolation=cv2.INTER_CUBIC)  # type: ignore[call-overload, no-any-return]
+        size = picture.shape[:2]
+        return cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
 
     grey, *chroma = cv2.split(picture + enlarged(smooth[..., :3] - small))
     tone = np.clip(blurred(grey, len(grey) / 170), 0, 255)
@@ -86,18 +87,18 @@ class Lighting(NamedTuple):
 
     def gain(self, amount: float) -> Map:
         """The higher the amount, the higher the visibility."""
-        knots = [
-            self.least - 2,
-            self.least - 1,
-            self.least,
-            self.most,
-            self.most + 1.5,
-            self.most + 4,
-        ]
-        depth = [-1, self.least, self.least, self.most, self.most + 0.6, self.most + 2]
-        contrast = np.interp(amount, knots, [MAX_BOOST] * 2 + [0] * 2 + [-MAX_CALMING] * 2)
-        shadow = np.interp(amount, knots, depth) * self.shadow
-        return np.asarray(np.exp(shadow + contrast * self.clutter))
+        least, most = self.least, self.most
+        amounts, depths, contrasts = zip(
+            (least - 2, -1, MAX_BOOST),
+            (least - 1, least, MAX_BOOST),
+            (least, least, 0),
+            (most, most, 0),
+            (most + 1.5, most + 0.6, -MAX_CALMING),
+            (most + 4, most + 2, -MAX_CALMING),
+            strict=True,
+        )
+        depth, contrast = (np.interp(amount, amounts, values) for values in (depths, contrasts))
+        return np.asarray(np.exp(depth * self.shadow + contrast * self.clutter))
 
 
 def _solved(luminance: Map, lighting: Lighting, target: Target, signal: float) -> tuple[Map, float]:
