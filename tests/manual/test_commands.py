@@ -20,6 +20,7 @@ from tests.manual.pages import PAGES, blocks, lines
 from tests.service.server import Server, polygon
 from trompe.cli import command_line, main
 from trompe.evaluation.study.key import Key
+from trompe.generators.illusion.photographs import SHIPPED
 
 hub = samples.hub
 
@@ -27,7 +28,7 @@ TOKEN = "a-token-that-only-tests-use"
 SMALL = ["--limit=200", "--set=size=32", "--workers=0"]
 BRIEF = ["--limit=4", "--train-limit=16"]
 LESS = {
-    "eval": ["--limit=4", "--max-tokens=2"],
+    "eval": ["--limit=4"],
     "probe": [*BRIEF, "--max-tokens=2"],
     "finetune": [*BRIEF, "--max-tokens=2", "--steps=2"],
     "ablate": [*BRIEF, "--max-tokens=2"],
@@ -56,6 +57,8 @@ def given(tmp_path_factory):
     main(["eval", f"{folder}/data", "IN", "--model=baseline:list", f"--out={folder}/runs/qwen"])
     (folder / "masks").mkdir()
     (folder / "masks/kite.png").write_bytes(polygon(4))
+    (folder / "my_photos").mkdir()
+    shutil.copy(SHIPPED / "pagoda.jpg", folder / "my_photos")
     (folder / "scenes.txt").write_text("a coral reef\n")
     (folder / "consent.txt").write_text("I agree.\n")
     return folder
@@ -113,7 +116,8 @@ class Reader:
 
     def _for_eval(self, words):
         is_served = any(word.startswith("openai:") for word in words)
-        return [f"--base-url={self._endpoint.url}"] * is_served
+        writes = is_served or any(word.startswith("hf:") for word in words)
+        return [f"--base-url={self._endpoint.url}"] * is_served + ["--max-tokens=2"] * writes
 
     def _for_probe(self, words):
         return ["--set=steps=1"] * ("autoencoder" in words)
