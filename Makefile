@@ -20,7 +20,7 @@ gallery: .venv/base
 	$(BIN)/trompe preview docs/gallery/textures.toml --limit 18 --out docs/gallery/textures.png
 	$(BIN)/trompe preview docs/gallery/surfaces.toml --limit 2 --out docs/gallery/surfaces.png
 	$(BIN)/trompe preview docs/gallery/cues.toml --limit 2 --out docs/gallery/cues.png
-	$(BIN)/trompe preview IN_photo --set signal=0.75 --seed 3 --limit 12 --out docs/gallery/photo.png
+	$(BIN)/trompe preview IN_photo --set signal=0.75 --seed 4 --limit 12 --out docs/gallery/photo.png
 	$(BIN)/trompe preview IN_plate IN_orientation IN_contour --limit 6 --out docs/gallery/recipes.png
 	$(BIN)/trompe preview docs/gallery/illusions.toml --limit 6 --out docs/gallery/illusions.png
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from trompe.api import build, export, load, push, stream, verify
 
 __all__ = ["InputError", "TrompeError", "build", "export", "load", "push", "stream", "verify"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from tests import small
 from tests.evaluation.study.participant import chromium, needs_chromium
 from tests.service.server import TOKEN, polygon
 from trompe import presets
+from trompe.generators.illusion.photographs import SHIPPED
 
 LABEL = "<b>star"
 PROMPT = '<img src=x onerror="document.title=1"> reef'
@@ -138,3 +139,23 @@ def test_the_list_leads_to_a_gallery_that_turns_pages_and_subsets(visit, built):
 
 def test_the_api_docs_need_no_other_host(visit):
     expect(visit("/docs").locator('[data-path="/api/preview"]')).to_be_visible()
+
+
+def test_a_member_hides_shapes_in_their_own_photograph_with_controls(visit):
+    page = visit("/")
+    page.locator("#presets [value=IN_photo]").check()
+    expect(page.locator("#count")).to_have_text("1,920 rows", timeout=60_000)
+    setting(page, "scenes", ".chip button").click()
+    photo = (SHIPPED / "pagoda.jpg").read_bytes()
+    file = {"name": "temple.jpg", "mimeType": "image/jpeg", "buffer": photo}
+    setting(page, "scenes", "[type=file]").set_input_files(file)
+    for key, value in {"size": "128", "signal": "0, 0.7", "limit": "6"}.items():
+        setting(page, key).fill(value)
+    expect(page.locator("#count")).to_have_text("6 rows", timeout=30_000)
+    expect(page.locator("#samples")).to_contain_text("temple, signal 0.7")
+    page.locator("#build").click()
+    expect(page.locator("#shown")).to_have_text("1–6 of 6 rows", timeout=60_000)
+    expect(page.locator("#rows")).not_to_contain_text("null")
+    expect(page.locator("#rows img").first).not_to_have_js_property("naturalWidth", 0)
+    page.locator("#filters [name=signal]").select_option("=0")
+    expect(page.locator("#shown")).to_have_text("1–3 of 3 rows")

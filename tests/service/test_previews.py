@@ -65,3 +65,5 @@ def test_controls_follow_the_types_and_comments_of_settings(forms):
     assert by_key(shapes["recipe"]["kinds"]["fast"])["scheduler"]["value"] == "dpm++"
     assert "lllyasviel/Annotators" in by_key(shapes["model"]["settings"])["detector"]["choices"]
     assert [shapes[key]["pictures"] for key in ("masks", "scenes")] == [True, False]
+    assert forms["IN_photo"]["scenes"]["pictures"]
+    assert forms["IN_plate"].keys() & {"signal", "scenes", "scales"} == {"signal"}

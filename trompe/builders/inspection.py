@@ -40,12 +40,8 @@ def rows_of(batch: pa.RecordBatch, columns: list[Column]) -> list[Row]:
     rows: list[Row] = batch.to_pylist()
     for row in rows:
         for column in columns:
-            if column.type == "class":
-                row[column.name] = column.classes[row[column.name]]
-            elif column.type == "classes":
-                row[column.name] = [column.classes[label] for label in row[column.name]]
-            elif column.type == "image":
-                row[column.name] = row[column.name]["bytes"]
+            value = row[column.name]
+            row[column.name] = value["bytes"] if column.type == "image" else column.named(value)
     return rows
 
 
@@ -73,10 +69,11 @@ def _class_names(schema: pa.Schema, column: Column) -> Any:
 
 
 def _flaw_of_values(values: pa.Array, column: Column) -> str | None:
-    if values.null_count and (column.type in (*LABELS, "image") or column.name == ID.name):
+    is_needed = column.type in (*LABELS, "image") or column.name == ID.name
+    if values.null_count and is_needed and not column.optional:
         return "has an empty cell"
     if column.type in LABELS:
-        labels = (values.flatten() if column.type == "classes" else values).to_pylist()
+        labels = (values.flatten() if column.type == "classes" else values.drop_null()).to_pylist()
         if not all(label in range(len(column.classes)) for label in labels):
             return "has a label out of range"
     if column.type == "image":

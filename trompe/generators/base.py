@@ -1,5 +1,6 @@
 """What the rest of trompe may ask of a generator."""
 
+import operator
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trompe.generators.plan import Plan, Row
 from trompe.generators.settings import Asset, Settings
@@ -27,12 +28,20 @@ class Column(BaseModel, frozen=True):
     """Whether the renderer gives it. Other columns come from the plan."""
     tallied: bool = False
     """Whether it holds phrases, joined by "; ", that the manifest counts."""
+    optional: bool = Field(False, exclude_if=operator.not_)
+    """Whether a row may have no class."""
 
     def number(self, value: Any) -> Any:
         """A planned value as it is stored, with numbers for the names of classes."""
         if self.type == "class":
             return None if value is None else self._numbers[value]
         return [self._numbers[name] for name in value] if self.type == "classes" else value
+
+    def named(self, value: Any) -> Any:
+        """A stored value as it was planned, with names for the numbers of classes."""
+        if self.type == "class":
+            return None if value is None else self.classes[value]
+        return [self.classes[number] for number in value] if self.type == "classes" else value
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

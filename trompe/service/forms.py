@@ -18,6 +18,7 @@ from trompe import presets
 from trompe.generators import GENERATORS
 from trompe.generators.settings import Asset, Settings, as_list, as_table
 from trompe.generators.sources import Source
+from trompe.spec import read_subset
 
 Control = Literal["switch", "choice", "text", "value", "file", "sources", "table", "kinds"]
 COMMENTED = re.compile(r"^((?:#.*\n)*)(\w+)[\w.]* *=.*?(?:  # (.*))?$", re.MULTILINE)
@@ -53,7 +54,11 @@ def form(preset: str, models: list[str]) -> Form:
     hints: dict[str, str] = {}
     for above, key, beside in COMMENTED.findall(presets.as_spec(preset)):
         hints.setdefault(key, " ".join(f"{above.replace('#', '')} {beside}".split()))
+    validated = read_subset(preset, None, {}).generator
     for setting in settings:
+        assets: list[Asset] = []
+        validated.model_dump(mode="json", include={setting.key}, context=assets)
+        setting.pictures = bool(assets)
         setting.hint, setting.in_preset = hints.get(setting.key, setting.hint), setting.key in table
     order = {key: at for at, key in enumerate(table)}
     settings.sort(key=lambda setting: order.get(setting.key, len(order)))
@@ -103,9 +108,7 @@ def _setting(key: str, annotation: Any, value: Any, models: list[str]) -> Settin
             for kind in _parts(model.model_fields["kind"].annotation)
         }
     elif parts == tables[:1] and depth == 1:
-        fields = tables[0].model_fields.values()
         setting.control = "sources"
-        setting.pictures = any(Asset in _parts(field.annotation) for field in fields)
     elif parts == tables[:1] and not depth and not optional:
         setting.control, setting.value = "table", None
         setting.settings = _settings(tables[0], dict(value or {}), models)

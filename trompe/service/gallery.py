@@ -78,7 +78,7 @@ class Gallery:
         numbers = np.flatnonzero(passing)
         shown = numbers[offset : offset + limit]
         rows = [
-            Row(number=number, values={k: _named(self._columns[k], v) for k, v in row.items()})
+            Row(number=number, values={k: self._columns[k].named(v) for k, v in row.items()})
             for number, row in zip(shown.tolist(), self._table.take(shown).to_pylist(), strict=True)
         ]
         return Page(total=len(numbers), rows=rows)
@@ -112,7 +112,7 @@ class Gallery:
             raise InputError(f"A filter has the {unknown(column.name, text, column.classes)}")
         number = column.classes.index(text)
         if column.type == "class":
-            return np.asarray(pc.equal(values, number), bool)
+            return np.asarray(pc.equal(values, number).fill_null(False), bool)
         holders = pc.list_parent_indices(values).filter(pc.equal(pc.list_flatten(values), number))
         return np.bincount(np.asarray(holders), minlength=len(values)) > 0
 
@@ -125,13 +125,10 @@ class Gallery:
         # Even a small dataset's ids are not levels.
         if column.classes or len(counts) <= min(MOST_LEVELS, max(FEW, len(values) // 4)):
             tally = {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
-            facet.levels = [(_named(column, value), tally[value]) for value in sorted(tally)]
+            facet.levels = [
+                (column.classes[value] if column.classes else value, tally[value])
+                for value in sorted(tally)
+            ]
         elif column.type in NUMBERS:
             facet.range = pc.min(values).as_py(), pc.max(values).as_py()
         return facet
-
-
-def _named(column: Column, value: Any) -> Any:
-    if not column.classes:
-        return value
-    return [column.classes[n] for n in value] if isinstance(value, list) else column.classes[value]

@@ -1,5 +1,6 @@
 """What holds for every recipe that needs no model."""
 
+import csv
 import json
 import os
 import shutil
@@ -60,6 +61,14 @@ def test_a_signal_of_0_is_a_control_with_no_shape_in_any_column(preset, tmp_path
     assert all(np.asarray(row["mask"]).min() == 255 for row in controls)
     assert all(np.asarray(row["image"]).std() > 10 for row in controls)
     assert [row["shape"] for row in test if row["signal"]] == [0, 0]
+    assert trompe.verify(tmp_path, regenerate=4).ok
+    table = (trompe.export(tmp_path, out=tmp_path / "files") / "metadata.csv").read_text()
+    assert sorted(row["shape"] for row in csv.DictReader(table.splitlines())) == [
+        "",
+        "",
+        "cat",
+        "cat",
+    ]
 
 
 @each_preset

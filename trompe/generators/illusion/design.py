@@ -18,6 +18,9 @@ def columns(settings: IllusionSettings) -> list[Column]:
 
     labels, recipe = list(settings.labels()), settings.recipe
     shapes = [column("shape", "class", "The hidden shape.", classes=labels)]
+    if 0 in settings.signal:
+        meaning = "The hidden shape, or null for a control."
+        shapes = [column("shape", "class", meaning, classes=labels, optional=True)]
     if settings.shapes != [1]:
         shapes = [column("shapes", "classes", "The hidden shapes, if any.", classes=labels)]
     corners = "For each shape: left, top, right and bottom, in pixels from the top left."
