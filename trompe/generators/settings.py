@@ -140,6 +140,8 @@ def path_of(text: object) -> Path:
     """The file or folder that a value of a spec names."""
     if not isinstance(text, str):
         raise ValueError("give a path, as text")
+    if not text.strip():  # as from a shell variable that isn't set
+        raise ValueError('the path is empty; write "." for the whole folder')
     located = text if isinstance(text, Located) else Located(text)
     if not located.confined:
         _named.get([]).append(path := located.folder / user_path(text))

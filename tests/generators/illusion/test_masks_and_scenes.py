@@ -147,6 +147,7 @@ def test_spare_masks_are_selectable_and_every_mask_is_credited_with_its_licence(
         ({"m/cat/a.png": b"", "m/dog/a.tiff": b""}, {"masks": "m"}, "a.tiff is not a PNG"),
         ({"m/m/cat/a.png": b"", "m/m/dog/a.png": b""}, {"masks": "m"}, "the one class 'm'"),
         ({"m/Cat.png": b""}, {"masks": ["preset:IN", "m"]}, "differ only in case"),
+        ({"s.csv": b"name,prompt\nReef,\n"}, {"scenes": "s.csv"}, "line 2, has no prompt"),
         ({"s.csv": b"a reef\n"}, {"scenes": "s.csv"}, "a column named prompt"),
         ({"m/notes.txt": b""}, {"masks": "m"}, "m holds no"),
         ({}, {"masks": "nowhere"}, "there is no folder nowhere"),

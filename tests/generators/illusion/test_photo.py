@@ -162,6 +162,7 @@ def test_a_file_that_can_not_be_a_scene_is_refused_by_name(tmp_path, name, image
         ("IN", {"scenes": "preset:IN_photo"}, "for photographs, build the preset IN_photo"),
         ("IN_photo", {"scenes": "Ocean"}, "needs photographs, and the scene 'Ocean' is a prompt"),
         ("IN_photo", {"scenes": "preset:IN_photo/steam"}, "did you mean 'preset:IN_photo/stream'"),
+        ("IN_photo", {"scenes": ""}, "the path is empty"),
         ("IN_photo", {"size": 2048}, "draws up to 1024"),
     ],
 )
