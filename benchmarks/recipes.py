@@ -1,7 +1,7 @@
 """The recipes that need no model: their cost on one core, and whether they do what they claim.
 
 OMP_NUM_THREADS=1 python -m benchmarks.recipes speed cues    # about a minute
-python -m benchmarks.recipes siglip [--scenes DIR]           # some minutes, with [eval]
+python -m benchmarks.recipes siglip [--scenes DIR]           # ten minutes, with [eval]
 """
 
 import argparse
@@ -22,7 +22,6 @@ from trompe.spec import read_spec
 
 MAX_MILLISECONDS = {"IN_photo": 250, "IN_plate": 20, "IN_orientation": 20, "IN_contour": 20}
 MAX_CORRELATION = 0.1
-SIGNALS = [0.6, 0.7, 0.8]
 
 
 def speed(_):
@@ -65,8 +64,10 @@ def siglip(options):
     """The published effect: the scene is named, until shrinking the image reveals the shape."""
     with tempfile.TemporaryDirectory() as folder:
         data, run = f"{folder}/data", Path(folder, "run")
-        settings = {"scenes": options.scenes, "signal": SIGNALS}
-        trompe.build("IN_photo", out=data, seed=options.seed, limit=768, **settings)
+        settings = {"scenes": options.scenes, "signal": options.signal}
+        trompe.build(
+            "IN_photo", out=data, seed=options.seed, limit=256 * len(options.signal), **settings
+        )
         rows = load_dataset(data, "IN_photo", split="test")
         misses = np.abs(np.subtract(rows["visibility"], rows["signal"]))
         print(f"Visibility is {misses.mean():.3f} from the signal, and {misses.max():.3f} at most")
@@ -87,6 +88,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--scenes", help="a folder of photographs; default: ours")
+    parser.add_argument("--signal", type=float, nargs="+", default=[0.6, 0.7, 0.8])
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     for name in given.parts:
