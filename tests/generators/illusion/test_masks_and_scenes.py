@@ -148,6 +148,7 @@ def test_spare_masks_are_selectable_and_every_mask_is_credited_with_its_licence(
         ({"m/m/cat/a.png": b"", "m/m/dog/a.png": b""}, {"masks": "m"}, "the one class 'm'"),
         ({"m/Cat.png": b""}, {"masks": ["preset:IN", "m"]}, "differ only in case"),
         ({"s.csv": b"name,prompt\nReef,\n"}, {"scenes": "s.csv"}, "line 2, has no prompt"),
+        ({}, {"polarity": {"cat/fa_cat": "light"}}, "polarity is for your own files"),
         ({"s.csv": b"a reef\n"}, {"scenes": "s.csv"}, "a column named prompt"),
         ({"m/notes.txt": b""}, {"masks": "m"}, "m holds no"),
         ({}, {"masks": "nowhere"}, "there is no folder nowhere"),

@@ -80,9 +80,12 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
         by_id[label, name] = table | {"label": label, "name": name}
     if any(isinstance(table.get("file"), Path) for table in tables):
         _refuse_twins(label for label, _ in by_id)
-    ids = [f"{label}/{name}" for label, name in by_id]
-    for id in polarity.keys() - set(ids) if isinstance(polarity, dict) else ():
-        raise ValueError(f"polarity names an {unknown('mask', id, ids[:1000])}")
+    files = {f"{label}/{name}": table.get("file") for (label, name), table in by_id.items()}
+    for id in polarity if isinstance(polarity, dict) else ():
+        if id not in files:
+            raise ValueError(f"polarity names an {unknown('mask', id, list(files)[:1000])}")
+        if isinstance(files[id], Asset):
+            raise ValueError(f"polarity is for your own files, and {id!r} is none; leave it out")
     # Once glibc has freed one large block, it keeps smaller ones for reuse (see mallopt(3)).
     # Otherwise page faults on each mask's arrays take a third of the time.
     np.empty(16 * MASK_SIZE**2, np.uint8)
