@@ -52,12 +52,21 @@ def test_a_build_into_a_released_dataset_keeps_every_row(tmp_path, folder, drawn
 def test_a_released_run_gives_the_measures_that_it_stored(folder):
     text = (folder / "metrics.json").read_text()
     stored = json.loads(text, parse_float=lambda number: pytest.approx(float(number), abs=1e-6))
-    assert as_far_as(stored, Run.read(RunFolder(folder)).metrics()) == stored
+    found = Run.read(RunFolder(folder)).metrics()
+    for old, new in zip(stored["conditions"], found["conditions"], strict=True):
+        # The only scenes among these runs are pairs of textures, whose scale did nothing.
+        renamed = (
+            {**row, "factor": row["factor"].replace("scene", "textures")}
+            for row in old["breakdown"]
+        )
+        old["breakdown"] = [row for row in renamed if row["factor"] not in ("difficulty", "scale")]
+        new["breakdown"] = [row for row in new["breakdown"] if row["factor"] != "tilt"]
+    assert as_far_as(stored, found) == stored
 
 
 @pytest.mark.parametrize(
     ("subset", "model", "design"),
-    [("textures", "baseline:random", {}), ("geometry", "", {"shots": [0, 1]}), ("shapes", "", {})],
+    [("textures", "baseline:random", {}), ("geometry", "", {"shots": [0, 1]})],
 )
 def test_going_on_with_a_released_run_asks_nothing_again(tmp_path, subset, model, design):
     stored = FOLDER / "runs-1" / subset
@@ -65,3 +74,13 @@ def test_going_on_with_a_released_run_asks_nothing_again(tmp_path, subset, model
     observer = model or Simulated(lambda _: "another reply")
     found = run(FOLDER / "format-1", observer, copy, subset, **design)
     assert as_far_as(trials(stored), found) == trials(stored)
+
+
+def test_a_released_run_whose_prompts_spoke_of_a_false_scene_keeps_its_replies_aside(tmp_path):
+    stored = FOLDER / "runs-1" / "shapes"
+    copy = shutil.copytree(stored, tmp_path / "copy")
+    assert "scenes that are not in its pictures" in next(Run.read(RunFolder(copy)).warnings())
+    found = run(FOLDER / "format-1", Simulated(lambda _: "none"), copy, "shapes")
+    assert [trial["textures"] for trial in found] == [trial["scene"] for trial in trials(stored)]
+    assert trials(copy, "set_aside.jsonl") == trials(stored)
+    assert not list(Run.read(RunFolder(copy)).warnings())

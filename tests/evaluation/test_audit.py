@@ -54,7 +54,7 @@ def test_duplicates_and_leaks_between_splits_are_found(tmp_path):
 
 
 def test_for_illusions_mask_area_gives_away_a_seen_mask_but_hardly_an_unseen_one(tmp_path):
-    trompe.build("IN", out=tmp_path, workers=0, recipe="silhouette", size=64, scales=1.0, train=0.5)
+    trompe.build("IN", out=tmp_path, workers=0, recipe="textured", size=64, scales=1.0, train=0.5)
     found = findings(tmp_path)
     assert (
         score(found["mask area → shape"])

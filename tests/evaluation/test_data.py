@@ -90,7 +90,7 @@ def test_generated_illusions_and_their_export_give_the_same_trials(tmp_path):
     ours = run(data, "baseline:truth", tmp_path / "a")
     theirs = run(tmp_path / "png", "baseline:truth", tmp_path / "b")
     assert len(ours) == 10 and {trial["status"] for trial in ours} == {"ok"}
-    assert {"shape", "scene", "scene_group", "difficulty", "scale", "visibility"} < ours[0].keys()
+    assert {"shape", "mask_id", "boxes", "recipe", "visibility", "attempt"} < ours[0].keys()
     assert ours == theirs
     assert stimuli(tmp_path / "png").classes["IN"].shapes == stimuli(data).classes["IN"].shapes
 
@@ -147,7 +147,7 @@ def test_a_spreadsheets_metadata_is_read_with_one_spelling_for_each_class(tmp_pa
     ("metadata", "message"),
     [
         ("name,shape,scene\na.png,cat,City", "column named file_name"),
-        ("file_name,label\na.png,cat", "shape and scene, or signed_slant"),
+        ("file_name,label\na.png,cat", "a column shape or signed_slant"),
         ("file_name,shape,scene\nd.png,cat,City", "line 2: there is no file 'd.png'"),
         ("file_name,shape,scene\na.png,,City", "a.png of photos has shape ''"),
         ("file_name,shape,scene\na.png,cat,City\na.png,dog,City", "twice"),

@@ -1,5 +1,7 @@
 """What is asked about images that have no scene."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.evaluation.runs import SHAPES, Simulated
@@ -14,9 +16,8 @@ from trompe.evaluation.questions.prompts import Prompts
 
 @pytest.fixture
 def plan(illusions):
-    stimuli = Stimuli(load_split(str(illusions), None, None))
-    stimuli.rows = [{k: v for k, v in row.items() if k != "scene"} for row in stimuli.rows]
-    stimuli.classes = {name: one._replace(scenes=()) for name, one in stimuli.classes.items()}
+    split = load_split(str(illusions), None, None)
+    stimuli = Stimuli(replace(split, rows=split.rows.remove_columns("scene")))
 
     def planned(observer=None, **design):
         return Plan(Design(**design), observer or Simulated(str), stimuli, lambda: stimuli)

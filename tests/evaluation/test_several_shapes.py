@@ -12,7 +12,7 @@ from trompe.evaluation.trials import Classes
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     """Forty images each with none, two and four shapes."""
-    settings = {"recipe": "silhouette", "size": 32, "shapes": [0, 2, 4], "limit": 120, "train": 0.5}
+    settings = {"recipe": "textured", "size": 32, "shapes": [0, 2, 4], "limit": 120, "train": 0.5}
     return trompe.build("IN", out=tmp_path_factory.mktemp("several"), workers=0, **settings)
 
 

@@ -9,7 +9,9 @@ import zipfile
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import trompe
 from tests.builders import samples
@@ -51,8 +53,15 @@ def given(tmp_path_factory):
     """What the pages take for granted, by its path."""
     folder = tmp_path_factory.mktemp("given")
     main(["build", "slant", *SMALL, f"--out={folder}/data"])
-    trompe.build("IN", out=folder / "data", recipe="silhouette", size=32, scales=1, workers=0)
-    shutil.copytree(folder / "data", folder / "shapes")
+    small = {"size": 32, "workers": 0}
+    # Photographs stand in for diffusion, in enough scenes for eight examples.
+    (folder / "photos").mkdir()
+    for number in range(11):
+        pixels = np.random.default_rng(number).integers(0, 256, (128, 128, 3), np.uint8)
+        Image.fromarray(pixels).save(folder / f"photos/scene_{chr(97 + number)}.png")
+    photos = {"recipe": "photo", "scenes": str(folder / "photos"), "signal": 0.7}
+    trompe.build("IN", out=folder / "data", **photos, **small)
+    trompe.build("IN", out=folder / "shapes", recipe="textured", scales=1, limit=176, **small)
     trompe.export(folder / "data", "IN", out=folder / "real-illusions/images")
     main(["eval", f"{folder}/data", "IN", "--model=baseline:list", f"--out={folder}/runs/qwen"])
     (folder / "masks").mkdir()

@@ -28,6 +28,8 @@ class About(BaseModel):
     benchmark: Benchmark
     subset: str
     split: str
+    labels: int = 1
+    """The VERSION of data/labels.py. Releases up to 0.2 stored none."""
     classes: dict[str, Classes] = {}
     planned: dict[str, int] = {}
     """Trials in each condition, once it is finished."""

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from trompe.errors import InputError, TrompeError
+from trompe.evaluation.data import labels
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About, RunFolder
@@ -41,6 +42,7 @@ def evaluate(
             benchmark=stimuli.benchmark,
             subset=stimuli.subset,
             split=stimuli.split,
+            labels=labels.VERSION,
             classes=stimuli.classes,
             planned={str(condition): count for condition, count in questions.counts.items()},
         )

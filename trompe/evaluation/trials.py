@@ -14,6 +14,9 @@ Trial = dict[str, Any]
 CURVATURES = {-1: "concave", 0: "flat", 1: "convex"}
 """By the sign of a slant."""
 
+NO_SHAPE = "none"
+"""The shape of a control, which is an answer but not a class."""
+
 WRONG_SIZE = "wrong size"
 """The view of a person whose screen was too small for an image."""
 
@@ -136,6 +139,20 @@ class Reply(NamedTuple):
 
     def fields(self) -> Trial:
         return {"reply": self.reply} | {k: v for k, v in self._asdict().items() if v}
+
+
+PEOPLE_FIELDS = ("participant", "list", "position", "ms", "start", "visual_angle", "fits")
+TRIAL_FIELDS = frozenset(
+    {
+        *Condition._fields,
+        *Reply._fields,
+        *PEOPLE_FIELDS,
+        *("prompt", "prompts", "truth", "image", "observer", "key", "synonyms", "may_be_none"),
+        *("shown", "examples", "same_mask", "parser", "answer", "status", "convexity", "mode"),
+        *("width_cm", "distance_cm"),
+    }
+)
+"""All that a trial may hold besides the columns of its row."""
 
 
 class Question(NamedTuple):

@@ -1,6 +1,5 @@
 """The rows of a split, without their pixels."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -9,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Row = dict[str, Any]
+from trompe.sampling import balanced
+from trompe.sampling import scattered as scattered
 
-# Unrelated irrationals, so that a small sample doesn't walk all factors in step.
-STRIDES = (0.6180339887, 0.6457513111, 0.3166247904, 0.7958315233)
+Row = dict[str, Any]
 
 
 class Plan:
@@ -44,7 +43,7 @@ class Plan:
     def _last_cells(self) -> NDArray[np.int64]:
         """The cells of the repeat that the limit cuts short."""
         turns = self._turns or [scattered(len(f), axis) for axis, f in enumerate(self._factors)]
-        return np.sort(_spread(turns, self.trials % self._cells))
+        return np.sort(balanced(turns, self.trials % self._cells))
 
     def __len__(self) -> int:
         return self.size
@@ -70,24 +69,3 @@ class Plan:
             cell, level = divmod(cell, len(factor))
             levels.append(factor[level])
         return self._trial(levels[::-1], repeat)
-
-
-def scattered(count: int, axis: int = 0) -> list[int]:
-    """The numbers below `count`, in an order of which every prefix spans the range."""
-    points = (0.5 + np.arange(count) * STRIDES[axis % len(STRIDES)]) % 1
-    return np.argsort(np.argsort(points)).tolist()  # type: ignore[no-any-return]
-
-
-def _spread(turns: Sequence[Sequence[int]], count: int) -> NDArray[np.int64]:
-    """The first cells of a walk through the design that keeps every factor balanced."""
-    step = np.arange(count)
-    cell = np.zeros(count, np.int64)
-    rest = math.prod(map(len, turns))
-    for order in turns:
-        size = len(order)
-        rest //= size
-        cell = cell * size + np.asarray(order)[step % size]
-        # Each level of this factor walks all of the rest, in strides that share no divisor with it.
-        stride = next(k for k in itertools.count(size) if math.gcd(k, rest) == 1)
-        step = (step % size + step // size * stride) % rest
-    return cell

@@ -11,4 +11,4 @@ def audit(data: str, subset: str | None) -> tuple[str, list[Finding]]:
     """The subset's name, and what was found over all of its splits."""
     splits = all_splits(data, subset)
     stimuli = [Stimuli(split) for split in splits]
-    return splits[0].subset, [*shortcuts(splits, stimuli), *checks(stimuli)]
+    return splits[0].subset, [*shortcuts(stimuli), *checks(stimuli)]

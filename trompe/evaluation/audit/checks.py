@@ -33,7 +33,8 @@ def checks(splits: Sequence[Stimuli]) -> Iterator[Finding]:
     sources = cache(_sources)
     for one, other in itertools.combinations(splits, 2):
         same = len(np.intersect1d(images[one.split], images[other.split]))
-        kin = len(np.intersect1d(sources(one), sources(other)))
+        by_name = np.intersect1d(sources(one), sources(other))
+        kin = len(np.union1d(by_name, _distinct(one.clusters.shared_with(other.clusters))))
         result = f"{counted(same, 'image')} and {counted(kin, source)} in both"
         yield Finding(
             "check", f"leakage between {one.split} and {other.split}", result, same + kin > 0

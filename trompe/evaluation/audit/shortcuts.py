@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any
 
-import datasets
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
@@ -28,8 +27,7 @@ from trompe.evaluation.audit.features import Features, grey_of
 from trompe.evaluation.audit.findings import Finding, Group
 from trompe.evaluation.data.labels import is_control
 from trompe.evaluation.data.pictures import Picture
-from trompe.evaluation.data.sources import Split
-from trompe.evaluation.data.stimuli import Stimuli, image_files
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
 
 MOST_ROWS = 5000
@@ -39,7 +37,7 @@ ACCURACY_MARGIN = 0.05
 R2_MARGIN = 0.15
 
 
-def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> list[Finding]:
+def shortcuts(stimuli: Sequence[Stimuli]) -> list[Finding]:
     slant = stimuli[0].benchmark == "slant"
     everything = (
         # Whole pairs of slant rows, so that the sample is as balanced as the design.
@@ -52,26 +50,20 @@ def shortcuts(splits: Sequence[Split], stimuli: Sequence[Stimuli]) -> list[Findi
     rows = pd.DataFrame(sample).sort_values(["part", "at"])
     if rows["lot"].nunique() < 4 * FOLDS:
         raise InputError(f"An audit needs {4 * FOLDS} patterns or images at the least; build more.")
-    masks = [_masks(split.rows) for split in splits]
 
-    def look(row: dict[str, Any], picture: Picture) -> Features:
+    def look(picture: Picture, mask: Callable[[], bytes | None]) -> Features:
         grey = grey_of(picture.read())
         if slant:
             return features.of_texture(grey)
-        return features.of_illusion(grey, masks[row["part"]](row["at"]))
+        return features.of_illusion(grey, mask())
 
     chosen = rows.to_dict("records")
     pictures = [stimuli[row["part"]].picture(row) for row in chosen]
+    masks = [stimuli[row["part"]].mask_reader(row) for row in chosen]
     # The fits are too small to share out, and threads that wait for work slow them.
     with ThreadPoolExecutor(hardware.cores()) as threads, threadpool_limits(1):
-        seen = list(threads.map(look, chosen, pictures))
+        seen = list(threads.map(look, pictures, masks))
         return list((_of_slant if slant else _of_illusions)(rows, seen))
-
-
-def _masks(rows: datasets.Dataset) -> Callable[[int], bytes | None]:
-    if not isinstance(rows.features.get("mask"), datasets.Image):
-        return lambda _: None
-    return image_files(rows, "mask")
 
 
 def _of_slant(rows: pd.DataFrame, seen: list[Features]) -> Iterator[Finding]:
@@ -110,14 +102,14 @@ def _of_illusions(rows: pd.DataFrame, seen: list[Features]) -> Iterator[Finding]
         if "shape" in rows
         else ("number of shapes", rows["shapes"].map(len))
     )
-    if not (factors := rows.filter(["scene", "scale", "signal"])).empty:
+    if not (factors := rows.filter(["scene", "textures", "scale", "signal"])).empty:
         context = pd.get_dummies(factors.astype(str)).to_numpy(float)
         subject = f"{' + '.join(factors)} → {name}"
         yield from _telling("shortcut", subject, context, target, rows["lot"])
     unseen = (
         rows.groupby(target)["cluster"].nunique().min() > 1 and rows["cluster"].nunique() >= FOLDS
     )
-    for feature in seen[0]:
+    for feature in (name for name in seen[0] if all(name in row for row in seen)):
         group: Group = "cue" if feature == "thresholded luminance" and by_luminance else "shortcut"
         known = _matrix(seen, [feature])
         yield from _telling(group, f"{feature} → {name}", known, target, rows["lot"])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 import datasets
@@ -10,20 +10,24 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from trompe.errors import InputError
 from trompe.evaluation.data import published
+from trompe.evaluation.data.columns import namer_of, other_columns, reader_of
 from trompe.evaluation.data.sources import Split
-from trompe.evaluation.trials import Classes
+from trompe.evaluation.trials import NO_SHAPE, Classes
 from trompe.tables import as_typed
 
 Row = dict[str, Any]
 Benchmark = Literal["slant", "illusion", "shapes"]
-NO_SHAPE = "none"
-"""The shape of a control, which is not a class."""
+SCENELESS = ("silhouette", "textured")
+"""Recipes that store the scene and scale of the published design, and draw neither."""
+_OF_THE_SCENE = ("scene", "scene_group", "difficulty", "scale", "data_prompt")
+VERSION = 2
+"""Of the labels that runs and studies store. Up to 1, those recipes kept their false scenes."""
 
 Number = Annotated[float, BeforeValidator(as_typed)]
 
 
 class Labels(BaseModel):
-    """The only columns that enter a run. Seeds, paths and masks stay out of it."""
+    """The columns whose meaning evaluation relies on. Others reach a trial unchecked."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -68,16 +72,20 @@ LABELS: dict[Benchmark, type[Labels]] = {
     "illusion": IllusionLabels,
     "shapes": ShapesLabels,
 }
+_BENCHMARKS: dict[str, Benchmark] = {
+    "signed_slant": "slant",
+    "shapes": "shapes",
+    "shape": "illusion",
+    "image_name": "illusion",
+}
+"""By the first of these columns that the data has."""
 
 
 def benchmark_of(split: Split) -> Benchmark:
     columns = set(split.rows.column_names)
-    if {"image", "signed_slant"} <= columns:
-        return "slant"
-    if {"image", "shapes"} <= columns:
-        return "shapes"
-    if {"image", "shape"} <= columns or {"image", "image_name"} <= columns:
-        return "illusion"
+    for name, benchmark in _BENCHMARKS.items():
+        if {"image", name} <= columns:
+            return benchmark
     raise InputError(
         f"{split.subset} needs images, and a column shape or signed_slant; "
         f"it has {', '.join(sorted(columns)) or 'no rows'}."
@@ -87,9 +95,12 @@ def benchmark_of(split: Split) -> Benchmark:
 def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
     model, features = LABELS[benchmark], split.rows.features
     columns = [name for name in [*model.model_fields, "image_name"] if name in features]
-    namers = {name: namer for name in columns if (namer := _namer(features[name]))}
-    tables = split.rows.select_columns(columns).with_format("arrow").iter(1000)
+    namers = {name: namer for name in columns if (namer := namer_of(features[name]))}
+    others = other_columns(split.rows, columns)
+    readers = {name: reader_of(split.rows, name) for name in others}
+    tables = split.rows.select_columns([*columns, *others]).with_format("arrow").iter(1000)
     for index, row in enumerate(row for table in tables for row in table.to_pylist()):
+        rest = {name: readers[column](row.pop(column)) for column, name in others.items()}
         row |= {name: namer(row[name]) for name, namer in namers.items()}
         if benchmark == "illusion" and "image_name" in row and not {"shape", "scene"} <= row.keys():
             row |= published.labels_in(row["image_name"])
@@ -97,10 +108,11 @@ def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
         given = {"id": row.get("image_name", index), "subset": split.subset} | given
         if benchmark == "illusion" and _is_zero(given.get("signal")):
             given["shape"] = NO_SHAPE
-        if benchmark != "slant" and "scene" in row and "scene" not in given:
+        is_sceneless = benchmark != "slant" and rest.get("recipe") in SCENELESS
+        if "scene" in row and "scene" not in given and not is_sceneless:
             raise InputError(f"Row {given['id']} of {split.subset} has no scene; add it.")
         try:
-            yield model.model_validate(given).model_dump(exclude_none=True)
+            labels = model.model_validate(given).model_dump(exclude_none=True)
         except ValidationError as error:
             first = error.errors()[0]
             name = str(first["loc"][0])
@@ -108,6 +120,21 @@ def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
                 f"Row {given['id']} of {split.subset} has {name} {row.get(name)!r}: "
                 f"{first['msg'].lower()}."
             ) from None
+        labels |= {name: value for name, value in rest.items() if value not in (None, "")}
+        yield without_scene(labels, labels["recipe"]) if is_sceneless else labels
+
+
+def without_scene(row: Row, recipe: str) -> Row:
+    """Only what is true of a picture by one of the SCENELESS recipes."""
+    textures = {"textures": row["scene"]} if recipe == "textured" and "scene" in row else {}
+    return {name: value for name, value in row.items() if name not in _OF_THE_SCENE} | textures
+
+
+def answer_labels(row: Row) -> Row:
+    """The checked labels and the cluster. Stored runs hash these, so they can't change."""
+    model = next(LABELS[kind] for name, kind in _BENCHMARKS.items() if name in row)
+    names = {*model.model_fields, "cluster", "masks", "count"} - {"mask_id", "pattern_id"}
+    return {name: value for name, value in row.items() if name in names}
 
 
 def _is_zero(cell: Any) -> bool:
@@ -119,14 +146,6 @@ def is_control(row: Row) -> bool:
     return "shape" in row and row.get("signal") == 0
 
 
-def _namer(feature: Any) -> Callable[[Any], Any] | None:
-    """From the numbers that a column of classes holds to their names."""
-    if isinstance(feature, datasets.ClassLabel):
-        return dict(enumerate(feature.names)).get
-    each = getattr(feature, "feature", None)
-    return each.int2str if isinstance(each, datasets.ClassLabel) else None
-
-
 class Vocabulary:
     """What each subset's images are offered, with one spelling for each label."""
 
@@ -134,10 +153,18 @@ class Vocabulary:
         # Dictionaries, since the first spelling to come is the one that stays.
         scenes: dict[str, None] = {}
         shapes: dict[str, dict[str, None]] = {}
+        self.has_controls, sceneless = False, None
         for row in rows:
+            self.has_controls |= is_control(row)
+            sceneless = sceneless if "scene" in row else row["id"]
             if "scene" in row:
                 scenes[row["scene"]] = None
             shapes.setdefault(row["subset"], {}).update(dict.fromkeys(hidden_in(row)))
+        if scenes and sceneless is not None:
+            raise InputError(
+                f"Row {sceneless} has no scene in its picture, and others do; "
+                "give the two kinds a subset each, and name one."
+            )
         offered, self._scenes = _settled(scenes, features.get("scene"), published.scenes())
         offered = offered if scenes else ()
         self._shapes: dict[str, dict[str, str]] = {}
@@ -149,6 +176,11 @@ class Vocabulary:
             else:
                 usual = published.shapes_of(subset)
                 own, self._shapes[subset] = _settled(found, features.get("shape"), usual)
+            if self.has_controls and NO_SHAPE in map(published.spelling, own):
+                raise InputError(
+                    f"{subset} has a class named {NO_SHAPE}, which is also the answer for its "
+                    "controls, whose signal is 0; rename the class."
+                )
             self.classes[subset] = Classes(own, offered)
 
     def respelled(self, row: Row) -> Row:

@@ -12,6 +12,8 @@ from trompe.errors import InputError
 from trompe.tables import METADATA, Record, read_table
 
 GROUPS = ("split", "subset")
+MASK_FILE = "mask_file_name"
+"""The column in which an export names each row's control image."""
 
 
 class Metadata:
@@ -62,6 +64,8 @@ class Metadata:
             )
         known_as = name.name if name.is_absolute() else name.as_posix()
         subset = {"subset": self._spell(row, "subset")} if self.subsets else {}
+        if mask := row.get(MASK_FILE):
+            row[MASK_FILE] = str(folder / mask.replace("\\", "/"))
         return {"id": known_as} | row | subset | {"image": str(folder / name)}
 
 

@@ -21,6 +21,15 @@ Files = dict[str, list[str]]
 """By split: patterns of paths, as `datasets` takes them."""
 
 
+def mask_files(folder: Path, subset: str) -> dict[str, str]:
+    """Each mask's name with its stored file, which is named for its content, if trompe built it."""
+    if subset not in built_subsets(folder):
+        return {}
+    record = json.loads((folder / MANIFEST).read_bytes())["subsets"][subset]
+    masks = record.get("recipe", {}).get("settings", {}).get("masks", ())
+    return {f"{mask['label']}/{mask['name']}": mask["file"] for mask in masks}
+
+
 def built_subsets(folder: Path) -> dict[str, Files]:
     """What the manifest lists, if trompe built the folder. Its card may be gone or out of date."""
     path = folder / MANIFEST

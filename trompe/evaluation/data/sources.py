@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import datasets
@@ -14,7 +14,13 @@ from huggingface_hub import DatasetCard
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.metadata import Metadata
 from trompe.evaluation.data.published import SPLIT_PREFIX
-from trompe.evaluation.data.shards import Files, built_subsets, loose_shards, refuse_unreadable
+from trompe.evaluation.data.shards import (
+    Files,
+    built_subsets,
+    loose_shards,
+    mask_files,
+    refuse_unreadable,
+)
 from trompe.files import name_of
 from trompe.locations import Remote, has_wildcards, locate
 from trompe.tables import METADATA
@@ -32,6 +38,8 @@ class Split:
     rows: datasets.Dataset
     among: tuple[str, ...] = ()
     """The names of all of the subset's splits, if it has any."""
+    mask_files: dict[str, str] = field(default_factory=dict)
+    """By `mask_id`, where a manifest lists them. Equal files mean equal masks."""
 
 
 def all_splits(data: str, subset: str | None) -> list[Split]:
@@ -93,7 +101,8 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
         split=split,
         verification_mode="no_checks",
     )
-    return Split(subset or name_of(Path(path).resolve()), split, rows, tuple(files))
+    masks = mask_files(place, config) if isinstance(place, Path) else {}
+    return Split(subset or name_of(Path(path).resolve()), split, rows, tuple(files), masks)
 
 
 def _files(path: str, config: str, revision: str | None) -> Files:

@@ -1,18 +1,21 @@
 """A split's rows as checked labels and pictures."""
 
+import copy
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 import datasets
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, checked_labels, is_control
+from trompe.evaluation.data.clusters import Clusters
+from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, checked_labels, hidden_in
+from trompe.evaluation.data.limits import limited
+from trompe.evaluation.data.metadata import MASK_FILE
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.shelf import Shelf
@@ -23,19 +26,32 @@ DIGEST = "S24"
 
 class Stimuli:
     def __init__(self, split: Split) -> None:
-        self.subset, self.split = split.subset, split.name
+        self.subset, self.split, self.source = split.subset, split.name, split.rows
         self.benchmark = benchmark_of(split)
         self.classes: dict[str, Classes] = {}
+        self.has_controls = False
+        self._read, self._read_mask = image_files(split.rows, "image"), _mask_files(split.rows)
         labels = checked_labels(split, self.benchmark)
+        self.clusters = Clusters((), self._read_mask, {})
         if self.benchmark != "slant":
             as_given = self._shelved(labels)
             vocabulary = Vocabulary(as_given, split.rows.features)
-            self.classes, labels = vocabulary.classes, map(vocabulary.respelled, as_given)
-        self._all = self._shelved(map(_clustered, labels))
-        self.rows: Sequence[Row] = self._all
-        self._source = split.rows
-        self._read = image_files(split.rows, "image")
+            self.classes, self.has_controls = vocabulary.classes, vocabulary.has_controls
+            self.clusters = Clusters(
+                map(vocabulary.respelled, as_given), self._read_mask, split.mask_files
+            )
+            labels = map(vocabulary.respelled, as_given)
+        self._all = self._shelved(map(self.clusters.assigned, labels))
         self._digests = np.zeros(len(self._all), DIGEST)
+        self._repeats: dict[str, str] = {}
+        self.rows: Sequence[Row] = self._all
+        """A silhouette is here once, though the data repeats it for every scene and scale."""
+        if self.benchmark != "slant" and "recipe" in split.rows.features:
+            self.rows = Shelf("id", self._distinct())
+
+    def counted_as(self, id: str) -> str:
+        """The id under which the picture with this id is among `rows`."""
+        return self._repeats.get(id, id)
 
     def id_of(self, name: str) -> str | None:
         """The row that goes by this id, file name or image name, or by its name in an export."""
@@ -77,23 +93,34 @@ class Stimuli:
                 raise InputError(f"The image of {row['id']!r} is too large; shrink it.") from None
         return Picture(self._digests[place].decode(), read)
 
+    def mask_reader(self, row: Row) -> Callable[[], bytes | None]:
+        """Gives the file of the row's control image, if the data has it."""
+        place = self._all.place(row["id"])
+        assert place is not None
+        return partial(self._read_mask, place)
+
     def spread(self, limit: int | None) -> Sequence[Row]:
-        """Rows from all over the design. Limits nest, and an even one keeps pairs whole."""
+        """So many rows, balanced over every factor, or all of them."""
         if limit is None:
             return self.rows
-        drawn = ((_lot(row), hash(_level(row))) for row in self.rows)
-        lots = np.fromiter(drawn, [("lot", DIGEST), ("level", np.int64)])
-        order = np.argsort(lots["lot"], kind="stable")
-        turns = pd.Series(order).groupby(lots["level"][order]).cumcount()
-        places = order[np.argsort(turns.to_numpy(), kind="stable")][:limit]
-        return Shelf("id", (self.rows[place] for place in places))
+        return Shelf("id", (self.rows[place] for place in limited(self.rows, limit)))
+
+    def _distinct(self) -> Iterator[Row]:
+        firsts: dict[str, str] = {}
+        for row in self._all:
+            if row.get("recipe") == "silhouette":
+                shown = digest(row["subset"], hidden_in(row), self.picture(row).digest)
+                if (first := firsts.setdefault(shown, row["id"])) != row["id"]:
+                    self._repeats[row["id"]] = first
+                    continue
+            yield row
 
     @cached_property
     def _aliases(self) -> Shelf:
         """A name that two rows have is that of neither."""
         aliases = Shelf("name")
-        for column in {"file_name", "image_name"} & {*self._source.column_names}:
-            for row, given in zip(self._all, self._source[column], strict=True):
+        for column in {"file_name", "image_name"} & {*self.source.column_names}:
+            for row, given in zip(self._all, self.source[column], strict=True):
                 name = _as_path(given or "")
                 is_own = (aliases.get(name) or row)["id"] == row["id"]
                 aliases.put({"name": name, "id": row["id"] if is_own else None})
@@ -110,37 +137,40 @@ class Stimuli:
         return shelf
 
 
+def among(stimuli: Stimuli, rows: Iterable[Row]) -> Stimuli:
+    """Some of a split's rows, which are still offered all of its classes."""
+    part = copy.copy(stimuli)
+    part.rows = Shelf("id", rows)
+    return part
+
+
 def image_files(rows: datasets.Dataset, column: str) -> Callable[[int], bytes]:
     """Gives the file of the image in a row, without decoding it."""
     table = rows.select_columns(column).cast_column(column, datasets.Image(decode=False)).data
 
     def read(place: int) -> bytes:
         image = table.fast_slice(place, 1)[column][0].as_py()
+        if image is None:
+            raise FileNotFoundError(f"row {place} has no {column}")
         return bytes(image["bytes"] or Path(image["path"]).read_bytes())
 
     return read
 
 
+def _mask_files(rows: datasets.Dataset) -> Callable[[int], bytes | None]:
+    """No trial needs a mask, so a row may lack one, and an export may have lost its folder."""
+    is_stored = isinstance(rows.features.get("mask"), datasets.Image)
+    if not is_stored and MASK_FILE not in rows.features:
+        return lambda _: None
+    read = image_files(rows, "mask" if is_stored else MASK_FILE)
+
+    def mask_at(place: int) -> bytes | None:
+        with suppress(OSError):
+            return read(place)
+        return None
+
+    return mask_at
+
+
 def _as_path(name: str) -> str:
     return str(PurePosixPath(name.replace("\\", "/")))
-
-
-def _clustered(row: Row) -> Row:
-    # Where masks are not named, any two images of a class may share one.
-    shared = row.pop("pattern_id", None) or row.pop("mask_id", None) or row.get("shape")
-    row["cluster"] = shared if shared and not is_control(row) else row["id"]
-    if "shapes" in row:  # the first mask is the one that the design is built around
-        masks = row["cluster"].split(" + ")
-        row |= {"cluster": masks[0], "masks": masks, "count": len(row["shapes"])}
-    return row
-
-
-def _level(row: Row) -> object:
-    """What a limit takes in turns."""
-    if "signed_slant" in row:
-        return row.get("fov"), row["signed_slant"] < 0
-    return row.get("shape", row.get("count"))
-
-
-def _lot(row: Row) -> str:
-    return digest((row["cluster"], row.get("fov")) if "signed_slant" in row else row["id"])

@@ -15,6 +15,7 @@ from trompe.evaluation.questions.plan import DIGITS, Plan
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import Table
+from trompe.evaluation.statistics import illusion, slant
 from trompe.evaluation.statistics.comparisons import add_holm
 from trompe.evaluation.statistics.series import Rows, Series
 from trompe.evaluation.trials import digest
@@ -22,7 +23,7 @@ from trompe.words import counted
 
 CALIBRATION = 64
 FEATURED = 3
-HEADLINE = ("error", "sign_accuracy", "gain", "shape_recall", "scene_recall", "copy_rate")
+HEADLINE = (*slant.COMPARED, *illusion.COMPARED, "copy_rate")
 ANCHORING = ("commonest", "top_1", "unique", "entropy")
 
 

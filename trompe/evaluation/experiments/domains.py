@@ -1,4 +1,7 @@
-"""Source scenes to train and validate on, and target scenes with shared and with unseen masks."""
+"""Source scenes to train and validate on, and target scenes with shared and with unseen masks.
+
+For the recipe `textured`, pairs of textures take the place of scenes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +11,7 @@ from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.experiments.experiment import Experiment
-from trompe.evaluation.experiments.splits import among, some, train_and_test
+from trompe.evaluation.experiments.splits import among, some, train_and_test, without_controls
 from trompe.words import unknown
 
 VALIDATION = 0.2
@@ -27,8 +30,12 @@ class Domains:
     def of(cls, experiment: Experiment, names: Sequence[str]) -> Self:
         seed, limit = experiment.design.seed, experiment.design.limit
         known, other = train_and_test(experiment.data, experiment.subset, experiment.split, seed)
-        if known.benchmark != "illusion":
-            raise InputError(f"{known.subset} has no scenes to generalise over; name illusions.")
+        if known.benchmark != "illusion" or not known.rows[0].keys() & {"scene", "textures"}:
+            raise InputError(
+                f"{known.subset} has no scenes to generalise over; name illusions that are set in "
+                "scenes, photographs or pairs of textures."
+            )
+        other = without_controls(other)
         sources = _sources(known.rows, names)
 
         def part(stimuli: Stimuli, rows: list[Row], most: int | None, what: str) -> Stimuli:
@@ -36,13 +43,13 @@ class Domains:
                 raise InputError(f"{known.subset} has no rows for {what}; build more of it.")
             return among(stimuli, among(stimuli, rows).spread(most))
 
-        source = [row for row in known.rows if row["scene"] in sources]
+        source = [row for row in known.rows if _domain(row) in sources]
         checked = set(some((row["id"] for row in source), VALIDATION, seed))
         rest = [row for row in source if row["id"] not in checked]
         train = part(known, rest, experiment.train_limit, "training")
         masks = {row["cluster"] for row in train.rows}
-        shared = [r for r in known.rows if r["scene"] not in sources and r["cluster"] in masks]
-        unseen = [row for row in other.rows if row["scene"] not in sources]
+        shared = [r for r in known.rows if _domain(r) not in sources and r["cluster"] in masks]
+        unseen = [row for row in other.rows if _domain(row) not in sources]
         return cls(
             sources,
             train,
@@ -54,17 +61,21 @@ class Domains:
     def scenes(self) -> list[list[int]]:
         """The training rows of each source scene that has any."""
         rows = self.train.rows
-        groups = ([i for i, row in enumerate(rows) if row["scene"] == s] for s in self.sources)
+        groups = ([i for i, row in enumerate(rows) if _domain(row) == s] for s in self.sources)
         return [group for group in groups if group]
+
+
+def _domain(row: Row) -> str:
+    return str(row["scene"] if "scene" in row else row["textures"])
 
 
 def _sources(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
     """Those named; or else the simple ones, as published; or else the first half."""
-    scenes = list(dict.fromkeys(row["scene"] for row in rows))
+    scenes = list(dict.fromkeys(_domain(row) for row in rows))
     for name in names:
         if name not in scenes:
             raise InputError(f"--source: {unknown('scene', name, sorted(scenes))}")
-    simple = {row["scene"] for row in rows if row.get("scene_group") == "simple"}
+    simple = {_domain(row) for row in rows if row.get("scene_group") == "simple"}
     sources = sorted(set(names) or simple or sorted(scenes)[: len(scenes) // 2])
     if not 0 < len(sources) < len(scenes):
         raise InputError(

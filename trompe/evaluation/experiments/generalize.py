@@ -66,9 +66,10 @@ def generalize(
             + f" {row['shared_masks'].value:.0%} and {row['unseen_masks'].value:.0%}"
             for row in winners
         )
+        others = "scenes" if "scene" in domains.train.rows[0] else "pairs of textures"
         summary = (
             f"{contest.pretrained.name}, trained on {len(domains.train.rows):,} images of "
-            f"{', '.join(domains.sources)}. In the other scenes, with shared and with unseen "
+            f"{', '.join(domains.sources)}. In the other {others}, with shared and with unseen "
             f"masks, the selected models score: {scores}."
         )
         figures = method_bars(rows, 1 / len(contest.shapes))

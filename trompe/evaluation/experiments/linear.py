@@ -32,7 +32,7 @@ def labels_of(rows: Sequence[Row]) -> pd.DataFrame:
     if "signed_slant" in frame:
         signs = np.sign(frame["signed_slant"]).map(CURVATURES)
         frame = frame.assign(physical_slant=frame["signed_slant"].abs(), curvature=signs)
-    targets = ["optical_slant", "fov", "physical_slant", "curvature", "shape", "scene"]
+    targets = ["optical_slant", "fov", "physical_slant", "curvature", "shape", "scene", "textures"]
     return frame.reindex(columns=targets).dropna(axis=1)
 
 

@@ -16,10 +16,11 @@ from trompe.evaluation.experiments.experiment import Experiment, Predictions
 from trompe.evaluation.experiments.features import Features, features_of
 from trompe.evaluation.experiments.figures import layer_curves
 from trompe.evaluation.experiments.linear import Array, Fit, fitted, labels_of, score
-from trompe.evaluation.experiments.splits import among
+from trompe.evaluation.experiments.splits import among, without_controls
 from trompe.evaluation.experiments.towers import Encoder, Tower
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.plan import refuse_scenes
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.intervals import Estimate
@@ -72,10 +73,12 @@ class Probes:
 
 def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -> None:
     train, test = experiment.stimuli()
-    design = experiment.design
-    if test.benchmark == "illusion" and not design.tasks:
+    test, design = without_controls(test), experiment.design
+    if "scene" in test.rows[0] and not design.tasks:
         design = replace(design, tasks=["shape", "scene"])
-    design.conditions(test.benchmark)
+    conditions = design.conditions(test.benchmark)
+    if test.benchmark == "illusion" and "scene" not in test.rows[0]:
+        refuse_scenes(test.subset, conditions, design.prompts.without_scenes())
     probes = Probes(train, among(test, test.spread(design.limit)), design.seed)
     name, encoders, speaker = _subject(experiment, train)
     with experiment.claimed("probe", name, test):
@@ -163,7 +166,7 @@ def _answers(
     """The read-out as replies, by task and id."""
     said: dict[str, Sequence[str]]
     if probes.test.benchmark == "illusion":
-        said = {task: list(fits[task].predicted) for task in ("shape", "scene")}
+        said = {task: list(fits[task].predicted) for task in ("shape", "scene") if task in fits}
     else:
         signs = np.array([SIGNS[name] for name in fits["curvature"].predicted])
         angles = signs * np.clip(fits["physical_slant"].predicted, 0, 90)

@@ -1,29 +1,30 @@
 """Rows to fit on and rows to test on, which share no pattern and no mask."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row
+from trompe.evaluation.data.labels import Row, answer_labels, is_control
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.data.stimuli import among as among
 from trompe.evaluation.trials import digest
 
 HELD_OUT = 0.25
 
 
-def among(stimuli: Stimuli, rows: Iterable[Row]) -> Stimuli:
-    """Some of a split's rows, which are still offered all of its classes."""
-    part = copy.copy(stimuli)
-    part.rows = list(rows)
-    return part
+def without_controls(stimuli: Stimuli) -> Stimuli:
+    """For a classifier, which must name a shape, and so can say nothing of an image with none."""
+    return among(stimuli, (row for row in stimuli.rows if not is_control(row)))
 
 
 def train_and_test(
     data: str, subset: str | None, split: str | None, seed: int
 ) -> tuple[Stimuli, Stimuli]:
-    """Without a `train` split, a quarter of the patterns or of each class's masks are the test."""
+    """Without a `train` split, a quarter of the patterns or of each class's masks are the test.
+
+    Controls are never among the training rows.
+    """
     loaded = load_split(data, subset, split)
     test = Stimuli(loaded)
     if not test.rows[0].keys() & {"shape", "signed_slant"}:
@@ -35,8 +36,10 @@ def train_and_test(
     # A row with no named pattern goes by its file's name, which another split may use too.
     named = (row for row in test.rows if train.split == test.split or row["cluster"] != row["id"])
     taken = {row["cluster"] for row in named}
-    train = among(train, (row for row in train.rows if row["cluster"] not in taken))
-    if not train.rows or not test.rows:
+    if train.split != test.split:
+        taken |= train.clusters.shared_with(test.clusters)
+    train = without_controls(among(train, (r for r in train.rows if r["cluster"] not in taken)))
+    if not train.rows or all(map(is_control, test.rows)):
         raise InputError(
             f"{test.subset} can't be split so that training and test share no pattern or mask; "
             "it needs several values of pattern_id, or of mask_id in a class."
@@ -59,5 +62,5 @@ def some(names: Iterable[str], share: float, seed: int) -> list[str]:
 
 
 def content_of(stimuli: Stimuli) -> str:
-    """Changes with any label or pixel."""
-    return digest([(row, stimuli.picture(row).digest) for row in stimuli.rows])
+    """Changes with any answer or pixel."""
+    return digest([(answer_labels(row), stimuli.picture(row).digest) for row in stimuli.rows])

@@ -5,9 +5,11 @@ from random import Random
 from typing import Any, NamedTuple
 
 from trompe.errors import InputError
+from trompe.evaluation.data.labels import answer_labels
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.trials import (
+    NO_SHAPE,
     Classes,
     Condition,
     Question,
@@ -25,7 +27,8 @@ class Rule(NamedTuple):
 
 
 def _guess(trial: Trial, classes: Classes, random: Random) -> object:
-    lists = {"shape": classes.shapes, "scene": classes.scenes}
+    shapes = (*classes.shapes, NO_SHAPE) if trial.get("may_be_none") else classes.shapes
+    lists = {"shape": shapes, "scene": classes.scenes}
     guesses = {kind: random.choice(names) for kind, names in lists.items() if names}
     return guesses.get(trial["task"]) or _said(guesses)
 
@@ -85,8 +88,8 @@ class Baseline(Observer):
                 f"--model: {unknown(f'{stimuli.benchmark} baseline', self._rule, rules)}"
             )
         self._reply, self._classes = rules[self._rule].reply, stimuli.classes
-        # It reads the labels.
-        self.fingerprint = digest_ending_in(stimuli.rows, "baseline", self._rule)
+        labels = map(answer_labels, stimuli.rows)  # which it reads
+        self.fingerprint = digest_ending_in(labels, "baseline", self._rule)
 
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
         for question in questions:

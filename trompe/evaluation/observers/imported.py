@@ -2,22 +2,22 @@
 
 import json
 import re
+import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.published import spelling
-from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.data.stimuli import Stimuli, among
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.scoring.angles import angle_in
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Condition, Question, Reply, digest
 from trompe.files import user_path
 from trompe.tables import Record, read_table
-from trompe.words import first_few
+from trompe.words import counted, first_few
 
 IDS = ("id", "file_name", "image_name")
 PREDICTIONS = ("prediction", "predicted", "pred", "response", "output", "completion")
@@ -39,6 +39,7 @@ class Imported(Observer):
                 "A file holds one condition; import it with one --task and no --shots."
             )
         self._replies, self._stimuli = Shelf("id"), stimuli
+        by_id = Shelf("id")
         for row in self._given:
             line, name = row["line"], row["name"]
             if not (id := stimuli.id_of(name)):
@@ -46,17 +47,26 @@ class Imported(Observer):
                     f"{self._path}, line {line}: {name!r} is not in {stimuli.subset} "
                     f"({stimuli.split}), whose ids look like {stimuli.rows[0]['id']!r}."
                 )
-            if earlier := self._replies.get(id):
+            if earlier := by_id.get(id):
                 raise InputError(
                     f"{self._path} has {name!r} on lines {earlier['line']} and {line}; "
                     "keep one reply for each image."
                 )
-            self._replies.put(row | {"id": id})
-        self._refuse_the_truth(conditions[0].task, self._answered_rows())
+            by_id.put(given := row | {"id": id})
+            self._refuse_another_image(given)
+            first = self._replies.get(stimuli.counted_as(id))
+            if not first or first["reply"].error:
+                self._replies.put(given | {"id": stimuli.counted_as(id)})
+        if len(self._replies) < len(by_id):
+            print(
+                f"{self._path} has {len(by_id):,} replies to "
+                f"{counted(len(self._replies), 'picture')}; only the first to each is scored.",
+                file=sys.stderr,
+            )
+        self._refuse_the_truth(conditions[0].task)
 
     def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
-        rows = stimuli.spread(limit and len(stimuli.rows))
-        return Shelf("id", islice((row for row in rows if self._replies.get(row["id"])), limit))
+        return among(stimuli, (row for row, _ in self._answered_rows())).spread(limit)
 
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
         for question in questions:
@@ -64,26 +74,25 @@ class Imported(Observer):
                 yield question, found["reply"]
 
     def _answered_rows(self) -> Iterator[tuple[Row, Record]]:
-        """Refuses a reply to another image, where the file has a trial's digest or a row's key."""
-        for row in self._stimuli.rows:
-            if not (given := self._replies.get(row["id"])):
-                continue
-            image, key = given["image"], given["key"]
-            known = key and self._keys.get(row["id"])
-            if (image and image != self._stimuli.picture(row).digest) or (
-                known and known["key"] != key
-            ):
-                raise InputError(
-                    f"{self._path}, line {given['line']}, is a reply to another image than the one "
-                    f"that {given['name']!r} has now; import it with the data that was shown."
-                )
-            yield row, given
+        return ((row, one) for row in self._stimuli.rows if (one := self._replies.get(row["id"])))
 
-    def _refuse_the_truth(self, task: str, answered: Iterator[tuple[Row, Record]]) -> None:
+    def _refuse_another_image(self, given: Record) -> None:
+        """Only a file that has a trial's digest or a row's key can show that."""
+        image, key = given["image"], given["key"]
+        known = key and self._keys.get(given["id"])
+        if (image and image != self._stimuli.picture(given).digest) or (
+            known and known["key"] != key
+        ):
+            raise InputError(
+                f"{self._path}, line {given['line']}, is a reply to another image than the one "
+                f"that {given['name']!r} has now; import it with the data that was shown."
+            )
+
+    def _refuse_the_truth(self, task: str) -> None:
         """Many harnesses call the truth `answer`, and keep the reply in a column of their own."""
         rivals: list[str] = []
         is_truth = True
-        for row, given in answered:
+        for row, given in self._answered_rows():
             truth = row.get("signed_slant", row.get(task))
             rivals = given["rivals"]
             is_truth = is_truth and bool(rivals) and _is_same(given["reply"].said, truth)
@@ -95,7 +104,7 @@ class Imported(Observer):
 
     @cached_property
     def _keys(self) -> Shelf:
-        source = self._stimuli._source
+        source = self._stimuli.source
         has_keys = {"id", "key"} <= {*source.column_names}
         return Shelf("id", source.select_columns(["id", "key"]) if has_keys else ())
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row
+from trompe.evaluation.data.labels import Row, is_control
 from trompe.evaluation.trials import Condition
 
 Cell = tuple[str, str | None]
@@ -42,15 +42,16 @@ def _twins(row: Row, query: Row) -> bool:
 
 
 class IllusionExamples:
-    """The paper's four contexts. No two examples share a shape or a scene."""
+    """The paper's four contexts. No two examples share a shape or a scene; none is a control."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows = rows
         self._cells: dict[str, dict[Cell, array[int]]] = defaultdict(dict)
         ids, masks = array("q"), array("q")
         for place, row in enumerate(rows):
-            cells = self._cells[row["subset"]]
-            cells.setdefault((row["shape"], row.get("scene")), array("q")).append(place)
+            if not is_control(row):
+                cells = self._cells[row["subset"]]
+                cells.setdefault((row["shape"], row.get("scene")), array("q")).append(place)
             ids.append(hash(row["id"]))
             masks.append(hash(row["cluster"]))
         self._ids, self._masks = np.asarray(ids), np.asarray(masks)

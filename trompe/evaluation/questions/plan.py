@@ -15,8 +15,17 @@ from trompe.evaluation.questions.checks import digits_among, single_digits
 from trompe.evaluation.questions.design import SAMPLES, Design
 from trompe.evaluation.questions.examples import IllusionExamples, SlantExamples, too_few
 from trompe.evaluation.questions.posed import Posed
-from trompe.evaluation.questions.prompts import BLANK, filled
-from trompe.evaluation.trials import CURVATURES, Condition, Question, Request, Turn, digest, sign_of
+from trompe.evaluation.questions.prompts import BLANK, Prompts, filled
+from trompe.evaluation.trials import (
+    CURVATURES,
+    NO_SHAPE,
+    Condition,
+    Question,
+    Request,
+    Turn,
+    digest,
+    sign_of,
+)
 
 ANGLES = range(-90, 91, 5)
 SIGN_WORDS = {-1: ("concave", "valley"), 0: ("flat", "flat"), 1: ("convex", "ridge")}
@@ -33,7 +42,9 @@ class Plan:
         offered = stimuli.classes.values()
         if not self._slant and not any(classes.scenes for classes in offered):
             self.prompts = design.prompts.without_scenes()
-            self._refuse_scenes()
+            refuse_scenes(stimuli.subset, self.conditions, self.prompts)
+        if stimuli.has_controls:
+            self.prompts = self.prompts.with_controls()
         labels = [label for classes in offered for label in classes.shapes + classes.scenes]
         self.prompts.for_classes("class_captions", labels)
         self._synonyms = self.prompts.synonyms(labels)
@@ -76,21 +87,6 @@ class Plan:
         posed = (self._question(row, condition) for row in self._stimuli.rows)
         return next(filter(None, posed)).request.turns
 
-    def _refuse_scenes(self) -> None:
-        for condition in self.conditions:
-            if condition.task in ("scene", "both"):
-                fix = f"--task {condition.task} has nothing to ask; use --task shape"
-            elif condition.context in ("icl3", "icl4"):
-                fix = f"--context {condition.context} has none to share; use icl1 or icl2"
-            elif "scenes" in self._blanks_in(condition):
-                fix = f"--style {condition.style} has none to list; use a style without {{scenes}}"
-            else:
-                continue
-            raise InputError(f"The images of {self._stimuli.subset} have no scene, so {fix}.")
-
-    def _blanks_in(self, condition: Condition) -> set[str]:
-        return set(BLANK.findall(" ".join(self.prompts.texts(condition.task, condition.style))))
-
     def _question(self, row: Row, condition: Condition) -> Question | None:
         # The draws ignore task, style and view, so that those are compared on equal terms.
         random = Random(digest(self._design.seed, row["id"]))
@@ -125,6 +121,8 @@ class Plan:
         }
         if self._synonyms:  # kept with the trial, so that a report reads it in the same way
             trial["synonyms"] = self._synonyms
+        if self._may_be_none(condition):
+            trial["may_be_none"] = True
         answers = [_truth(example, condition.task) for example in examples]
         if self._slant:
             answers = [round(angle) for angle in answers]
@@ -134,6 +132,9 @@ class Plan:
         if not self._slant and any(example["cluster"] == row["cluster"] for example in examples):
             trial["same_mask"] = True
         return Question(request, trial)
+
+    def _may_be_none(self, condition: Condition) -> bool:
+        return self._stimuli.has_controls and condition.task != "scene"
 
     def _blanks(self, row: Row, random: Random) -> dict[str, Any]:
         if self._slant:
@@ -178,14 +179,17 @@ class Plan:
             # Others never see these, but they are in the keys of stored trials.
             usual = self.prompts.tables["captions"]["illusion"]
             return {n: filled(usual, {"name": n.replace("_", " ")}) for n in shapes + scenes}
-        blanks = self._blanks_in(condition)
+        blanks = _blanks_in(condition, self.prompts)
         names = shapes * bool(blanks - {"scenes"}) + scenes * bool(blanks - {"shapes"})
         if not names:
             raise InputError(
                 f"An encoder only picks one caption, and --style {condition.style} lists none; "
                 "use a style with {options}, {shapes} or {scenes}."
             )
-        return {n: self.prompts.caption("illusion", name=n.replace("_", " ")) for n in names}
+        captions = {n: self.prompts.caption("illusion", name=n.replace("_", " ")) for n in names}
+        if self._may_be_none(condition):
+            captions[NO_SHAPE] = self.prompts.caption("control")
+        return captions
 
     @cached_property
     def _pool(self) -> Stimuli:
@@ -194,6 +198,24 @@ class Plan:
     @cached_property
     def _examples(self) -> SlantExamples | IllusionExamples:
         return (SlantExamples if self._slant else IllusionExamples)(self._pool.rows)
+
+
+def refuse_scenes(subset: str, conditions: Sequence[Condition], prompts: Prompts) -> None:
+    """Raises InputError for a condition that needs a scene, which this subset's images lack."""
+    for condition in conditions:
+        if condition.task in ("scene", "both"):
+            fix = f"--task {condition.task} has nothing to ask; use --task shape"
+        elif condition.context in ("icl3", "icl4"):
+            fix = f"--context {condition.context} has none to share; use icl1 or icl2"
+        elif "scenes" in _blanks_in(condition, prompts):
+            fix = f"--style {condition.style} has none to list; use a style without {{scenes}}"
+        else:
+            continue
+        raise InputError(f"The images of {subset} have no scene, so {fix}.")
+
+
+def _blanks_in(condition: Condition, prompts: Prompts) -> set[str]:
+    return set(BLANK.findall(" ".join(prompts.texts(condition.task, condition.style))))
 
 
 def _truth(row: Row, task: str) -> Any:

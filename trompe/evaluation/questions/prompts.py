@@ -16,6 +16,7 @@ OURS = Path(__file__).with_name("prompts.toml")
 # Only a word in braces is a blank, so that a prompt can show JSON.
 BLANK = re.compile(r"\{(\w+)\}")
 _LISTS = ("options", "shapes", "scenes")
+_CAPTIONS = ("illusion", "control", "slant", "digit")
 _BLANKS = {
     "slant": ("example",),
     "reasoned": ("example",),
@@ -28,6 +29,7 @@ _BLANKS = {
     "follow_up": (),
     "class_captions": ("name",),
     "captions.illusion": ("name",),
+    "captions.control": (),
     "captions.slant": ("curvature", "angle"),
     "captions.digit": ("name",),
 }
@@ -39,13 +41,18 @@ class Prompts:
     tables: dict[str, dict[str, Any]]
     no_scene: dict[str, dict[str, str]]
     """Our wording for images without a scene, where the user's file has none for that style."""
+    controls: str
+    """The sentence that allows the answer "none"."""
+    theirs: frozenset[tuple[str, str]] = frozenset()
+    """The tables and styles that the user's file sets."""
 
     @classmethod
     def read(cls, path: Path | None = None) -> Self:
         tables = read_toml(OURS)
         version, no_scene = tables.pop("version"), tables.pop("no_scene")
+        controls = tables.pop("controls")["sentence"]
         if path is None:
-            return cls(version, tables, no_scene)
+            return cls(version, tables, no_scene, controls)
         theirs = read_toml(path)
         version = f"{theirs.pop('version', 'custom')} ({digest(repr(theirs))[:6]})"
         for task, styles in theirs.items():
@@ -59,7 +66,17 @@ class Prompts:
                 (_check_synonyms if task == "synonyms" else _check)(path, task, style, text)
                 no_scene.get(task, {}).pop(style, None)
             tables[task] |= styles
-        return cls(version, tables, no_scene)
+        given = frozenset((task, style) for task, styles in theirs.items() for style in styles)
+        return cls(version, tables, no_scene, controls, given)
+
+    def with_controls(self) -> Self:
+        """Our wording then allows the answer "none". A user's stays as it is."""
+        tables = {name: dict(styles) for name, styles in self.tables.items()}
+        for task in ("shape", "both"):
+            places = {("follow_up", task), *((task, style) for style in tables[task])}
+            for name, style in places - self.theirs:
+                tables[name][style] += f" {self.controls}"
+        return replace(self, tables=tables)
 
     def without_scenes(self) -> Self:
         tables = {
@@ -133,7 +150,7 @@ def _check(path: Path, task: str, style: str, text: Any) -> None:
         raise InputError(f"{path}: {task}.{style} must be {form}.")
     known = _BLANKS.get(task, _BLANKS.get(f"{task}.{style}"))
     if known is None:
-        raise InputError(f"{path}: {unknown('caption', style, ['illusion', 'slant', 'digit'])}")
+        raise InputError(f"{path}: {unknown('caption', style, _CAPTIONS)}")
     for blank in BLANK.findall(" ".join(texts)):
         if blank not in known:
             allowed = ", ".join(f"{{{name}}}" for name in known) or "no blank"

@@ -21,14 +21,21 @@ from trompe.evaluation.report.figures import (
 from trompe.evaluation.statistics.illusion import asked_for
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
+from trompe.evaluation.trials import NO_SHAPE
 
 MOST_BARS = 40
 MOST_CLASSES = 45
+BARS = {
+    "shape_recall": ("shape", COLOURS[0]),
+    "control_alarms": ("alarms on controls", COLOURS[1]),
+    "any_scene": ("any scene", COLOURS[3]),
+    "scene_recall": ("right scene", COLOURS[4]),
+}
 
 
 def plates(series: Sequence[Series]) -> Iterator[Plate]:
     if usable := [one for one in series if one.replies and not one.same_mask]:
-        caption = "Strict recall of the shape and of the scene, with 95% intervals."
+        caption = "What the replies name, read strictly, with 95% intervals."
         yield Plate("shape-against-scene", caption, _bars(featured(usable, MOST_BARS)))
     if lines := _by_shots([one for one in series if one.replies]):
         yield Plate(
@@ -48,19 +55,18 @@ def plates(series: Sequence[Series]) -> Iterator[Plate]:
 
 
 def _bars(series: Sequence[Series]) -> Figure:
-    figure = sheet(7.5, 0.9 + 0.36 * len(series))
+    figure = sheet(7.5, 0.9 + 0.45 * len(series))
     panel, places = figure.add_subplot(), np.arange(len(series))
-    for kind, offset, colour in (("shape", -0.2, COLOURS[0]), ("scene", 0.2, COLOURS[4])):
-        if not any(f"{kind}_recall" in one.headline for one in series):
-            continue
-        values, bars = reach([_recall(one, kind) for one in series], 100)
-        line = {"elinewidth": 0.8}
-        panel.barh(
-            places + offset, values, 0.38, xerr=bars, color=colour, label=kind, error_kw=line
-        )
+    names = [name for name in BARS if any(name in one.headline for one in series)]
+    height = 0.8 / len(names)
+    for number, name in enumerate(names):
+        label, colour = BARS[name]
+        values, bars = reach([one.headline.get(name, Estimate()) for one in series], 100)
+        middles, line = places - 0.4 + (number + 0.5) * height, {"elinewidth": 0.8}
+        panel.barh(middles, values, height, xerr=bars, color=colour, label=label, error_kw=line)
     panel.set_yticks(places, [f"{one.run}: {one.setting}" for one in series])
-    panel.set(xlim=(0, 100), ylim=(len(series) - 0.5, -0.5), xlabel="recall (%)")
-    figure.legend(loc="outside upper right", ncols=2)
+    panel.set(xlim=(0, 100), ylim=(len(series) - 0.5, -0.5), xlabel="replies (%)")
+    figure.legend(loc="outside upper right", ncols=len(names))
     return figure
 
 
@@ -131,7 +137,8 @@ def _recall(series: Series, kind: str) -> Estimate:
 def _classes(series: Series) -> list[str]:
     offered = series.about.classes.values()
     kind = asked_for(series.condition.task)
-    return list(dict.fromkeys(name for c in offered for name in getattr(c, f"{kind}s")))
+    names = list(dict.fromkeys(name for c in offered for name in getattr(c, f"{kind}s")))
+    return names + [NO_SHAPE] * bool(kind == "shape" and series.trials[0].get("may_be_none"))
 
 
 def _confusions(series: Sequence[Series]) -> Figure:
@@ -140,9 +147,12 @@ def _confusions(series: Sequence[Series]) -> Figure:
     for one, panel in axes:
         kind, classes = asked_for(one.condition.task), _classes(one)
         said, other = one.frame[f"said_{kind}"], "a scene" if kind == "shape" else "a shape"
+        others = (
+            [other] if "scene" in one.frame or (said.notna() & ~said.isin(classes)).any() else []
+        )
         said = said.where(said.isin(classes), other).where(said.notna(), "no answer")
         shares = 100 * pd.crosstab(one.frame[kind], said, normalize="index")
-        truths, answers = [name for name in classes if name in shares.index], [*classes, other]
+        truths, answers = [name for name in classes if name in shares.index], classes + others
         shares = shares.reindex(index=truths, columns=[*answers, "no answer"], fill_value=0)
         mesh = heat_map(panel, shares, "Blues")
         panel.set_xticks(np.arange(shares.shape[1]) + 0.5, shares.columns, rotation=90, size=6.5)

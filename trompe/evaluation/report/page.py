@@ -9,6 +9,7 @@ import jinja2
 import matplotlib
 
 from trompe import __version__
+from trompe.evaluation.data.columns import columns_in
 from trompe.evaluation.folder import About
 from trompe.evaluation.report import illusion_figures, shapes_figures, slant_figures
 from trompe.evaluation.report.examples import verdict
@@ -17,8 +18,8 @@ from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.sections import sections_of
 from trompe.evaluation.report.tables import COLUMNS, Table, cell, flat, tables_of
-from trompe.evaluation.study.tables import TRIAL_FIELDS, people_tables
-from trompe.evaluation.trials import Condition
+from trompe.evaluation.study.tables import people_tables
+from trompe.evaluation.trials import PEOPLE_FIELDS, Condition
 from trompe.files import name_of
 from trompe.tables import write_csv
 from trompe.words import first_few
@@ -30,7 +31,7 @@ PLATES = {
 }
 TRIAL_COLUMNS = [
     *("run", "id", *Condition._fields, "same_mask", "status", "truth", "answer"),
-    *("earlier_reply", "reply", "cluster"),
+    *("earlier_reply", "reply", "follow_up", "prompt_tokens", "completion_tokens", "cluster"),
 ]
 
 
@@ -96,9 +97,10 @@ def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
         for one in series
         for trial in one.trials
     )
-    optional = (*series[0].measures.FACTORS, *TRIAL_FIELDS)
-    factors = [f for f in optional if any(f in one.trials[0] for one in series)]
-    _write_rows(files / f"{name}.trials.csv", trials, TRIAL_COLUMNS + factors)
+    of_rows = columns_in(column for one in series for column in one.columns)
+    of_people = [field for field in PEOPLE_FIELDS if any(field in one.trials[0] for one in series)]
+    columns = list(dict.fromkeys([*TRIAL_COLUMNS, *of_rows, *of_people]))
+    _write_rows(files / f"{name}.trials.csv", trials, columns)
     return _saved(name, tables, PLATES[about.benchmark](series), files) | {
         "series": len(series),
         "examples": {run.name: list(_examples(run)) for run in runs},

@@ -66,11 +66,16 @@ class NameReader:
         if (lines := {*reply.split("\n")}) <= {*own.values()}:
             return sorted(lines)
         deciding = subject.deciding(sentences, own if " MARK " in "".join(sentences) else ())
-        denies = any(map(_NO_SHAPE.match, deciding[:1] + deciding[-1:]))
+        denies = _denies(deciding)
         if not (named := among(deciding, own)):
             return [] if denies or self.one(reply, "shape") else None
         stated = all(subject.claim(one, [s]) for one in deciding for s in among([one], own))
         return sorted(own[slot] for slot in named) if stated and not denies else None
+
+    def denies(self, reply: str) -> bool:
+        """Whether it says that there is no shape, and names none."""
+        sentences = self._sentences(reply)
+        return _denies(sentences) and not among(sentences, self._slots["shape"])
 
     def _sentences(self, reply: str) -> list[str]:
         said = plain_text(without_thoughts(reply))
@@ -82,6 +87,10 @@ class NameReader:
 def paper_says(reply: str, label: str) -> bool:
     """The published test, under which "cartoon" is a car and "paper clip" is no paper_clip."""
     return label.lower() in reply.lower()
+
+
+def _denies(sentences: list[str]) -> bool:
+    return any(map(_NO_SHAPE.match, sentences[:1] + sentences[-1:]))
 
 
 def _forms(name: str) -> str:

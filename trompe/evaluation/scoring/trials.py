@@ -8,7 +8,7 @@ from typing import Any
 
 from trompe.evaluation.scoring.angles import angle_in, staged_angle
 from trompe.evaluation.scoring.names import NameReader
-from trompe.evaluation.trials import Classes, Reply, Trial, sign_of
+from trompe.evaluation.trials import NO_SHAPE, Classes, Reply, Trial, sign_of
 
 PARSER = 2
 """Raise it whenever a reply may be read differently, and stored trials are then read again."""
@@ -63,8 +63,14 @@ def _read(reply: str, trial: Trial, classes: Mapping[str, Classes], earlier: str
         return _reader(Classes(tuple("0123456789"))).one(reply, "shape")
     if task not in ("shape", "scene", "both", "shapes"):
         return angle_in(reply, earlier)
-    reader = _reader(classes[trial["subset"]], tuple(trial.get("synonyms", {}).items()))
-    return copy(_names(reader, reply, task))
+    offered, synonyms = classes[trial["subset"]], tuple(trial.get("synonyms", {}).items())
+    reader = _reader(offered, synonyms)
+    if not trial.get("may_be_none"):
+        return copy(_names(reader, reply, task))
+    with_none = _reader(offered._replace(shapes=(*offered.shapes, NO_SHAPE)), synonyms)
+    answer = copy(_names(with_none, reply, task))
+    is_denial = answer is None and task == "shape" and reader.denies(reply)
+    return NO_SHAPE if is_denial else answer
 
 
 @lru_cache(maxsize=100_000)

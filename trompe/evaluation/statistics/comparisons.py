@@ -20,10 +20,14 @@ def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
     for first, second in _pairs(list(frames)):
         shared = frames[first].index.intersection(frames[second].index)
         a, b = frames[first].loc[shared], frames[second].loc[shared]
-        for name in first.measures.COMPARED if len(shared) else ():
-            if (change := first.measures.difference(name, a, b)).freedom:
+        for name in first.measures.COMPARED:
+            column = "magnitude" if name == "gain" else name
+            if column not in a or column not in b:
+                continue
+            images = int((a[column].notna() & b[column].notna()).sum())
+            if images and (change := first.measures.difference(name, a, b)).freedom:
                 names = {"first": _name(first), "second": _name(second)}
-                rows.append({**names, "images": len(shared), "outcome": name, "change": change})
+                rows.append({**names, "images": images, "outcome": name, "change": change})
     add_holm(rows)
     return rows
 

@@ -1,36 +1,46 @@
 """Measures of naming shapes and scenes. Each is defined in report/glossary.toml."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from trompe.evaluation.scoring.names import paper_says
 from trompe.evaluation.statistics.intervals import Estimate, mean, share
+from trompe.evaluation.trials import Classes
 
-FACTORS = ("subset", "shape", "scene", "scene_group", "difficulty", "scale", "signal", "visibility")
-COMPARED = BROKEN_DOWN = ("shape_recall", "scene_recall")
+COMPARED = BROKEN_DOWN = ("shape_recall", "control_alarms", "any_scene", "scene_recall")
 
 
-def outcomes(trials: pd.DataFrame) -> pd.DataFrame:
-    """Adds what each trial contributes to each measure."""
-    frame = trials.copy()
-    for kind in ("shape", "scene"):
+def outcomes(trials: pd.DataFrame, classes: Mapping[str, Classes]) -> pd.DataFrame:
+    """Adds what each trial contributes to each measure that the data and the task have."""
+    frame, task = trials.copy(), trials["task"].iloc[0]
+    for kind in trials.columns.intersection(["shape", "scene"]):
         frame[f"said_{kind}"] = [_named(answer, kind) for answer in trials["answer"]]
-        if kind not in trials:
-            frame[f"{kind}_recall"] = math.nan
-            continue
         frame[f"{kind}_recall"] = (frame[f"said_{kind}"] == trials[kind]).astype(float)
         replies = zip(trials["reply"], trials[kind], strict=True)
         frame[f"paper_{kind}"] = [float(paper_says(reply, label)) for reply, label in replies]
-    if "signal" in trials:  # a control has no shape to recall
-        frame.loc[trials["signal"] == 0, ["shape_recall", "paper_shape"]] = math.nan
+    offered = [classes.get(subset, Classes()) for subset in trials["subset"]]
+    named = list(zip(frame["said_shape"], offered, strict=True))
+    if task == "shape" and "scene" in trials:
+        frame["any_scene"] = [float(n in c.scenes and n not in c.shapes) for n, c in named]
     if "shown" in trials:
-        kind = asked_for(trials["task"].iloc[0])
+        kind = asked_for(task)
         shown = [[_named(answer, kind) for answer in answers] for answers in trials["shown"]]
         rows = list(zip(frame[f"said_{kind}"], trials[kind], shown, strict=True))
         frame["copy_rate"] = [float(said in labels) for said, _, labels in rows]
         frame["copier"] = [labels.count(truth) / len(labels) for _, truth, labels in rows]
+    if "signal" in trials and (controls := (trials["signal"] == 0)).any():
+        # A control has no shape to recall, and none that a scene could be named instead of.
+        lacking = ["shape_recall", "paper_shape"]
+        lacking += ["any_scene", "scene_recall", "paper_scene"] * (task == "shape")
+        if task != "scene":
+            lacking.append("copier")
+            # A reply without an answer is no evidence of caution, so it is left out.
+            alarms = pd.Series([n in c.shapes for n, c in named], dtype=float)
+            frame["control_alarms"] = alarms.where(controls & frame["said_shape"].notna())
+        frame.loc[controls, frame.columns.intersection(lacking)] = math.nan
     return frame
 
 
@@ -49,8 +59,7 @@ def difference(name: str, first: pd.DataFrame, second: pd.DataFrame) -> Estimate
 
 def headline(frame: pd.DataFrame) -> dict[str, Any]:
     names = [*COMPARED, "paper_shape", "paper_scene", "copy_rate"]
-    known = (name for name in names if name in frame and frame[name].notna().any())
-    measures: dict[str, Any] = {name: measure(name, frame) for name in known}
+    measures: dict[str, Any] = {name: measure(name, frame) for name in names if name in frame}
     return measures | ({"copier": float(frame["copier"].mean())} if "copier" in frame else {})
 
 

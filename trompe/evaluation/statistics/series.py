@@ -1,7 +1,7 @@
 """One observer's trials in one condition, and all that is measured on them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from trompe.batches import batched
+from trompe.evaluation.data.columns import columns_in, factors_in
 from trompe.evaluation.folder import About
 from trompe.evaluation.observers.baselines import Rule
 from trompe.evaluation.scoring.trials import needs_follow_up, scored
@@ -20,10 +21,13 @@ from trompe.evaluation.statistics import illusion, shapes, slant
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.trials import Classes, Condition, Trial, subject_of
 
-MOST_LEVELS = 13
+MAX_NUMBERS = 13
+"""A factor with more is cut into ranges."""
+MAX_NAMES = 100
+"""A column with more is free text, unless it is one of CLASSES."""
+CLASSES = ("subset", "shape", "scene", "textures", "photo")
 AT_ONCE = 5000
-ASKED = ("cluster", "task", "truth", "subset", "shape", "scene")
-NUMBERS = {"truth", "fov", "optical_slant", "jitter", "scale", "visibility", "convexity", "mode"}
+ASKED = ("cluster", "task", "truth", "subset", "shape", "scene", "signal", "may_be_none")
 KEPT = ("status", "task", "participant", "list", "fits", "convexity", "mode")
 Rows = list[dict[str, Any]]
 
@@ -32,12 +36,10 @@ class Measures(Protocol):
     """What the module of each benchmark offers."""
 
     @property
-    def FACTORS(self) -> tuple[str, ...]: ...
-    @property
     def COMPARED(self) -> tuple[str, ...]: ...
     @property
     def BROKEN_DOWN(self) -> tuple[str, ...]: ...
-    def outcomes(self, trials: pd.DataFrame) -> pd.DataFrame: ...
+    def outcomes(self, trials: pd.DataFrame, classes: Mapping[str, Classes]) -> pd.DataFrame: ...
     def measure(self, name: str, frame: pd.DataFrame) -> Estimate: ...
     def difference(self, name: str, first: pd.DataFrame, second: pd.DataFrame) -> Estimate: ...
     def headline(self, frame: pd.DataFrame) -> dict[str, Any]: ...
@@ -77,6 +79,11 @@ class Series:
         return (trial for trial in self.trials if trial["status"] != "error")
 
     @cached_property
+    def columns(self) -> list[str]:
+        """The dataset's columns, as its trials name them."""
+        return columns_in({name for trial in self.trials for name in trial})
+
+    @cached_property
     def frame(self) -> pd.DataFrame:
         """A row for each reply, with its factors and outcomes and none of its text."""
 
@@ -109,12 +116,12 @@ class Series:
         return self._headline_of(_joined(map(self._outcomes, lots))) | {"errors": 0}
 
     def _outcomes(self, trials: list[Trial]) -> pd.DataFrame:
-        """Only the benchmark's factors, its outcomes and the fields in KEPT stay in memory."""
+        """Only the factors, the outcomes and the fields in KEPT stay in memory."""
         given = pd.DataFrame(trials, dtype=object)
-        kept = {*KEPT, *self.measures.FACTORS}
+        kept = {*KEPT, *factors_in(given.columns)}
         kept |= {"truth", "answer"} if self.about.benchmark == "slant" else set()
-        given = given.astype(dict.fromkeys(NUMBERS & kept & {*given}, float))
-        frame = self.measures.outcomes(given).drop(columns=[*{*given} - kept])
+        given = given.assign(**given[[*kept & {*given} - {"answer"}]].infer_objects())
+        frame = self.measures.outcomes(given, self.about.classes).drop(columns=[*{*given} - kept])
         # Copied column by column, since a view of one would keep the text of all.
         columns = {name: values.infer_objects().copy() for name, values in frame.items()}
         return pd.DataFrame(columns).assign(
@@ -135,14 +142,28 @@ class Series:
         }
 
     def _breakdown(self) -> Iterator[dict[str, Any]]:
-        names = self.measures.BROKEN_DOWN
-        narrow = self.frame[["cluster", *names]]
-        for factor in self.measures.FACTORS:
-            if factor not in self.frame or self.frame[factor].nunique() < 2:
+        frame = self.frame
+        names = [name for name in self.measures.BROKEN_DOWN if name in frame]
+        narrow = frame[["cluster", *names]]
+        for factor in factors_in([*self.columns, "curvature"]):
+            if factor not in frame or (values := _values(frame, factor)).nunique() < 2:
                 continue
-            for level, part in narrow.groupby(levels(self.frame[factor]), observed=True):
+            if values.dtype != float and values.nunique() > MAX_NAMES and factor not in CLASSES:
+                continue
+            for level, part in narrow.groupby(levels(values), observed=True):
                 measured = {name: self.measures.measure(name, part) for name in names}
                 yield {"factor": factor, "level": str(level), "replies": len(part), **measured}
+
+
+def _values(frame: pd.DataFrame, factor: str) -> pd.Series:
+    """Numbers as floats, and anything else as text, in which a blank cell is a level too."""
+    values = frame[factor]
+    if pd.api.types.is_numeric_dtype(values) and values.dtype != bool:
+        return values.astype(float).round(4) + 0.0
+    values = values.map(str).where(values.notna(), "(blank)")
+    if factor == "photo" and "scene" in frame and "recipe" in frame:
+        return frame["scene"] + "/" + values  # two scenes may each have a photograph of one name
+    return values
 
 
 def _count(frame: pd.DataFrame, flag: str) -> int:
@@ -161,13 +182,13 @@ def levels(values: pd.Series) -> pd.Series:
     if values.dtype != float:
         return values
     values = values.round(4)
-    if values.nunique() > MOST_LEVELS:
+    if values.nunique() > MAX_NUMBERS:
         ranges, edges = pd.cut(values, 5, retbins=True)
         edges[0] = values.min()
         names = [f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)]
         return ranges.cat.rename_categories(names) if len(set(names)) == 5 else ranges
     ordered = values.astype("category")
-    return ordered.cat.rename_categories([f"{level:g}" for level in ordered.cat.categories])
+    return ordered.cat.rename_categories([f"{level:.15g}" for level in ordered.cat.categories])
 
 
 def series_of(run: str, about: About, trials: Iterable[Trial]) -> list[Series]:

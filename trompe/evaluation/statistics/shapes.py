@@ -1,19 +1,20 @@
 """Measures of listing several shapes, or none. Each is defined in report/glossary.toml."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from trompe.evaluation.statistics import illusion
+from trompe.evaluation.trials import Classes
 
-FACTORS = ("count", "tone", "scene", "scene_group", "difficulty", "scale", "signal", "visibility")
 COMPARED = BROKEN_DOWN = ("set_recall", "false_alarms", "exact_set")
 
 measure, difference, details = illusion.measure, illusion.difference, illusion.details
 
 
-def outcomes(trials: pd.DataFrame) -> pd.DataFrame:
+def outcomes(trials: pd.DataFrame, classes: Mapping[str, Classes]) -> pd.DataFrame:
     """Adds what each trial contributes to each measure."""
     pairs = zip(trials["answer"], trials["truth"], strict=True)
     return trials.join(pd.DataFrame([_outcome(*pair) for pair in pairs], index=trials.index))

@@ -1,13 +1,14 @@
 """Measures of slant judgements. Each is defined in report/glossary.toml."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from trompe.evaluation.data.columns import DECIMALS
 from trompe.evaluation.statistics.intervals import (
     NAN,
     Estimate,
@@ -16,9 +17,8 @@ from trompe.evaluation.statistics.intervals import (
     regression,
     share,
 )
-from trompe.evaluation.trials import CURVATURES
+from trompe.evaluation.trials import CURVATURES, Classes
 
-FACTORS = ("curvature", "fov", "optical_slant", "surface", "texture", "jitter")
 COMPARED = ("error", "sign_accuracy", "gain")
 BROKEN_DOWN = ("error", "sign_accuracy", "magnitude")
 # The largest effect that counts as none, in degrees and as a share of trials.
@@ -26,7 +26,7 @@ MARGINS = {"magnitude": 5.0, "sign_accuracy": 0.1}
 FEW_VALUES = 0.8
 
 
-def outcomes(trials: pd.DataFrame) -> pd.DataFrame:
+def outcomes(trials: pd.DataFrame, classes: Mapping[str, Classes]) -> pd.DataFrame:
     """Adds what each trial contributes to each measure, or NaN where it contributes nothing."""
     answer, truth = trials["answer"].astype(float), trials["truth"].astype(float)
     agreement = np.sign(answer * truth)
@@ -100,7 +100,7 @@ def _follows_slant(effects: list[dict[str, Any]]) -> str:
 
 
 def _spread(angles: pd.Series) -> dict[str, Any]:
-    rounded = angles.round().astype(int)
+    rounded = angles.round(DECIMALS).round().astype(int)
     shares = rounded.value_counts(normalize=True)
     return {
         "commonest": ", ".join(f"{angle}°" for angle in shares.index[:3]),

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from random import Random
 
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row
+from trompe.evaluation.data.labels import VERSION, Row, answer_labels
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About
 from trompe.evaluation.study import catches
 from trompe.evaluation.study.key import Key
 from trompe.evaluation.study.records import MOST_TRIALS, Response, Study
-from trompe.evaluation.trials import digest
+from trompe.evaluation.trials import NO_SHAPE, digest
 
 # An image without a field of view has no right size, and this one fits a laptop.
 USUAL_ANGLE = 15.0
@@ -59,10 +59,13 @@ def askable(split: Split) -> Stimuli:
 def planned(stimuli: Stimuli, design: Design, consent: str) -> Key:
     slant, response = stimuli.benchmark == "slant", _response(stimuli, design)
     choices = sorted(name for classes in stimuli.classes.values() for name in classes.shapes)
+    choices += [NO_SHAPE] * stimuli.has_controls
     chosen = [row | {"image": stimuli.picture(row).digest} for row in stimuli.spread(design.limit)]
     # Only someone who has the labels already can work out a name, or what a catch trial asks for.
-    secret = digest(asdict(design), chosen, choices)
-    random, rows = Random(secret), {digest(secret, row["id"]): row for row in chosen}
+    labels = [answer_labels(row) | {"image": row["image"]} for row in chosen]
+    secret = digest(asdict(design), labels, choices)
+    offered = {"may_be_none": True} if stimuli.has_controls else {}
+    random, rows = Random(secret), {digest(secret, row["id"]): row | offered for row in chosen}
     lists, wanted = [], {}
     for number, names in enumerate(_dealt(rows, math.ceil(len(rows) / design.trials), random)):
         angles = {name: rows[name].get("fov") or USUAL_ANGLE if slant else None for name in names}
@@ -83,6 +86,7 @@ def planned(stimuli: Stimuli, design: Design, consent: str) -> Key:
         benchmark=stimuli.benchmark,
         subset=stimuli.subset,
         split=stimuli.split,
+        labels=VERSION,
         classes=stimuli.classes,
     )
     return Key(study=study, about=about, rows=rows, catches=wanted)

@@ -21,6 +21,9 @@ from trompe.outputs.stamped import StampedFile, json_field
 from trompe.words import counted
 
 PAGES = {path.name: path for path in Path(__file__).with_name("pages").iterdir()}
+# People who are told to guess would raise an alarm on every control.
+GUESS = b"If you can't see one, guess."
+SAY_NONE = b'Some pictures hold no shape; for those, click "none".'
 
 
 def make_study(
@@ -56,6 +59,8 @@ def make_study(
                 "choose another name, or add --overwrite."
             )
     files = _fixed_files() | {MANIFEST: key.study.model_dump_json().encode()}
+    if any("may_be_none" in row for row in key.rows.values()):
+        files["index.html"] = files["index.html"].replace(GUESS, SAY_NONE)
     folder.check({*folder.names(), *public_files(key.study), MANIFEST})
     with folder.claimed(), private.claimed() as write_key:
         if _study_in(folder) != old:

@@ -13,8 +13,7 @@ from trompe.evaluation.statistics.series import Series
 from trompe.evaluation.study.agreement import error_consistency, split_half
 
 RIGHT = {"slant": "sign_accuracy", "illusion": "shape_recall"}
-SCORES = {"slant": ("error", "sign_accuracy", "magnitude"), "illusion": ("shape_recall",)}
-TRIAL_FIELDS = ("participant", "list", "position", "ms", "start", "visual_angle", "fits")
+SCORES = ("error", "sign_accuracy", "magnitude", "shape_recall", "control_alarms")
 Row = dict[str, Any]
 
 
@@ -41,7 +40,7 @@ def _participants(run: Run) -> Iterator[Row]:
     if not run.participants:
         return
     trials = pd.concat([one.frame for one in run.series])
-    scores = trials.groupby("participant")[list(SCORES[run.about.benchmark])].mean()
+    scores = trials.groupby("participant")[[name for name in SCORES if name in trials]].mean()
     if "fits" in trials:
         scores["wrong_size"] = (
             1 - trials["fits"].astype(float).groupby(trials["participant"]).mean()
@@ -53,7 +52,7 @@ def _participants(run: Run) -> Iterator[Row]:
 
 def _reliability(people: Series) -> Iterator[Row]:
     lists = people.frame.groupby("participant")["list"].first()
-    for name in SCORES[people.about.benchmark]:
+    for name in filter(people.frame.columns.__contains__, SCORES):
         scores = _matrix(people, name)
         yield {
             "run": people.run,
@@ -89,4 +88,4 @@ def _consistency(people: Series, models: Sequence[Series]) -> Iterator[Row]:
 def _matrix(series: Series, name: str) -> pd.DataFrame:
     frame = series.frame
     who = frame["participant" if "participant" in frame else "task"]
-    return frame[name].groupby([who, frame["stimulus"]]).mean().unstack()
+    return frame[name].groupby([who, frame["stimulus"]]).mean().unstack().dropna(axis=1, how="all")
