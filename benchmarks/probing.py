@@ -12,9 +12,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.evaluation import slant, timed
 from trompe.batches import batched
+from trompe.evaluation.data.stimuli import among
 from trompe.evaluation.experiments.features import BATCH, features_of
 from trompe.evaluation.experiments.probe import Probes
-from trompe.evaluation.experiments.splits import among, train_and_test
+from trompe.evaluation.experiments.splits import train_and_test
 from trompe.evaluation.experiments.towers import Tower
 from trompe.evaluation.observers.checkpoints import Checkpoint
 

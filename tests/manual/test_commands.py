@@ -59,7 +59,7 @@ def given(tmp_path_factory):
     for number in range(11):
         pixels = np.random.default_rng(number).integers(0, 256, (128, 128, 3), np.uint8)
         Image.fromarray(pixels).save(folder / f"photos/scene_{chr(97 + number)}.png")
-    photos = {"recipe": "photo", "scenes": str(folder / "photos"), "signal": 0.7}
+    photos = {"recipe": "photo", "scenes": str(folder / "photos"), "signal": 0.7, "limit": 352}
     trompe.build("IN", out=folder / "data", **photos, **small)
     trompe.build("IN", out=folder / "shapes", recipe="textured", scales=1, limit=176, **small)
     trompe.export(folder / "data", "IN", out=folder / "real-illusions/images")

@@ -155,8 +155,8 @@ def _judge(stored: Row, fresh: Row, columns: list[Column], found: Redrawn) -> No
             same = gaps[name] <= found.tolerance
         elif column.drawn and any(gaps.values()):
             continue  # measured on the pixels, so it moves with them
-        elif column.drawn and isinstance(stored[name], float):
-            same = math.isclose(stored[name], fresh.get(name, math.nan), abs_tol=1e-4)
+        elif isinstance(stored[name], float) and isinstance(fresh.get(name), float):
+            same = math.isclose(stored[name], fresh[name], abs_tol=1e-4 if column.drawn else 1e-8)
         else:
             same = name in fresh and stored[name] == fresh[name]
         if not same:

@@ -42,7 +42,9 @@ def digest_ending_in(items: Iterable[object], *parts: object) -> str:
 
 def subject_of(trial: Trial) -> list[object]:
     """What was shown, and what it was of. In another folder, the id may be another picture's."""
-    return list(map(trial.get, ("id", "image", "signed_slant", "shape", "shapes", "scene")))
+    slant = trial.get("signed_slant")
+    labels = map(trial.get, ("shape", "shapes", "scene"))
+    return [trial.get("id"), trial.get("image"), slant and round(slant, 6), *labels]
 
 
 def sign_of(angle: float) -> int:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trompe.sampling import balanced
-from trompe.sampling import scattered as scattered
+from trompe.sampling import balanced, scattered
 
 Row = dict[str, Any]
 

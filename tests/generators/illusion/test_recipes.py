@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -134,3 +135,10 @@ def test_the_forecast_of_diffusion_on_a_cpu_points_to_photographs(tmp_path, caps
     monkeypatch.setattr(sys, "platform", "linux")
     trompe.build("IN", out=tmp_path, dry_run=True)
     assert "trompe build IN_photo" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("limit", [64, 128])
+def test_a_limit_gives_every_class_as_many_controls_as_the_others(limit):
+    planned = subset("IN_photo", signal=[0, 0.7], limit=limit).rows()
+    counts = Counter(row["shape"] for row in planned if row["shape"])
+    assert (len(counts), set(counts.values())) == (16, {limit // 32})

@@ -117,3 +117,7 @@ def test_bad_centers_are_refused_by_line(tmp_path, text, words):
     (tmp_path / "dots.csv").write_text(text)
     with pytest.raises(InputError, match=words):
         subset("slant", texture={"centers": tmp_path / "dots.csv"})
+
+
+def test_one_angle_is_one_level():
+    assert len({row["physical_slant"] for row in subset("slant").rows()}) == 151

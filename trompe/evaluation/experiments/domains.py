@@ -9,9 +9,9 @@ from typing import Self
 
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row
-from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.data.stimuli import Stimuli, among
 from trompe.evaluation.experiments.experiment import Experiment
-from trompe.evaluation.experiments.splits import among, some, train_and_test, without_controls
+from trompe.evaluation.experiments.splits import some, train_and_test, without_controls
 from trompe.words import unknown
 
 VALIDATION = 0.2

@@ -12,8 +12,8 @@ import torch
 
 from trompe import __version__
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.data.stimuli import Stimuli
-from trompe.evaluation.experiments.splits import among, train_and_test
+from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.experiments.splits import train_and_test
 from trompe.evaluation.folder import METRICS, REPORT, RunFolder, json_text, read_json
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.checkpoints import Checkpoint

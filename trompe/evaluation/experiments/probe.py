@@ -10,13 +10,13 @@ import numpy as np
 from PIL import Image
 
 from trompe.errors import InputError
-from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.data.stimuli import Stimuli, among
 from trompe.evaluation.experiments.autoencoder import Autoencoder, Settings, perceived_slant
 from trompe.evaluation.experiments.experiment import Experiment, Predictions
 from trompe.evaluation.experiments.features import Features, features_of
 from trompe.evaluation.experiments.figures import layer_curves
 from trompe.evaluation.experiments.linear import Array, Fit, fitted, labels_of, score
-from trompe.evaluation.experiments.splits import among, without_controls
+from trompe.evaluation.experiments.splits import without_controls
 from trompe.evaluation.experiments.towers import Encoder, Tower
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.questions.design import Design

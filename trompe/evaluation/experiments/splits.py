@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from trompe.errors import InputError
 from trompe.evaluation.data.labels import Row, answer_labels, is_control
 from trompe.evaluation.data.sources import load_split
-from trompe.evaluation.data.stimuli import Stimuli
-from trompe.evaluation.data.stimuli import among as among
+from trompe.evaluation.data.stimuli import Stimuli, among
 from trompe.evaluation.trials import digest
 
 HELD_OUT = 0.25

@@ -67,13 +67,6 @@ class Run:
     def prompts(self) -> str:
         return ", ".join(dict.fromkeys(one.trials[0].get("prompts", "") for one in self.series))
 
-    def overlaps(self, other: "Run") -> bool:
-        """Whether both were asked about some of the same rows."""
-        ours, theirs = ([s.frame["stimulus"] for s in r.series if s.replies] for r in (self, other))
-        return self.about.benchmark == other.about.benchmark and any(
-            one.isin(another).any() for one in ours for another in theirs
-        )
-
     def warnings(self) -> Iterator[str]:
         if self.blind:
             yield (

@@ -21,6 +21,7 @@ _CANDIDATE = re.compile(
     r"(?!\w|[.,]\d|(?<=\d)(?: ?[%×]|-d\b| (?:px|percent|(?!is|as)[a-z]+s)\b))"
 )
 _MAYBE_CONCAVE = re.compile(any_of(WORDS["maybe_concave"]))
+_FOLD = re.compile(rf" the (?:\w+ )?{any_of(WORDS['fold'])} ")
 
 
 @lru_cache(maxsize=100_000)
@@ -39,7 +40,10 @@ def angle_in(reply: str, earlier: str = "") -> float | None:
         # A marked number has its own sign, even if the sign convention is recited around it.
         text = "".join(one for one in sentences + before if " would " not in one)
         recites = " MARK " in "".join(giving) and "¤convex" in text
-        if not said and (written != {"UNSIGNED"} or (_MAYBE_CONCAVE.search(text) and not recites)):
+        # Whatever another sentence says of the fold may be the sign, in words that we don't know.
+        of_fold = any(_FOLD.match(one) for one in sentences if one not in giving)
+        is_open = _MAYBE_CONCAVE.search(text) or (" MARK " not in text and of_fold)
+        if not said and (written != {"UNSIGNED"} or (is_open and not recites)):
             return None
     signs = signs | said or {1}
     return signs.pop() * size if len(signs) == 1 else None

@@ -12,6 +12,7 @@ from trompe.evaluation.trials import Classes
 SYNONYMS = text.SYNONYMS | {number: [word] for word, number in text.NUMBERS.items()}
 _SUBJECTS = {"shape": Subject("shape"), "scene": Subject("scene")}
 _KNOWN = {word for one in _SUBJECTS.values() for word in re.split("[ _]", one.words)}
+_WHOLE = any_of(" ".join([*_KNOWN, *WORDS["continuation"].split()])) + r"\b"
 _NO_SHAPE = re.compile(rf" (?:[A-Z]+ |there \w+ |i (?:see )?)?{any_of(WORDS['no_shape'])} (?!.*¤)")
 
 
@@ -33,7 +34,8 @@ class NameReader:
         spelled = sorted(filter(None, meanings), key=len, reverse=True)
         self._meanings = ["", *(" or ".join(meanings[name]) + " " for name in spelled)]
         groups = "|".join(f"({_forms(name)})" for name in spelled) or "(?!)"
-        end = r"(?![\w+#]|[.,]\d|'\w|-(?!shaped|like)\w)"
+        # In "a bird-like beak", the bird describes only a part.
+        end = rf"(?![\w+#]|[.,]\d|'\w|-(?!shaped|like)\w|-\w+ (?!{_WHOLE})\w)"
         self._pattern = re.compile(rf"(?<![\w'])(?<!\d[.,])(?:{groups}){end}")
 
     def one(self, reply: str, kind: str) -> str | None:

@@ -9,7 +9,8 @@ from trompe.errors import InputError
 from trompe.generators.base import ID, KEY, Column
 from trompe.generators.hashing import derive_seed, digest
 from trompe.generators.illusion.settings import IllusionSettings
-from trompe.generators.plan import Plan, Row, scattered
+from trompe.generators.plan import Plan, Row
+from trompe.sampling import scattered
 
 
 def columns(settings: IllusionSettings) -> list[Column]:
@@ -85,8 +86,10 @@ def plan(
     factors += recipe.factors(settings).values()
     # A limit takes one mask of every class before it takes a second of any.
     position = {number: at for at, number in enumerate(leads)}
-    rounds = itertools.chain.from_iterable(itertools.zip_longest(*labels.values()))
-    turns = [[position[number] for number in rounds if number is not None]]
+    rounds = list(itertools.zip_longest(*labels.values()))
+    if recipe.rotates_classes:
+        rounds = [one[at % len(one) :] + one[: at % len(one)] for at, one in enumerate(rounds)]
+    turns = [[position[number] for one in rounds for number in one if number is not None]]
     turns += [scattered(len(factor), axis) for axis, factor in enumerate(factors[1:])]
     return Plan(factors, trial, repeats=repeats, limit=limit, turns=turns)
 

@@ -134,7 +134,8 @@ def plan(
 
 def _slants(settings: SlantSettings, shared: Row, curvature: Curvature) -> Row:
     condition = shared["condition"]
-    physical, optical = settings.slants(condition, curvature)
+    # Rounded, or 42.5 and 42.49999999999999 would be two levels.
+    physical, optical = (round(angle, 9) for angle in settings.slants(condition, curvature))
     sign = 1 if settings.surface == "plane" else curvature.sign
     row = {
         "curvature": curvature.value,

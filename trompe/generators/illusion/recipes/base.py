@@ -86,6 +86,8 @@ class Recipe(Settings):
     """The keys of `model` that it loads."""
     stand_in: ClassVar[str | None] = None
     """The recipe that a preview with no model shows in its place."""
+    rotates_classes: ClassVar[bool] = True
+    """Whether each round of a limit starts at another class, so that no level is tied to one."""
     bytes_per_pixel: ClassVar[float]
     """Roughly, in a PNG."""
     visibility_meaning: ClassVar[str] = "From -1 to 1: how well luminance follows the mask."

@@ -24,6 +24,7 @@ class PublishedDesign(Recipe):
         "safety_checker": True,
         "numbered": False,
     }
+    rotates_classes: ClassVar[bool] = False  # stored datasets are drawn again in their order
 
     def scenes(self, setup: Setup) -> list[Scene]:
         return setup.scenes

@@ -15,7 +15,7 @@ class SignalDesign(Recipe):
         return {"signal": setup.signal}
 
     def condition(self, *levels: Any) -> Condition:
-        *_, signal = levels
+        signal, *_ = levels
         return Condition([self.kind, signal], {"signal": signal}, has_shape=signal > 0)
 
     def columns(self, setup: Setup) -> list[Column]:

@@ -51,13 +51,13 @@ class Photo(SignalDesign):
                 )
 
     def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
-        return {"scene": setup.scenes, **super().factors(setup)}
+        return {**super().factors(setup), "scene": setup.scenes}
 
     def condition(self, *levels: Any) -> Condition:
-        name, own = levels[0].name, super().condition(*levels)
+        name, own = levels[1].name, super().condition(*levels)
         return own._replace(identity=[*own.identity, name], labels=own.labels | {"scene": name})
 
-    def material(self, row: Row, scene: Scene, signal: float) -> tuple[object, Row]:
+    def material(self, row: Row, signal: float, scene: Scene) -> tuple[object, Row]:
         assert scene.photos
         number = derive_seed(row["seed"], "photo") % len(scene.photos)
         photo = scene.photos[number]
