@@ -26,6 +26,7 @@ class Stream(IterableDataset[Row]):
 
     Each worker of each rank draws a split of its own, which no dataset has. Every pass over the
     design is shuffled. Iterating again repeats the rows, unless `set_epoch` was called.
+    A control among images of one shape has the class -1, and one empty box.
     """
 
     def __init__(self, subset: Subset) -> None:
@@ -46,6 +47,8 @@ class Stream(IterableDataset[Row]):
             for row, drawn in zip(planned, renderer.draw(planned), strict=True):
                 if not isinstance(drawn, Reject):
                     row = row | drawn
+                    if any(row[column.name] is None for column in columns if column.optional):
+                        row |= {c.name: [[0, 0, 0, 0]] for c in columns if c.type == "boxes"}
                     yield {column.name: _collatable(column, row[column.name]) for column in columns}
 
     def _trials(self) -> Iterator[list[Row]]:

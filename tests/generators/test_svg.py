@@ -39,6 +39,12 @@ RED_BOXES = {
     "hwb": rect('fill="hwb(0 0% 0%)"'),
     "rgb with a slash": rect('fill="rgb(255 0 0 / 100%)"'),
     "hsl with an angle": rect('fill="hsl(1turn 100% 50%)"'),
+    "draw.io's colour for two themes": rect('style="fill: light-dark(rgb(255, 0, 0), #eee)"'),
+    "Fabric's own properties": rect(
+        'style="fill:red;stroke:none;is-custom-font:none" vector-effect="non-scaling-stroke"'
+    ),
+    "a background of nothing": svg(RED, 'style="background: transparent none repeat scroll 0% 0%"'),
+    "no background": svg(RED, 'style="background: none"'),
     "capitals": rect('style="FILL: RED"'),
     "currentcolor": rect('color="oklch(62.8% .2577 29.23)" fill="currentcolor"'),
     "a print colour": rect('fill="#f00 icc-color(FOGRA, 0, 1, 1, 0)"'),

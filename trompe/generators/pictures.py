@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -61,13 +61,28 @@ def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
     return found
 
 
+def refuse_twins(labels: Iterable[str], what: str) -> None:
+    """Refuses names that differ only in case or separators, which no reply could tell apart."""
+    spellings: dict[str, str] = {}
+    for label in labels:
+        spelling = re.sub(r"[\s_]+", " ", label.casefold())
+        if (other := spellings.setdefault(spelling, label)) != label:
+            raise ValueError(
+                f"the {what} {other!r} and {label!r} differ only in case or spaces; rename one"
+            )
+
+
 def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Follows links, but not back up. Skips what systems leave behind."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "__MACOSX", "@eaDir")):
             continue
+        if path.name.encode(errors="replace").decode() != path.name:
+            raise ValueError(f"the name {path.name!a} in {folder} is not UTF-8; rename it")
         if not path.is_dir():
             yield path
+        elif any(path.glob(".trompe*")):  # an export, say, whose images are no user's shapes
+            continue
         elif path.resolve() not in (here := (*above, folder.resolve())):
             yield from _files(path, here)
 
@@ -141,7 +156,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     # Pillow clips 16-bit grey instead of scaling it, and segmentation tools save 0 and 1.
     if image.mode.startswith("I") or (image.mode == "L" and np.asarray(image).max() == 1):
         values, clear = np.asarray(image), image.info.get("transparency")
-        white = 2 ** max(1, int(values.max()).bit_length()) - 1
+        white = 1 if values.max() == 1 else 2 ** max(8, int(values.max()).bit_length()) - 1
         image = Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / white))
         if clear is not None:
             image.putalpha(Image.fromarray(values != clear))

@@ -18,7 +18,15 @@ from trompe.outputs.places import in_the_way, refuse_public
 
 SCRATCH = ".trompe-scratch"
 # The last is what a killed export of trompe 0.2 left.
-LITTER = {"Thumbs.db", "desktop.ini", "lost+found", ".ipynb_checkpoints", SCRATCH, ".trompe-export"}
+LITTER = {
+    ".git",
+    "Thumbs.db",
+    "desktop.ini",
+    "lost+found",
+    ".ipynb_checkpoints",
+    SCRATCH,
+    ".trompe-export",
+}
 ANY = "any"
 """Stands for the digest of a file that we read before we rewrite it, so that edits are kept."""
 

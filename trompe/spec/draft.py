@@ -29,6 +29,8 @@ class Draft:
     record: Record | None = None
     """Set if it regenerates a dataset."""
     table: dict[str, Any] = field(init=False)
+    given: set[str] = field(init=False, default_factory=set)
+    """The keys that the user chose, now or for the dataset that it regenerates."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(NAME, self.name):
@@ -38,6 +40,8 @@ class Draft:
         self.table = {}
         self.update(self.base)
         self.base = dict(self.table)
+        if not self.record:
+            self.given.clear()
 
     @property
     def keys(self) -> list[str]:
@@ -47,6 +51,7 @@ class Draft:
         if layer.keys() & self.generator.alternatives:
             for key in self.generator.alternatives - layer.keys():
                 self.table.pop(key, None)
+        self.given.update(layer)
         for key, value in layer.items():
             under = self.table.get(key)
             if key in self.generator.kinded:
@@ -68,10 +73,11 @@ class Draft:
         if limit is not None and (type(limit) is not int or limit < 1):
             raise self.error(f"limit is {limit!r}; give a whole number from 1 up")
         departures = {key for key in table if table[key] != self.base.get(key)}
-        for key, user in self.generator.unused_keys(table).items():
+        unused = self.generator.unused_keys(table)
+        for key, user in unused.items():
             if _at(table, key) != _at(self.base, key):
                 raise self.error(f"{key} has no effect on {user}; leave it out")
-        for key in self.generator.outdated_keys(self.base, table) - departures:
+        for key in self.generator.outdated_keys(self.base, table) - (self.given - unused.keys()):
             table.pop(key, None)
         try:
             generator = self.generator.model_validate(table)
@@ -133,7 +139,7 @@ def _explain(error: ValidationError, table: dict[str, Any]) -> str:
         if isinstance(value, dict) and part in value:
             path.append(str(part))
             value = value[part]
-        elif isinstance(value, list) and isinstance(part, int):
+        elif isinstance(value, list) and isinstance(part, int) and part < len(value):
             value = value[part]
     if first["type"] == "missing":
         return f"{'.'.join([*path, str(first['loc'][-1])])} is missing"

@@ -185,3 +185,9 @@ def test_a_word_is_a_mask(tmp_path):
     for row, long, short in ((wide, 0, 1), (tall, 1, 0)):
         ink = pixels(row["mask"]) < 128
         assert ink.any(long).sum() > 50 > 32 > ink.any(short).sum()
+
+
+def test_an_export_among_the_masks_is_no_class(tmp_path):
+    polygon(tmp_path / "masks/kite.png")
+    trompe.export(build(tmp_path / "data", limit=2), out=tmp_path / "masks/pics")
+    assert list(subset("IN", masks=tmp_path / "masks").generator.labels()) == ["kite"]

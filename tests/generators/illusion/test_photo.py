@@ -178,3 +178,32 @@ def test_our_photographs_are_small_and_credited_on_the_card(tmp_path):
     for path in SHIPPED.glob("*.jpg"):
         [line] = [line for line in card.splitlines() if line.startswith(f"| {path.stem} |")]
         assert "creativecommons.org" in line
+
+
+def test_one_more_photograph_takes_its_share_of_the_rows_and_leaves_the_rest(tmp_path, stream):
+    def photos():
+        return [row["photo"] for row in subset("IN_photo", scenes=[tmp_path, tmp_path]).rows()]
+
+    for number in range(3):
+        save(stream.rotate(number), tmp_path / f"brook/{number}.jpg")
+    before = photos()
+    save(stream.rotate(3), tmp_path / "brook/3.jpg")
+    shutil.copy(tmp_path / "brook/3.jpg", tmp_path / "brook/4.jpg")
+    after = photos()
+    assert all(new in (old, "3") for old, new in zip(before, after, strict=True))
+    assert all(55 < after.count(name) < 105 for name in "0123")
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        (["Sand_dune.jpg", "sand dune/1.jpg"], "differ only in case or spaces"),
+        (["Cat.jpg"], "'Cat' is both a scene and a shape"),
+        (["a.jpg", "f\udcf4ret.jpg"], "is not UTF-8; rename it"),
+    ],
+)
+def test_scenes_whose_names_can_not_be_answers_are_refused(tmp_path, stream, names, words):
+    for name in names:
+        save(stream, tmp_path / name)
+    with pytest.raises(InputError, match=words):
+        subset("IN_photo", scenes=tmp_path)

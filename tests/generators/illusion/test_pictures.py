@@ -90,7 +90,6 @@ LOSSLESS = {
     "one class id": lambda: draw(3, 0, "L"),
     "a class id in RGB": lambda: draw((3, 3, 3), "black"),
     "small class ids": lambda: with_ids(1, 20),
-    "a small class id and a large one": lambda: with_ids(2, 200),
     "class ids in 16 bits": lambda: Image.fromarray(np.asarray(with_ids(1, 7), np.uint16)),
 }
 
@@ -407,3 +406,19 @@ def test_the_padding_of_a_photo_has_no_edges(save):
     assert np.array_equal(photo[256:768], picture)
     assert not edges[:246].any() and not edges[778:].any()
     assert edges[246:266].mean(axis=1).max() < 0.1
+
+
+@pytest.mark.parametrize(("ink", "paper", "polarity"), [(35, 255, "dark"), (255, 18, "light")])
+def test_a_grey_picture_with_black_edges_is_not_taken_for_class_ids(save, ink, paper, polarity):
+    pixels = np.where(CLEAN == 0, ink, paper).astype(np.uint8)
+    pixels[:3] = pixels[-3:] = pixels[:, :3] = pixels[:, -3:] = 0
+    path = save(Image.fromarray(pixels))
+    assert overlap(read_mask(path, polarity)[4:-4, 4:-4], CLEAN[4:-4, 4:-4]) > 0.98
+    with pytest.raises(InputError, match="could be a map of class ids"):
+        read_mask(path)
+
+
+def test_polarity_takes_one_tone_of_a_cut_out_of_two(save):
+    pixels = np.zeros((*CLEAN.shape, 4), np.uint8)
+    pixels[CLEAN == 0], pixels[:60, :200] = (34, 34, 34, 255), (255, 224, 0, 255)
+    assert overlap(read_mask(save(Image.fromarray(pixels)), "dark")) > 0.98

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from datasets import load_dataset
+from torch.utils.data import default_collate
 
 import trompe
 from tests.generators.illusion.silhouettes import pixels, polygon
@@ -76,6 +77,7 @@ def test_a_signal_of_0_is_a_control_with_no_shape_in_any_column(preset, tmp_path
 def test_a_stream_has_fresh_images_and_gives_controls_the_class_minus_1(preset):
     stream = trompe.stream(preset, size=64, masks="preset:IN/cat/fa_cat", signal=[0, 1])
     batch = list(islice(stream, 12))
+    assert default_collate(batch)["image"].shape[:3] == (12, 64, 64)
     assert {(row["signal"], row["shape"]) for row in batch} == {(0, -1), (1, 0)}
     assert len({row["image"].tobytes() for row in batch}) == 12
 
@@ -96,7 +98,7 @@ def test_the_card_says_whose_method_it_is_and_the_manifest_names_no_model(preset
     build(preset, tmp_path, limit=1)
     card = (tmp_path / "README.md").read_text()
     assert "trompe's own method and not IllusionBench's" in card
-    assert "| signal | 0." in card
+    assert "| signal | 0." in card and "detector" not in card
     assert "Realistic" not in json.dumps(record(tmp_path, preset)) + card
     columns = {column["name"] for column in record(tmp_path, preset)["recipe"]["columns"]}
     assert columns & {"scene", "scale", "prompt"} == ({"scene"} if "photo" in preset else set())
@@ -123,6 +125,14 @@ def test_naming_a_recipe_on_another_preset_gives_the_rows_of_its_own(preset):
     own, kind = subset(preset), preset.removeprefix("IN_")
     for other in ("IN", "IN_photo", "IN_plate"):
         assert list(subset(other, recipe=kind, size=512).rows()) == list(own.rows())
+
+
+def test_levels_that_the_user_chose_outlast_a_change_of_recipe(tmp_path):
+    usual = subset("IN_photo").generator.signal
+    assert subset("IN_photo", recipe="plate", signal=usual).generator.signal == usual
+    build("IN_photo", tmp_path, signal=0.3, tone="light", limit=1)
+    redone = subset(tmp_path, recipe="orientation").generator
+    assert (redone.signal, redone.tone) == ([0.3], ["dark"])
 
 
 def test_the_masks_of_any_preset_can_be_previewed_as_silhouettes(tmp_path):

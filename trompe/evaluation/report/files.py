@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from trompe.outputs.folder import OutputFolder
-from trompe.outputs.stamped import StampedFile, html_comment
+from trompe.outputs.stamped import STAMP, StampedFile, html_comment
 
 # Releases up to 0.2 kept no record, but their pages end like this and link to all their files.
 OLDER_END = re.compile(rb"<footer>Made by trompe 0\.[12]\.[^<]*</footer>\s</body>\s</html>\Z")
@@ -37,7 +37,8 @@ class ReportFiles:
 
     def _older_files(self) -> dict[str, str]:
         content = self.page.path.read_bytes() if self.page.path.is_file() else b""
-        names = OLDER_LINK.findall(content.decode(errors="replace")) if _is_older(content) else []
+        is_ours = _is_older(content) or STAMP.search(content)  # a copy may lack the hidden record
+        names = OLDER_LINK.findall(content.decode(errors="replace")) if is_ours else []
         return self.folder.as_they_are(names)
 
 

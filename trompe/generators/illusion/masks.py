@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import warnings
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from trompe.generators.illusion import pictures
 from trompe.generators.illusion.mask_cache import normalised
 from trompe.generators.illusion.pictures import MASK_SIZE
 from trompe.generators.illusion.tones import Polarity
-from trompe.generators.pictures import labelled_pictures, stored_picture
+from trompe.generators.pictures import labelled_pictures, refuse_twins, stored_picture
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
 from trompe.generators.worker import png
 from trompe.words import tidied, unknown
@@ -79,7 +78,7 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
             raise ValueError(f"two masks of {label!r} are named {name!r}; rename or remove one")
         by_id[label, name] = table | {"label": label, "name": name}
     if any(isinstance(table.get("file"), Path) for table in tables):
-        _refuse_twins(label for label, _ in by_id)
+        refuse_twins((label for label, _ in by_id), "classes")
     files = {f"{label}/{name}": table.get("file") for (label, name), table in by_id.items()}
     for id in polarity if isinstance(polarity, dict) else ():
         if id not in files:
@@ -93,14 +92,6 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
     with warnings.catch_warnings(), ThreadPoolExecutor(hardware.cores()) as threads:
         read = partial(_with_content, polarity=polarity, photos=photos)
         return list(threads.map(read, (by_id[key] for key in sorted(by_id))))
-
-
-def _refuse_twins(labels: Iterable[str]) -> None:
-    """No reply could tell them apart."""
-    spellings: dict[str, str] = {}
-    for label in labels:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise ValueError(f"the classes {other!r} and {label!r} differ only in case; rename one")
 
 
 def _tables(source: object) -> list[dict[str, Any]]:

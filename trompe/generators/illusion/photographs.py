@@ -3,6 +3,7 @@
 import csv
 import io
 import warnings
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +15,7 @@ from pydantic import Field
 
 from trompe import hardware, presets
 from trompe.errors import InputError
+from trompe.generators.hashing import derive_seed
 from trompe.generators.pictures import decoded, flattened, labelled_pictures
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
 from trompe.words import tidied, unknown
@@ -41,8 +43,8 @@ class Photograph(Settings):
     """Of the licence."""
 
     @cached_property
-    def digest(self) -> str:
-        return self.file.name
+    def digest(self) -> int:
+        return derive_seed(self.file.name)
 
     def open(self) -> Image.Image:
         return Image.open(io.BytesIO(self.file.content), formats=["JPEG"]).convert("RGB")
@@ -77,7 +79,7 @@ def read_all(scenes: list[Table]) -> list[Table]:
     # Reading silences warnings, which threads would otherwise leave silenced.
     with warnings.catch_warnings(), ThreadPoolExecutor(hardware.cores()) as threads:
         reading = [threads.map(_with_content, photos) for photos in listed]
-        read = [sorted(photos, key=lambda photo: str(photo.get("name"))) for photos in reading]
+        read = [_each_once(photos) for photos in reading]
     return [
         scene | {"photos": photos} if photos else scene
         for scene, photos in zip(scenes, read, strict=True)
@@ -105,6 +107,14 @@ def normalised(path: Path, quality: int = 92) -> bytes:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality, optimize=True)
     return file.getvalue()
+
+
+def _each_once(photos: Iterable[Table]) -> list[Table]:
+    """A copy of a photograph would only make it twice as likely."""
+    unlike: dict[Asset, Table] = {}
+    for photo in sorted(photos, key=lambda photo: str(photo.get("name"))):
+        unlike.setdefault(photo["file"], photo)
+    return list(unlike.values())
 
 
 def _as_table(photo: object) -> Table:

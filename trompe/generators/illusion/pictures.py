@@ -25,7 +25,7 @@ def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
     """
     image = open_picture(path)
     try:
-        if path.suffix.lower() == ".png" and (shape := _labelled(image)) is not None:
+        if path.suffix.lower() == ".png" and (shape := _labelled(image, polarity)) is not None:
             shape = ~shape if polarity == "dark" else shape
         else:
             shape = shape_in(image, polarity)
@@ -39,20 +39,27 @@ def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
     )
 
 
-def _labelled(image: Image.Image) -> Region | None:
+def _labelled(image: Image.Image, polarity: Polarity) -> Region | None:
     """Where a segmentation map has a class id and not 0. None for other pictures."""
     if image.mode == "RGBA":
         return None
     values = np.asarray(image if image.mode == "L" else image.convert("L"))
-    # Beside bright values, small ones are ids only in a grey file with a black border.
+    is_black = values.max() <= FAINT
     is_grey_on_black = image.mode == "L" and np.median(border(values)) == 0
-    if values.min() or not (is_grey_on_black or values.max() <= FAINT):
+    if not (is_black or (is_grey_on_black and polarity == "auto")):
         return None
     # Resizing has blurred the edges, so the ids are the values of the flat parts.
     coarse = values[::4, ::4]
     is_flat = cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
     ids = np.flatnonzero(np.bincount(coarse[is_flat & (coarse > 0)])).tolist() or [values.max()]
     is_map = is_flat.mean() > 0.5 and len(ids) <= MAX_CLASS_IDS and ids[0] <= FAINT
+    if is_map and values.min() and len(ids) > 1:
+        raise UnclearShapeError("has class ids, but no 0 for the ground; save the ground as 0")
+    if is_map and not is_black:
+        raise UnclearShapeError(
+            "could be a map of class ids, or a picture with a black frame; save a map with one "
+            "value for all of the shape, or set polarity for a picture"
+        )
     return values > ids[0] // 2 if is_map else None
 
 

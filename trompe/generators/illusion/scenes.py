@@ -9,7 +9,7 @@ from pydantic import Field
 from trompe.files import MOST_TEXT_BYTES, read_text
 from trompe.generators.illusion import photographs
 from trompe.generators.illusion.photographs import Photograph
-from trompe.generators.pictures import is_picture
+from trompe.generators.pictures import is_picture, refuse_twins
 from trompe.generators.settings import Settings, as_list, path_of
 from trompe.tables import read_table
 from trompe.words import tidied
@@ -44,6 +44,7 @@ def gather_scenes(sources: object) -> list[dict[str, Any]]:
             raise ValueError(f"two different scenes are named {name!r}; rename one")
     if len(by_name) > MOST_SCENES:
         raise ValueError(f"there are {len(by_name):,}, and the limit is {MOST_SCENES:,}")
+    refuse_twins((name for name, table in by_name.items() if "photos" in table), "scenes")
     return photographs.read_all([by_name[name] for name in sorted(by_name)])
 
 

@@ -79,6 +79,10 @@ class IllusionSettings(Generator):
             self.train_masks()
         if self.preprocess == "none" and any(mask.is_photo for mask in self.masks):
             raise ValueError("the masks are photos, so preprocess must name a detector")
+        shapes = {label.casefold() for label in labels}
+        for scene in self.scenes:
+            if scene.photos and scene.name.casefold() in shapes:
+                raise ValueError(f"{scene.name!r} is both a scene and a shape; rename the scene")
         self.recipe.check(self)
         return self
 

@@ -104,15 +104,16 @@ def _on_clear(colours: Pixels, grey: Pixels, polarity: Polarity) -> Region:
             raise _unsure("could be a dark rectangle with holes or a light shape on a dark page")
         shape[page] &= drawn
         return shape
-    if polarity == "light":
-        return light if (light := upper(grey, shape)).any() else shape
+    if polarity != "auto":
+        light = upper(grey, shape)
+        return light if polarity == "light" and light.any() else shape & ~light
     white = shape & (distance(colours, (255, 255, 255)) < FAINT)
     if area(white) in (0, area(shape)):
         return shape
     is_paper = white[outline(shape)].mean() > 0.9 and (
         area(white) < 2 / 3 * area(shape) or regions.is_plain(shape)
     )
-    if is_paper or polarity == "dark":
+    if is_paper:
         return shape & ~white
     # White that faces the ground, like a white cat or a word beside a logo, is no mere detail.
     count, parts = cv2.connectedComponents(white.view(np.uint8))

@@ -177,7 +177,7 @@ def _that_matter(own: Style, element: Element, passed: Style, *, is_root: bool) 
         and passed.get("stroke-dasharray", "none") != "none"
     ):
         raise UnsupportedError.of("pathLength with stroke-dasharray")
-    idle = {"background", "background-color", "display"}
+    idle = {"background-color", "display"}
     idle |= set() if is_stroked else {"vector-effect"}
     idle |= {"-webkit-transform"} if "transform" in own else {"transform-box", "transform-origin"}
     # In CSS, these size only the elements that have such attributes.
@@ -197,8 +197,8 @@ def _that_matter(own: Style, element: Element, passed: Style, *, is_root: bool) 
     if "transform-origin" in style or "translate" in style.get("transform", ""):
         raise UnsupportedError.of("a transform that moves the outermost <svg>")
     style["transform-origin"] = _centre(element.get("viewBox", ""))
-    background = own.get("background-color", own.get("background", "none"))
-    return style if background == "none" else style | {"background-color": background}
+    background = own.get("background-color")
+    return style | {"background-color": background} if background else style
 
 
 def _centre(view_box: str) -> str:

@@ -35,6 +35,7 @@ def _one_of(pattern: str) -> Reader:
 def _colour(value: str) -> str | None:
     # After a colour, Inkscape and CorelDRAW may name the same one for print.
     value = re.sub(r"\s+(icc-color|device-cmyk)\(.*", "", value)
+    value = re.sub(r"(?i)^light-dark\(\s*([^,()]*(?:\([^()]*\))?)\s*,.*", r"\1", value)
     if value.lower() == "currentcolor":
         return "currentColor"
     match = Color.match(value, fullmatch=True)
@@ -110,7 +111,7 @@ ATTRIBUTES = READERS.keys() - {"background-color", "isolation", "mix-blend-mode"
 GEOMETRY = {"x", "y", "width", "height", "cx", "cy", "r", "rx", "ry", "x1", "y1", "x2", "y2"}
 _HARMLESS = re.compile(
     # Variables, editors' own properties, text, quality, and the place of the picture in a page.
-    r"--.*|-(inkscape|ms|moz)-.*|solid-.*|enable-background|"
+    r"--.*|-(inkscape|ms|moz)-.*|solid-.*|is-custom-font|enable-background|"
     r"(font|text|line|word|letter|white|glyph|shape|inline|block|writing|unicode)(-.*)?|"
     r".*baseline.*|direction|kerning|.*-rendering|color-(interpolation|profile|scheme)|"
     r"(margin|padding|flex|max|min|transition|outline)(-.*)?|position|top|left|right|bottom|"

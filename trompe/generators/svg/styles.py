@@ -12,6 +12,7 @@ from trompe.generators.svg.properties import ATTRIBUTES, Style, UnsupportedError
 MAX_VALUE_LENGTH = 10_000  # variables that each repeat the next would fill the memory
 MAX_VARIABLE_DEPTH = 16
 SKIPPED_RULES = ("charset", "font-face", "keyframes", "-webkit-keyframes", "namespace", "page")
+BACKGROUND_DEFAULTS = ("none", "repeat", "scroll", "0%")
 MEDIA = {
     "all": True,
     "screen": True,
@@ -36,6 +37,9 @@ def cascade(root: Element) -> dict[Element, Style]:
         for declaration in sorted(found, key=lambda one: one.important):
             name = declaration.name if declaration.name[:2] == "--" else declaration.lower_name
             tokens = [token for token in declaration.value if token.type != "comment"]
+            if name == "background":  # browsers write out all of its defaults
+                name = "background-color"
+                tokens = [token for token in tokens if token.serialize() not in BACKGROUND_DEFAULTS]
             for part in ("-start", "-mid", "-end") if name == "marker" else ("",):
                 style[name + part] = tinycss2.serialize(tokens).strip()
         styles[element] = style

@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 from trompe.generators.base import Column, Pixels
-from trompe.generators.hashing import derive_seed
 from trompe.generators.illusion.photographs import PRESET
 from trompe.generators.illusion.recipes.base import Condition, Painter, RowPainter, Setup
 from trompe.generators.illusion.recipes.signal import SignalDesign
@@ -17,6 +16,7 @@ from trompe.generators.plan import Row
 from trompe.hardware import Demand
 
 MAX_SIZE = 1024
+ODD = 0x9E3779B97F4A7C15  # multiplying by it mixes 64 bits
 
 
 class Photo(SignalDesign):
@@ -59,7 +59,9 @@ class Photo(SignalDesign):
 
     def material(self, row: Row, signal: float, scene: Scene) -> tuple[object, Row]:
         assert scene.photos
-        number = derive_seed(row["seed"], "photo") % len(scene.photos)
+        # Each draws a lot, so that one more photograph takes only its own share of the rows.
+        lots = [(photo.digest ^ row["seed"]) * ODD % 2**64 for photo in scene.photos]
+        number = lots.index(max(lots))
         photo = scene.photos[number]
         return photo.digest, {"photo": photo.name, "photo_number": number}
 
