@@ -35,15 +35,15 @@ REFINING_COSTS = Costs(height=0.0, reuse=300.0, seam=60.0)
 SOFT = np.array([1, 3, 6, 8, 8, 6, 3, 1], np.int32)
 SHARP = np.array([1, 2, 12, 40, 40, 12, 2, 1], np.int32)
 
-SHARE = 0.66
+SHARE = 0.58
 """Of the signal, that the patches aim for. Shading adds the rest, and fills gaps in the outline."""
-MAX_STEP = 220
-"""Grey levels between figure and ground at signal 1."""
-CALM_FROM = 1.0
+MAX_STEP = 280
+"""Times the signal, this is the most grey levels that are sought between figure and ground."""
+CALM_FROM = 2.0
 """The strength beyond which the scene's other edges are moved away too."""
-FILL = 0.9
+FILL = 1.1
 """How hard the inside of the shape is nudged, beside its outline."""
-FILL_CONTRAST = 3.0
+FILL_CONTRAST = 4.0
 """The contrast that the inside aims for, as a multiple of the outline's."""
 DRIFT = 0.6
 """How much of a drift from the scene's mean brightness each round undoes."""

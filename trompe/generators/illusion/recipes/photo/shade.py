@@ -27,7 +27,7 @@ STIFFNESS = (150.0, 4.0, 0.0)
 AMOUNTS = np.arange(-2, 6.01, 0.5)
 MIN_SHADOW = 0.7
 """At signal 1."""
-MAX_STEP = 130
+MAX_STEP = 200
 """Grey levels between figure and ground at signal 1, beyond which shadow adds little."""
 DARKEST = 26
 """Shadow goes no lower, and keeps most of the detail, so the scene still shows in the shape."""
