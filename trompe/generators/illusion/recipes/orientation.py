@@ -44,10 +44,12 @@ class Orientation(CueRecipe):
         wavelength = max(size / self.across, MIN_WAVELENGTH)
         noise, grain = rng.random((2, size, size), np.float32) - np.float32(0.5)
         spectrum = fft.rfft2(noise)
-        # The two are mirror images about an axis of the pixel grid, so no filter treats them apart.
-        middle, turn = 45 * int(rng.integers(4)), 45 * signal * int(rng.choice([-1, 1]))
+        # The two are mirror images about a diagonal, so no resizing treats them apart. At signal 1
+        # they are level and upright, which is plainer than two obliques.
+        middle, turn = (45 * int(sign) for sign in rng.choice([-1, 1], 2))
         figure, ground = (
-            fft.irfft2(spectrum * _filter(size, wavelength, middle + way * turn)) for way in (1, -1)
+            fft.irfft2(spectrum * _filter(size, wavelength, middle + way * turn * signal))
+            for way in (1, -1)
         )
         texture = figure + (ground - figure) * (control * np.float32(1 / 255))
         texture -= blurred(texture, 0.45 * wavelength)
