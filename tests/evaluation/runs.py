@@ -47,7 +47,7 @@ def run(data, observer, out, subset=None, **design):
         observer = observer_named(observer)
     elif not isinstance(observer, Observer):
         observer = Simulated(observer)
-    evaluate(str(data), subset, observer, out, Design(**design), report=False)
+    evaluate(str(data), subset, observer, out, Design(**design))
     return trials(out)
 
 

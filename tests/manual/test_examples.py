@@ -34,6 +34,17 @@ def test_the_python_for_building_runs(tmp_path, monkeypatch):
     )
 
 
+def test_the_python_for_evaluating_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trompe.build("slant", size=16, workers=0, repeats={"train": 1, "test": 1})
+    names = {}
+    exec("".join(blocks("evaluating", "python")), names)
+    assert list(names["run"].trials["status"]) == ["ok"] * 100
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "python:my_model" in page
+    assert "baseline:random" in page
+
+
 def test_the_example_texture_draws_checks():
     names = {"__name__": "checks"}
     exec(blocks("architecture", "python")[0], names)

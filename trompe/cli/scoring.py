@@ -1,13 +1,15 @@
 """The commands that score observers."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
-from trompe.errors import InputError, require
+from trompe.errors import require
+from trompe.evaluation import MODULES as MODULES
 from trompe.files import user_path
 
-MODULES = ("matplotlib", "openai", "scipy", "sklearn", "statsmodels")
+if TYPE_CHECKING:
+    from trompe.evaluation.folder import RunFolder
 
 
 def add_to(commands: Any) -> None:
@@ -67,44 +69,17 @@ def _add_decoding(group: Any) -> None:
     add_set(group, "for the server's requests or the processor, as in do_image_splitting=false")
 
 
-def _eval(options: argparse.Namespace) -> None:
+def _eval(arguments: argparse.Namespace) -> None:
     require("eval", *MODULES)
-    from trompe.evaluation.observers import observer_named
-    from trompe.evaluation.questions.design import Design
-    from trompe.evaluation.questions.prompts import Prompts
-    from trompe.evaluation.run import evaluate
+    from trompe.evaluation.options import Options
 
-    if not 0 <= (options.temperature or 0) <= 10:
-        raise InputError(f"--temperature is {options.temperature:g}; give one from 0 to 10.")
-    design = Design(
-        tasks=options.task,
-        styles=options.style,
-        shots=options.shots,
-        contexts=[context.lower() for context in options.context],
-        views=options.view,
-        prompts=Prompts.read(options.prompts),
-        limit=options.limit,
-        seed=options.seed,
-        samples=options.samples,
-        temperature=options.temperature,
-        max_tokens=options.max_tokens,
-    )
-    observer = observer_named(
-        options.model, options.base_url, options.batch, assigned(options.set), options.adapter
-    )
-    for flag in ("samples", "temperature", "max_tokens") if not observer.reads else ():
-        if getattr(options, flag) is not None:
-            name = f"--{flag.replace('_', '-')}"
-            raise InputError(f"{name} is for a chat model, and not {observer.name}; leave it out.")
-    evaluate(
-        options.data,
-        options.subset,
-        observer,
-        options.out,
-        design,
-        split=options.split,
-        dry_run=options.dry_run,
-    )
+    Options.checked(vars(arguments) | {"set": assigned(arguments.set)}).run(_summarise)
+
+
+def _summarise(folder: "RunFolder") -> None:
+    from trompe.evaluation.report.command import summarise  # seconds to import
+
+    summarise(folder)
 
 
 def _report(options: argparse.Namespace) -> None:

@@ -25,6 +25,8 @@ JOURNALS = ("trials.jsonl", "checks.jsonl", "set_aside.jsonl", "participants.jso
 class About(BaseModel):
     trompe: str = __version__
     model: str
+    function_version: str | None = None
+    """The `version` under which the replies of a Python function can be reused."""
     benchmark: Benchmark
     subset: str
     split: str
@@ -123,7 +125,16 @@ class RunFolder:
     def describe(self, about: About) -> None:
         """Keeps any field that the user has added to the file."""
         old = read_json(self.path / ABOUT)
-        self._output.write(ABOUT, json_text(old | about.model_dump()), editable=True)
+        self._output.write(
+            ABOUT, json_text(old | about.model_dump(exclude_none=True)), editable=True
+        )
+
+    def remove_summaries(self) -> None:
+        """Deletes the metrics and the report, once they are of replies that were set aside."""
+        self._output.remove([METRICS])
+        files = ReportFiles(self.report).folder
+        files.remove(files.names())
+        self.report.unlink(missing_ok=True)
 
     def write_json(self, name: str, content: Any) -> None:
         self._output.write(name, json_text(content))

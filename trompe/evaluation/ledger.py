@@ -66,6 +66,12 @@ class Ledger:
         """With those that got an error this time."""
         return len(self._answered)
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the journal holds replies that no longer apply, until the next `save`."""
+        stored = (trial["key"] for trial in self._journal.read())
+        return bool(self._unused) and any(self._unused.place(key) is not None for key in stored)
+
     def trials(self) -> Iterator[Trial]:
         """In the order of the questions."""
         return filter(None, map(self._answered.get, self._posed.trials.keys()))

@@ -2,15 +2,18 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data import labels
-from trompe.evaluation.data.sources import load_split
+from trompe.evaluation.data.sources import Data, load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About, RunFolder
 from trompe.evaluation.ledger import Ledger
 from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.observers.function import Function
 from trompe.evaluation.questions.checks import few_shot_checks, is_blind
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
@@ -19,26 +22,37 @@ from trompe.evaluation.scoring.trials import up_to_date
 from trompe.words import counted
 
 
+class MissingReplies(TrompeError):
+    """Some trials got no reply. From `trompe.evaluate`, `run` has the result so far."""
+
+    run: Any = None
+    summary = ""
+    """How many trials, and why."""
+
+
 def evaluate(
-    data: str,
+    data: Data,
     subset: str | None,
     observer: Observer,
     out: Path,
     design: Design,
     *,
-    split: str | None = None,
     dry_run: bool = False,
-    report: bool = True,
+    conclude: Callable[[RunFolder], object] | None = None,
     stimuli: Stimuli | None = None,
 ) -> None:
-    """Asks what the run at `out` lacks, or prints how much that is. `stimuli` replace the split."""
-    stimuli = stimuli or Stimuli(load_split(data, subset, split))
+    """Asks what the run at `out` lacks, or prints how much that is.
+
+    `stimuli` replace the test split. `conclude` gets the folder at the end, still locked.
+    """
+    stimuli = stimuli or Stimuli(load_split(data, subset, None))
     plan = Plan(design, observer, stimuli, lambda: _train(data, subset))
     questions = plan.questions()
     folder = RunFolder(out)
     about = folder.continued(
         About(
             model=observer.name,
+            function_version=observer.version if isinstance(observer, Function) else None,
             benchmark=stimuli.benchmark,
             subset=stimuli.subset,
             split=stimuli.split,
@@ -63,6 +77,12 @@ def evaluate(
             questions, stimuli.classes, *journals, lambda trial: alike and stimuli.has_shown(trial)
         )
 
+    def set_aside_old_replies(trials: Ledger) -> None:
+        if trials.is_outdated:
+            folder.remove_summaries()
+        trials.save()
+        folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
+
     if dry_run:
         print(_forecast(plan, about, observer, *ledgers()))
         if observer.reads:
@@ -73,22 +93,21 @@ def evaluate(
         print(_forecast(plan, about, observer, checks, trials), file=sys.stderr)
         if not folder.trials.path.exists():
             folder.describe(about)
+        elif isinstance(observer, Function):
+            # Even if it fails at once, its name must not stand over another version's replies.
+            set_aside_old_replies(trials)
         checks.save()
         checks.complete(observer, "digit check", plan.prompts.follow_up)
         _refuse_failed_checks(observer, checks)
-        # Only now that the observer answers are old replies set aside, and then described anew.
-        trials.save()
-        folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
+        set_aside_old_replies(trials)  # only now, so that a mistyped server changes nothing
         trials.complete(observer, stimuli.subset, plan.prompts.follow_up)
         folder.write_json("examples.json", thumbnails(trials.trials(), stimuli))
-        if report:
-            from trompe.evaluation.report.command import summarise  # seconds to import
-
-            summarise(folder)
+        if conclude:
+            conclude(folder)
     _refuse_errors(trials.errors, len(questions) - trials.answered)
 
 
-def _train(data: str, subset: str | None) -> Stimuli:
+def _train(data: Data, subset: str | None) -> Stimuli:
     try:
         return Stimuli(load_split(data, subset, "train"))
     except InputError as error:
@@ -107,6 +126,11 @@ def _forecast(plan: Plan, about: About, observer: Observer, checks: Ledger, tria
         f"  {trials.answered:,} answered already; {counted(requests, 'request')} to make{check}"
         f", with {counted(images, 'image')}"
     )
+    if about.function_version and trials.answered:
+        lines.append(
+            f"  reusing the replies of version {about.function_version!r}; "
+            "if the model has changed since, give another version"
+        )
     if observer.converses:
         waiting = len(trials.unclear())
         lines.append(
@@ -117,11 +141,15 @@ def _forecast(plan: Plan, about: About, observer: Observer, checks: Ledger, tria
 
 def _refuse_failed_checks(observer: Observer, checks: Ledger) -> None:
     trials, causes = list(checks.trials()), ", ".join(checks.errors)
+    is_function = isinstance(observer, Function)
     if trials and all(trial["status"] == "error" for trial in trials):
+        fix = "mend the function" if is_function else "check that the server is up and takes images"
         raise TrompeError(
-            f"{observer.name} answered none of the first requests ({causes}); check that the "
-            "server is up and takes images, then repeat the command."
+            f"{observer.name} answered none of the first requests ({causes}); {fix}, then repeat "
+            "the command."
         )
+    if is_function:  # it was given every image, so a digit that it misses is only a warning
+        return
     # A model that reads no digit at all is reported as such, and this check says no more of it.
     for check in () if is_blind(trials) else few_shot_checks(trials):
         if not check.passed:
@@ -135,7 +163,9 @@ def _refuse_failed_checks(observer: Observer, checks: Ledger) -> None:
 def _refuse_errors(errors: Counter[str], unasked: int) -> None:
     if errors:
         causes = ", ".join(f"{n} × {cause}" for cause, n in errors.most_common())
-        raise TrompeError(
-            f"{counted(errors.total() + unasked, 'trial')} got no reply ({causes}); "
-            "the rest are kept, and the same command asks only what is missing."
+        summary = f"{counted(errors.total() + unasked, 'trial')} got no reply ({causes})"
+        error = MissingReplies(
+            f"{summary}; the rest are kept, and the same command asks only what is missing."
         )
+        error.summary = summary
+        raise error

@@ -48,8 +48,7 @@ def other_columns(rows: datasets.Dataset, checked: Collection[str]) -> dict[str,
     names = {}
     for field in rows.features.arrow_schema:
         name = field.name
-        is_file = name == "image" or "binary" in str(field.type)
-        if name in checked or is_file or _PRIVATE.fullmatch(name.lower()):
+        if name in checked or _is_file(field) or _PRIVATE.fullmatch(name.lower()):
             continue
         names[name] = name
         if name in (*TRIAL_FIELDS, *LABELS, *OUTCOMES) and not _is_our_curvature(rows, name):
@@ -58,13 +57,19 @@ def other_columns(rows: datasets.Dataset, checked: Collection[str]) -> dict[str,
     return names
 
 
+def private_columns(rows: datasets.Dataset) -> list[str]:
+    """The columns that are kept out of a run's files, other than images."""
+    fields = (field for field in rows.features.arrow_schema if not _is_file(field))
+    return [field.name for field in fields if _PRIVATE.fullmatch(field.name.lower())]
+
+
 def reader_of(rows: datasets.Dataset, column: str) -> Reader:
     """From a cell to a value that JSON can hold. Text is parsed if all of its column can be."""
     if namer := namer_of(rows.features[column]):
         return namer
     if rows.features.arrow_schema.field(column).type in (pa.string(), pa.large_string()):
         with suppress(ValueError):
-            for cell in filter(None, rows.unique(column)):
+            for cell in filter(None, _unique(rows, column)):
                 _parsed(cell)
             return lambda cell: _plain(_parsed(cell), column) if cell else None
     return lambda cell: _plain(cell, column)
@@ -93,11 +98,20 @@ def factors_in(fields: Collection[str]) -> list[str]:
     return [name for name in columns_in(fields) if name not in skipped]
 
 
+def _is_file(field: pa.Field) -> bool:
+    return field.name == "image" or "binary" in str(field.type)
+
+
 def _is_our_curvature(rows: datasets.Dataset, column: str) -> bool:
     if column != "curvature" or "signed_slant" not in rows.features:
         return False
-    names = getattr(rows.features[column], "names", None) or rows.unique(column)
+    names = getattr(rows.features[column], "names", None) or _unique(rows, column)
     return {*names} <= {*CURVATURES.values()}
+
+
+def _unique(rows: datasets.Dataset, column: str) -> list[Any]:
+    """`rows.unique` would first copy a filtered dataset, images and all, into the cache."""
+    return list(rows.select_columns(column).with_format("arrow")[:][column].unique().to_pylist())
 
 
 def _parsed(cell: str) -> Any:

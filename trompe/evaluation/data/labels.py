@@ -124,6 +124,12 @@ def checked_labels(split: Split, benchmark: Benchmark) -> Iterator[Row]:
         yield without_scene(labels, labels["recipe"]) if is_sceneless else labels
 
 
+def names_in_trials(rows: datasets.Dataset, benchmark: Benchmark) -> list[str]:
+    """What the columns that reach a trial are called there."""
+    checked = [name for name in LABELS[benchmark].model_fields if name in rows.features]
+    return [*checked, *other_columns(rows, checked).values()]
+
+
 def without_scene(row: Row, recipe: str) -> Row:
     """Only what is true of a picture by one of the SCENELESS recipes."""
     textures = {"textures": row["scene"]} if recipe == "textured" and "scene" in row else {}

@@ -65,6 +65,10 @@ class Picture:
         image = ImageOps.exif_transpose(Image.open(io.BytesIO(self.read())))
         if image.mode.startswith("I;16"):  # Pillow would clip it to white
             image = image.convert("I").point(lambda level: level / 257)
+        if image.mode in ("L", "RGB") and not image.has_transparency_data:
+            page = image.convert("RGB")  # the same pixels as below, and much faster
+            page.info = {}
+            return self.view.of(page)
         image = image.convert("RGBA")
         page = Image.new("RGB", image.size, "white")
         page.paste(image, mask=image)

@@ -1,9 +1,11 @@
 """DATA as `datasets` rows: a dataset's folder, a Hub repo, or images with a table of labels."""
 
 import glob
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import datasets
 import pyarrow as pa
@@ -12,6 +14,7 @@ from datasets.exceptions import DatasetsError
 from huggingface_hub import DatasetCard
 
 from trompe.errors import InputError, TrompeError
+from trompe.evaluation.data.columns import namer_of
 from trompe.evaluation.data.metadata import Metadata
 from trompe.evaluation.data.published import SPLIT_PREFIX
 from trompe.evaluation.data.shards import (
@@ -28,6 +31,8 @@ from trompe.words import unknown
 
 FIRST = "*"
 DEFAULT = "default"
+
+Data: TypeAlias = str | os.PathLike[str] | datasets.Dataset | datasets.DatasetDict
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,10 @@ def all_splits(data: str, subset: str | None) -> list[Split]:
     return [first, *(load_split(data, subset, name) for name in first.among if name != first.name)]
 
 
-def load_split(data: str, subset: str | None, split: str | None) -> Split:
+def load_split(data: Data, subset: str | None, split: str | None) -> Split:
     """Without a split, takes the only one, or else `test`."""
+    if not isinstance(data, str | os.PathLike):
+        return _loaded(data, subset, split)
     place = locate(data)
     if isinstance(place, Path) and not built_subsets(place):
         if table := _table_in(place):
@@ -68,6 +75,39 @@ def load_split(data: str, subset: str | None, split: str | None) -> Split:
             f"Could not load {data} ({error.__cause__ or error}); if a file is damaged, build or "
             "download it again."
         ) from None
+
+
+def _loaded(data: object, subset: str | None, split: str | None) -> Split:
+    """Rows that the caller has loaded. `subset` picks by their column, or else names them."""
+    if isinstance(data, datasets.Dataset):
+        name = str(data.split or "test")
+        if split not in (None, name):
+            raise InputError(
+                f"A Dataset is one split, and this one is {name!r}; to use {split!r}, give a "
+                "DatasetDict or the dataset's folder."
+            )
+        data = datasets.DatasetDict({name: data})
+    if not isinstance(data, datasets.DatasetDict) or not data:
+        raise InputError(
+            f"The data is of type {type(data).__name__}; give a folder, a Hub repo, or a "
+            "datasets.Dataset or DatasetDict that has rows."
+        )
+    split = str(_chosen("split", split, data, default="test"))
+    if data[split].format["type"] == "custom":
+        raise InputError(
+            "The Dataset has a transform, which evaluation would skip; apply it with .map(), or "
+            "drop it with .with_format(None)."
+        )
+    rows = data[split].with_format(None)
+    if not len(rows):
+        raise InputError("The Dataset has no rows; check the filter that made it.")
+    if subset and "subset" in rows.features:
+        namer = namer_of(rows.features["subset"]) or str
+        names = [str(namer(cell)) for cell in rows["subset"]]
+        subset = _chosen("subset", subset, dict.fromkeys(names))
+        rows = rows.select([place for place, name in enumerate(names) if name == subset])
+    named = rows.config_name if rows.config_name != DEFAULT else None
+    return Split(subset or named or "dataset", split, rows, tuple(map(str, data)))
 
 
 def _table_in(folder: Path) -> Path | None:

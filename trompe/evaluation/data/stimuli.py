@@ -80,9 +80,14 @@ class Stimuli:
                 style = "turned"
         return style
 
-    def picture(self, row: Row) -> Picture:
-        place = self._all.place(row["id"])
+    def place_of(self, id: str) -> int:
+        """The number of this id's row in `source`."""
+        place = self._all.place(id)
         assert place is not None
+        return place
+
+    def picture(self, row: Row) -> Picture:
+        place = self.place_of(row["id"])
         read = partial(self._read, place)
         if not self._digests[place]:
             try:
@@ -95,9 +100,7 @@ class Stimuli:
 
     def mask_reader(self, row: Row) -> Callable[[], bytes | None]:
         """Gives the file of the row's control image, if the data has it."""
-        place = self._all.place(row["id"])
-        assert place is not None
-        return partial(self._read_mask, place)
+        return partial(self._read_mask, self.place_of(row["id"]))
 
     def spread(self, limit: int | None) -> Sequence[Row]:
         """So many rows, balanced over every factor, or all of them."""
@@ -146,10 +149,12 @@ def among(stimuli: Stimuli, rows: Iterable[Row]) -> Stimuli:
 
 def image_files(rows: datasets.Dataset, column: str) -> Callable[[int], bytes]:
     """Gives the file of the image in a row, without decoding it."""
-    table = rows.select_columns(column).cast_column(column, datasets.Image(decode=False)).data
+    files = rows.select_columns(column).cast_column(column, datasets.Image(decode=False))
+    # Not `files.data`, which ignores a shuffle or a filter, and so would give another row's image.
+    table = files.with_format("arrow")
 
     def read(place: int) -> bytes:
-        image = table.fast_slice(place, 1)[column][0].as_py()
+        image = table[place][column][0].as_py()
         if image is None:
             raise FileNotFoundError(f"row {place} has no {column}")
         return bytes(image["bytes"] or Path(image["path"]).read_bytes())

@@ -91,7 +91,7 @@ class Experiment:
     def run(self, name: str, observer: Observer, rows: Stimuli, design: Design) -> Run:
         """An ordinary run in runs/NAME, read back with this design's conditions, in order."""
         folder = RunFolder(self.out / "runs" / name)
-        evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows, report=False)
+        evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows)
         run = Run.read(folder)
         folder.write_json(METRICS, run.metrics())
         asked = design.conditions(rows.benchmark, rows.slant_style())

@@ -15,15 +15,12 @@ from trompe.evaluation.scoring.trials import scored
 from trompe.files import name_of
 
 
-def report(paths: Sequence[Path], page: Path, rescore: bool = False) -> None:
+def report(given: Sequence[Path | Run], page: Path, rescore: bool = False) -> None:
+    """Compares runs, each of which is a folder or has been read already."""
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
         raise InputError(f"--out is {page}; name an .html file.")
-    # `runs/*` also matches what an earlier report left in runs/.
-    reports = [path for path in [*paths, page] if path.suffix.lower() in (".html", ".htm")]
-    ours = {path.resolve() for one in reports for path in (one, ReportFiles(one).folder.path)}
-    named = (path for path in paths if path.resolve() not in ours or RunFolder(path).is_run())
-    unique = {path.resolve(): path for path in named}
-    folders = [RunFolder(path) for path in unique.values() or paths]
+    sources = [one if isinstance(one, Run) else RunFolder(one) for one in _distinct(given, page)]
+    folders = [source for source in sources if isinstance(source, RunFolder)]
     for folder in folders:
         folder.about()
     ReportFiles(page).check()
@@ -34,17 +31,41 @@ def report(paths: Sequence[Path], page: Path, rescore: bool = False) -> None:
             _rescore(folder)
     seen: Counter[str] = Counter()
     runs = []
-    for folder in folders:
-        name = name_of(folder.path.resolve())
-        seen[name] += 1
-        runs.append(Run.read(folder, name if seen[name] == 1 else f"{name} ({seen[name]})"))
+    for source in sources:
+        run = source if isinstance(source, Run) else _read(source)
+        seen[run.name] += 1
+        runs.append(run if seen[run.name] == 1 else run.named(f"{run.name} ({seen[run.name]})"))
     publish(runs, page)
 
 
-def summarise(folder: RunFolder) -> None:
-    """Writes a run's own metrics and report, and prints its headlines."""
-    run = Run.read(folder, name_of(folder.path.resolve()))
+def _distinct(given: Sequence[Path | Run], page: Path) -> Sequence[Path | Run]:
+    """Each run once. `runs/*` also matches what an earlier report left in runs/."""
+    paths = [one for one in given if isinstance(one, Path)]
+    reports = [path for path in [*paths, page] if path.suffix.lower() in (".html", ".htm")]
+    ours = {path.resolve() for one in reports for path in (one, ReportFiles(one).folder.path)}
+    unique: dict[Path | int, Path | Run] = {}
+    for one in given:
+        if isinstance(one, Run):
+            unique[id(one)] = one
+        elif one.resolve() not in ours or RunFolder(one).is_run():
+            unique[one.resolve()] = one
+    return list(unique.values()) or given
+
+
+def _read(folder: RunFolder) -> Run:
+    return Run.read(folder, name_of(folder.path.resolve()))
+
+
+def summarise(folder: RunFolder) -> Run:
+    """Writes a run's own metrics and report, prints its headlines, and returns it."""
+    run = _read(folder)
     folder.write_json(METRICS, run.metrics())
+    print_headlines(run)
+    publish([run], folder.report)
+    return run
+
+
+def print_headlines(run: Run) -> None:
     for one in run.series:
         names = [*one.measures.COMPARED, *(name for name in COUNTS if one.headline[name])]
         parts = (
@@ -53,7 +74,6 @@ def summarise(folder: RunFolder) -> None:
             if name in one.headline
         )
         print(f"{one.setting}: {', '.join(parts)}".replace("−", "-"))  # Windows pipes lack it
-    publish([run], folder.report)
 
 
 def _rescore(folder: RunFolder) -> None:
@@ -66,6 +86,10 @@ def _rescore(folder: RunFolder) -> None:
 
 def publish(runs: Sequence[Run], page: Path, findings: Findings | None = None) -> None:
     write_report(runs, page, findings)
+    print_warnings(runs)
+    print(f"Wrote {page}", file=sys.stderr)
+
+
+def print_warnings(runs: Sequence[Run]) -> None:
     for warning in (warning for run in runs for warning in run.warnings()):
         print(f"Warning: {warning}", file=sys.stderr)
-    print(f"Wrote {page}", file=sys.stderr)

@@ -55,6 +55,11 @@ class Run:
         people = list(folder.participants.read())
         return cls(name, about, series, single, folder.thumbnails(), people, few_shot, left_out)
 
+    def named(self, name: str) -> Self:
+        if name == self.name:
+            return self
+        return replace(self, name=name, series=[replace(one, run=name) for one in self.series])
+
     @property
     def digits_read(self) -> int:
         return digits_read(self.checks)
@@ -112,16 +117,20 @@ class Run:
                 "as giving no answer. Raise --max-tokens."
             )
 
+    def headlines(self) -> list[dict[str, Any]]:
+        """Each condition with its main measures."""
+        return [
+            one.condition._asdict() | {"same_mask": one.same_mask} | flat(one.headline)
+            for one in self.series
+        ]
+
     def metrics(self) -> dict[str, Any]:
         check = {"read": self.digits_read, "shown": len(self.checks), "passed": not self.blind}
         conditions = [
-            one.condition._asdict()
-            | {"same_mask": one.same_mask}
-            | flat(one.headline)
-            | {kind: [flat(row) for row in rows] for kind, rows in one.details.items()}
-            for one in self.series
+            headline | {kind: [flat(row) for row in rows] for kind, rows in one.details.items()}
+            for one, headline in zip(self.series, self.headlines(), strict=True)
         ]
-        about = self.about.model_dump(exclude={"labels", "classes", "planned"})
+        about = self.about.model_dump(exclude={"labels", "classes", "planned"}, exclude_none=True)
         if self.few_shot_checks:
             about["few_shot_checks"] = [check._asdict() for check in self.few_shot_checks]
         return about | {"digit_check": check if self.checks else None, "conditions": conditions}
