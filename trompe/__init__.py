@@ -6,9 +6,20 @@ from typing import TYPE_CHECKING, Any
 from trompe.errors import InputError, TrompeError
 
 if TYPE_CHECKING:
-    from trompe.api import build, export, load, push, stream, verify
+    from trompe.api import build, evaluate, export, load, push, report, stream, verify
 
-__all__ = ["InputError", "TrompeError", "build", "export", "load", "push", "stream", "verify"]
+__all__ = [
+    "InputError",
+    "TrompeError",
+    "build",
+    "evaluate",
+    "export",
+    "load",
+    "push",
+    "report",
+    "stream",
+    "verify",
+]
 __version__ = "0.3.0"
 
 
