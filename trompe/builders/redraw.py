@@ -156,7 +156,8 @@ def _judge(stored: Row, fresh: Row, columns: list[Column], found: Redrawn) -> No
         elif column.drawn and any(gaps.values()):
             continue  # measured on the pixels, so it moves with them
         elif isinstance(stored[name], float) and isinstance(fresh.get(name), float):
-            same = math.isclose(stored[name], fresh[name], abs_tol=1e-4 if column.drawn else 1e-8)
+            # Releases up to 0.2.0 stored slants that were not rounded to nine decimals.
+            same = abs(stored[name] - fresh[name]) <= (1e-4 if column.drawn else 6e-10)
         else:
             same = name in fresh and stored[name] == fresh[name]
         if not same:

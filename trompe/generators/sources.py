@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 
 from trompe.errors import InputError
-from trompe.generators.settings import Located, path_of
+from trompe.generators.settings import Located, path_of, paths_named
 from trompe.locations import REPO
 
 # A manifest holds no path, so all that it knows of a folder is this and a digest.
@@ -49,8 +49,10 @@ def _source(text: Any) -> Source:
         raise ValueError("give a Hub id or a folder, as text")
     if text in (FOLDER, OWN_VAE):
         return Source(str(text))
-    if not (isinstance(text, Located) and text.confined) and path_of(text).is_dir():
-        return Source(FOLDER, path_of(text).resolve())
+    # Only a model's own files are read, so its folder may hold an output too.
+    with paths_named():
+        if not (isinstance(text, Located) and text.confined) and path_of(text).is_dir():
+            return Source(FOLDER, path_of(text).resolve())
     if match := re.fullmatch(rf"({REPO})(?:@(\w[\w.-]*))?", text, re.ASCII):
         return Source(match[1], revision=match[2])
     raise ValueError(f"{str(text)!r} is neither a folder nor a Hub id such as owner/name")
