@@ -43,12 +43,14 @@ class Stream(IterableDataset[Row]):
         # The GPU is the trainer's.
         renderer = generator.renderer(gpu=False, rows=1)
         columns = generator.columns()
+        optional = [column.name for column in columns if column.optional]
+        boxes = [column.name for column in columns if column.type == "boxes"]
         for planned in self._trials():
             for row, drawn in zip(planned, renderer.draw(planned), strict=True):
                 if not isinstance(drawn, Reject):
                     row = row | drawn
-                    if any(row[column.name] is None for column in columns if column.optional):
-                        row |= {c.name: [[0, 0, 0, 0]] for c in columns if c.type == "boxes"}
+                    if any(row[name] is None for name in optional):
+                        row |= {name: [[0, 0, 0, 0]] for name in boxes}
                     yield {column.name: _collatable(column, row[column.name]) for column in columns}
 
     def _trials(self) -> Iterator[list[Row]]:

@@ -44,7 +44,7 @@ class Contour(CueRecipe):
         from trompe.generators.illusion.recipes.marks import draw_marks, spaced  # imports numba
 
         size = len(control)
-        spacing = max(size / self.across, MIN_SPACING)
+        spacing = self._spacing(size)
         on_outline, tangents = _along_outlines(control, STEP * spacing, rng)
         # Without the shift, their places alone would still trace the outline at a low signal.
         shifts, turns = (1 - signal) * rng.uniform(-1, 1, (2, len(tangents)))
@@ -64,11 +64,15 @@ class Contour(CueRecipe):
 
     def visibility(self, picture: Pixels, control: Pixels) -> float:
         """The mean cosine of twice the angle between the outline and the strokes on it."""
-        soft = blurred(control, max(len(control) / self.across, MIN_SPACING) / 5)
+        soft = blurred(control, self._spacing(len(control)) / 5)
         seen, wanted = orientation_maps(picture), orientation_maps(soft)
         agreement = sum(float((a * b).sum()) for a, b in zip(seen, wanted, strict=True))
         most = float((cv2.magnitude(*seen) * cv2.magnitude(*wanted)).sum())
         return round(agreement / most, 4) if most else 0.0
+
+    def _spacing(self, size: int) -> float:
+        """The least distance between two strokes' centres, in pixels."""
+        return max(size / self.across, MIN_SPACING)
 
 
 def _along_outlines(
