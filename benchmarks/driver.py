@@ -17,8 +17,8 @@ from trompe import pipeline
 from trompe.builders.folder import Folder
 from trompe.generators import Illusion, Slant
 from trompe.generators.worker import png
-from trompe.hardware import Demand
-from trompe.ray_jobs.venue import Venue
+from trompe.io.hardware import WorkerRequirements
+from trompe.ray_jobs.executor import Executor
 from trompe.spec import read_spec
 
 
@@ -48,8 +48,8 @@ class CannedIllusion(Illusion):
         measured = {"boxes": [], "visibility": 0.0, "attempt": 0, "redrawn_for": "", "seed": 0}
         return Canned({"image": padded(1_600_000), "mask": padded(12_000), **measured})
 
-    def demand(self):
-        return Demand("none", batch=8, patience=600)
+    def requirements(self):
+        return WorkerRequirements("none", batch=8, timeout_s=600)
 
     def row_bytes(self):
         return 1_612_000
@@ -66,7 +66,7 @@ def measure(preset, kind, **settings):
             marks.append((time.perf_counter(), time.process_time()))
 
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
-        pipeline.build([subset], Folder(Path(out)), Venue(), False, mark)
+        pipeline.build([subset], Folder(Path(out)), Executor(), False, mark)
         end = time.perf_counter()
     (first, first_cpu), (last, last_cpu) = marks[0], marks[-1]
     print(

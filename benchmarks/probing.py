@@ -11,13 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.evaluation import slant, timed
-from trompe.batches import batched
 from trompe.evaluation.data.stimuli import among
-from trompe.evaluation.experiments.features import BATCH, features_of
-from trompe.evaluation.experiments.probe import Probes
-from trompe.evaluation.experiments.splits import train_and_test
-from trompe.evaluation.experiments.towers import Tower
 from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.experiments.features import BATCH, features_of
+from trompe.experiments.probe import Probes
+from trompe.experiments.splits import train_and_test
+from trompe.experiments.towers import Tower
+from trompe.io.batches import batched
 
 
 def compare(tower: Tower, images: int, scratch: Path) -> None:

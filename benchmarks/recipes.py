@@ -32,7 +32,10 @@ def speed(_):
         for size in (512, 256, 1024):
             (subset,) = read_spec([preset], {"size": size})
             rows = subset.sample(30 if preset == "IN_photo" else 160)
-            worker, batch = Worker(subset.generator, 1, False), subset.generator.demand().batch
+            worker, batch = (
+                Worker(subset.generator, 1, False),
+                subset.generator.requirements().batch,
+            )
             worker(rows[:2])
             began = time.process_time()
             for start in range(0, len(rows), batch):

@@ -47,7 +47,7 @@ def textured_rows(count):
     os.environ["PYOPENGL_PLATFORM"] = "egl"
     import pyrender
 
-    from trompe.generators.slant.context import mend_pyopengl
+    from trompe.generators.slant.gl.context import mend_pyopengl
 
     mend_pyopengl()
     np.infty = np.inf  # which pyrender's own pass still uses

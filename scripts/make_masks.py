@@ -25,8 +25,8 @@ import numpy as np
 import resvg_py
 from PIL import Image, ImageOps
 
-from trompe.generators.illusion.pictures import MASK_SIZE, mask_png, read_mask
-from trompe.generators.illusion.regions import Region
+from trompe.generators.illusion.masks.reading import MASK_SIZE, mask_png, read_mask
+from trompe.generators.illusion.masks.regions import Region
 
 TABLE = Path(__file__).with_name("masks.csv")
 SHIPPED = Path(__file__).parents[1] / "trompe" / "presets" / "masks"

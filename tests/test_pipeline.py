@@ -14,12 +14,14 @@ from trompe.builders import folder, shards
 from trompe.generators.base import Reject
 from trompe.generators.slant.generator import Slant
 from trompe.generators.worker import Worker
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 
 @pytest.fixture(autouse=True)
 def several_batches_and_shards(monkeypatch):
-    monkeypatch.setattr(Slant, "demand", lambda _: Demand("shared", batch=4, patience=60))
+    monkeypatch.setattr(
+        Slant, "requirements", lambda _: WorkerRequirements("shared", batch=4, timeout_s=60)
+    )
     monkeypatch.setattr(Slant, "row_bytes", lambda _: shards.SHARD_BYTES // 7)
     monkeypatch.setattr("trompe.pipeline.refuse_overflow", lambda *_: None)
 

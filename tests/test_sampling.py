@@ -4,7 +4,7 @@ import time
 import numpy as np
 import pytest
 
-from trompe.sampling import balanced, scattered
+from trompe.dataset.balancing import balanced, scattered
 
 
 def design(*sizes):

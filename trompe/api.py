@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from trompe import pipeline
 from trompe.builders.folder import Folder
-from trompe.builders.reader import Data, open_dataset
+from trompe.dataset.reader import Data, open_dataset
 from trompe.errors import require
 from trompe.evaluation import MODULES
-from trompe.files import user_path
 from trompe.generators.settings import paths_named
-from trompe.outputs.places import refuse_overlap, refuse_public
-from trompe.ray_jobs.venue import Venue
+from trompe.io.files import user_path
+from trompe.io.outputs.places import refuse_overlap, refuse_public
+from trompe.ray_jobs.executor import Executor
 from trompe.spec import Source, read_subset
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from trompe.builders.push import Pushed
     from trompe.builders.verify import Verdict
     from trompe.evaluation.results import Result
-    from trompe.streaming import Stream
+    from trompe.generators.streaming import Stream
 
 Seed = int | Literal["random"] | None
 Words = str | Iterable[str] | None
@@ -42,8 +42,8 @@ def build(
     """Builds presets, spec files, spec tables or datasets into the folder `out`, and returns it."""
     folder = user_path(out)
     overrides = {"seed": seed, "limit": limit, **settings}
-    venue = Venue(workers, address)
-    pipeline.run(specs, overrides, folder, venue, overwrite=overwrite, dry_run=dry_run)
+    executor = Executor(workers, address)
+    pipeline.run(specs, overrides, folder, executor, overwrite=overwrite, dry_run=dry_run)
     return folder
 
 
@@ -68,7 +68,7 @@ def load(
         refuse_overlap(cache / SHARDS, inputs)
 
     def fill(path: Path) -> None:
-        pipeline.build([chosen], Folder(path), Venue(workers), overwrite=False)
+        pipeline.build([chosen], Folder(path), Executor(workers), overwrite=False)
 
     return Builder(chosen, fill, cache).load()
 
@@ -77,7 +77,7 @@ def stream(
     spec: Source, subset: str | None = None, *, seed: Seed = None, **settings: Any
 ) -> "Stream":
     """Endless fresh rows for a DataLoader, drawn in its workers with no Ray and no disk."""
-    from trompe.streaming import Stream
+    from trompe.generators.streaming import Stream
 
     return Stream(read_subset(spec, subset, {"seed": seed, **settings}).pinned())
 

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from trompe.builders.folder import Folder
-from trompe.builders.manifest import MANIFEST, Record
 from trompe.builders.shards import Sealer, keep
 from trompe.builders.survey import Survey, refuse_losses, refuse_overflow, survey
+from trompe.dataset.manifest import MANIFEST, Record
 from trompe.errors import TrompeError
 from trompe.generators.settings import paths_named
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
-from trompe.progress import bar
+from trompe.io.progress import bar
+from trompe.io.words import counted
 from trompe.ray_jobs.backlog import Failure, Job, Runner
-from trompe.ray_jobs.venue import Venue
+from trompe.ray_jobs.executor import Executor
 from trompe.spec import Source, read_spec
-from trompe.words import counted
 
 Progress = Callable[[str, int], None]
 """Is told a subset's name, and how many of its rows are left to draw."""
@@ -29,7 +29,7 @@ def run(
     sources: Sequence[Source],
     overrides: Mapping[str, Any],
     out: Path,
-    venue: Venue,
+    executor: Executor,
     *,
     overwrite: bool,
     dry_run: bool,
@@ -43,16 +43,16 @@ def run(
     subsets = pinned(subsets, folder, hub=not dry_run)
     if dry_run:
         surveys = [survey(folder, subset) for subset in subsets]
-        print(_forecast(surveys, _venue_for(surveys, venue)))
+        print(_forecast(surveys, _executor_for(surveys, executor)))
     else:
-        build(subsets, folder, venue, overwrite)
+        build(subsets, folder, executor, overwrite)
     return [subset.name for subset in subsets]
 
 
 def build(
     subsets: Sequence[Subset],
     folder: Folder,
-    venue: Venue,
+    executor: Executor,
     overwrite: bool,
     progress: Progress = lambda name, left: None,
 ) -> None:
@@ -64,13 +64,13 @@ def build(
             refuse_losses(folder, surveys)
         refuse_overflow(folder, surveys)
         folder.begin(subsets)
-        venue = _venue_for(surveys, venue)
-        print(_forecast(surveys, venue), file=sys.stderr)
+        executor = _executor_for(surveys, executor)
+        print(_forecast(surveys, executor), file=sys.stderr)
         for found in surveys:
             progress(found.subset.name, found.to_draw)
-            if found.to_draw and not venue.address:  # a cluster's nodes download for themselves
+            if found.to_draw and not executor.address:  # a cluster's nodes download for themselves
                 found.subset.generator.fetch()
-        with venue.open() as runner:
+        with executor.open() as runner:
             for found in surveys:
                 if found.finished:
                     folder.publish(found.subset)
@@ -95,19 +95,23 @@ def pinned(
     return done
 
 
-def _venue_for(surveys: Sequence[Survey], venue: Venue) -> Venue:
-    return venue.for_jobs([(found.subset.generator.demand(), found.to_draw) for found in surveys])
+def _executor_for(surveys: Sequence[Survey], executor: Executor) -> Executor:
+    return executor.for_jobs(
+        [(found.subset.generator.requirements(), found.to_draw) for found in surveys]
+    )
 
 
-def _forecast(surveys: Sequence[Survey], venue: Venue) -> str:
+def _forecast(surveys: Sequence[Survey], executor: Executor) -> str:
     lines = []
     for found in surveys:
-        demand = found.subset.generator.demand()
+        requirements = found.subset.generator.requirements()
         lines.append(str(found))
         lines.append(
-            f"  drawn by {venue.describe(demand)}" if found.to_draw else "  nothing to draw"
+            f"  drawn by {executor.describe(requirements)}"
+            if found.to_draw
+            else "  nothing to draw"
         )
-        if found.to_draw and (warning := venue.warning(demand, found.to_draw)):
+        if found.to_draw and (warning := executor.warning(requirements, found.to_draw)):
             lines.append(f"  {warning}")
     return "\n".join(lines)
 
@@ -122,7 +126,7 @@ def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress
         left = sum(1 for _ in stock.lacking(subset.rows())) if stock else subset.size()
         progress(subset.name, left)
         rows = stock.lacking(subset.rows())
-        job = Job(partial(Worker, generator), rows, left, generator.demand())
+        job = Job(partial(Worker, generator), rows, left, generator.requirements())
         with bar(subset.name, left, "row") as drawn:
             for batch in runner.run(job) if left else ():
                 if isinstance(batch, Failure):

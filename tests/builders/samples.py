@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw
 
 import trompe
 from tests.loopback_hub import LoopbackHub
-from trompe.builders.manifest import Manifest
 from trompe.cards.card import card
+from trompe.dataset.manifest import Manifest
 
 REPO = "lab/perception"
 

@@ -15,8 +15,8 @@ from tests.builders.samples import REPO, build, files_of, push, python, run, sta
 from tests.loopback_hub import WRITES, LoopbackHub
 from trompe.builders import shards
 from trompe.builders.folder import Folder
-from trompe.builders.reader import Reader
 from trompe.cards.readme import data_files
+from trompe.dataset.reader import Reader
 from trompe.service.archive import zipped
 
 hub, original, data = samples.hub, samples.original, samples.data

@@ -17,7 +17,7 @@ from trompe.evaluation.data import published
 from trompe.evaluation.data.pictures import Picture, encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
-from trompe.tables import read_table, write_csv
+from trompe.io.tables import read_table, write_csv
 
 hub = samples.hub
 

@@ -6,7 +6,7 @@ from tests.evaluation.runs import run
 from tests.small import build_slant
 from trompe import export
 from trompe.errors import InputError
-from trompe.tables import read_table, write_csv
+from trompe.io.tables import read_table, write_csv
 
 
 def imported(data, tmp_path, text):

@@ -15,7 +15,7 @@ import trompe
 from tests.evaluation.cases import read_case
 from tests.evaluation.runs import measured, picture
 from trompe.evaluation.data.published import spelling
-from trompe.tables import read_table, write_csv
+from trompe.io.tables import read_table, write_csv
 
 # Model-labelled. Where `unparsed_ok` is true, the reply is unclear enough to deserve a follow-up.
 LINES = Path(__file__).with_name("replies.jsonl").read_text(encoding="utf-8").splitlines()

@@ -13,9 +13,9 @@ from tests.small import rows
 from trompe.cli import main
 from trompe.errors import InputError
 from trompe.evaluation.audit import audit
-from trompe.evaluation.experiments.splits import train_and_test
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
+from trompe.experiments.splits import train_and_test
 
 FALSE = {"scene", "scene_group", "difficulty", "scale", "data_prompt"}
 

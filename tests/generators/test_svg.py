@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from trompe.errors import InputError
-from trompe.generators.pictures import open_picture
+from trompe.generators.images import open_picture
 from trompe.generators.svg import rasterise
 
 SIDE = 100

@@ -21,8 +21,8 @@ from tests.generators.illusion import tiny_models as painters
 from tests.manual.pages import PAGES, blocks, lines
 from tests.service.server import Server, polygon
 from trompe.cli import command_line, main
-from trompe.evaluation.study.key import Key
 from trompe.generators.illusion.photographs import SHIPPED
+from trompe.study.key import Key
 
 hub = samples.hub
 

@@ -8,7 +8,7 @@ import pytest
 
 import trompe
 from tests.manual.pages import PAGES, blocks
-from trompe.generators.slant.easel import Easel
+from trompe.generators.slant.gl.offscreen import OffscreenRenderer
 from trompe.generators.slant.surfaces import Plane
 from trompe.generators.slant.view import View
 from trompe.spec import read_spec
@@ -49,8 +49,8 @@ def test_the_example_texture_draws_checks():
     names = {"__name__": "checks"}
     exec(blocks("architecture", "python")[0], names)
     view = View(Plane(0), half=0.4, fov=0)
-    image = Easel(80, gpu=False).draw(
-        view, names["Checks"]().pattern(np.random.default_rng(0), view.sight())
+    image = OffscreenRenderer(80, gpu=False).draw(
+        view, names["Checks"]().pattern(np.random.default_rng(0), view.extent())
     )
     assert np.abs(image[10:].astype(int) + image[:-10] - 255).max() <= 2
     assert image.std() > 100

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from trompe.outputs.stamped import PREFIX
+from trompe.io.outputs.stamped import PREFIX
 
 SMALL = "--set size=16 --limit 2"
 SILHOUETTES = "IN --set recipe=silhouette --set size=32 --limit 2"

@@ -10,8 +10,8 @@ import trompe as api
 from tests.outputs.commands import COMMANDS, FOLDERS, SILHOUETTES, SMALL, as_before_records, put
 from tests.service.server import polygon
 from tests.small import contents
-from trompe.outputs.folder import OutputFolder
-from trompe.outputs.stamped import StampedFile, html_comment, png_chunk
+from trompe.io.outputs.folder import OutputFolder
+from trompe.io.outputs.stamped import StampedFile, html_comment, png_chunk
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -4,16 +4,16 @@ import sys
 import pytest
 
 from tests.small import subset
-from trompe import hardware
-from trompe.hardware import Demand
-from trompe.ray_jobs.places import Node, places
-from trompe.ray_jobs.venue import Venue
+from trompe.io import hardware
+from trompe.io.hardware import WorkerRequirements
+from trompe.ray_jobs.executor import Executor
+from trompe.ray_jobs.placement import Node, places
 
 NODES = [Node("head", 4, 0), Node("a", 16, 2), Node("b", 6, 4)]
 
 
 def shares(gpu, nodes=NODES, most=100):
-    return [(p.node, p.cpus, p.gpus) for p in places(nodes, Demand(gpu, 1, 1), most)]
+    return [(p.node, p.cpus, p.gpus) for p in places(nodes, WorkerRequirements(gpu, 1, 1), most)]
 
 
 def test_a_model_gets_one_actor_a_gpu_or_one_a_node_if_there_is_none():
@@ -30,15 +30,15 @@ def test_a_few_workers_are_dealt_over_the_nodes():
 
 
 def test_only_slight_work_without_a_model_stays_in_this_process():
-    light, heavy = Demand("shared", 1, 1), Demand("whole", 1, 1)
-    assert Venue().for_jobs([(light, 499), (heavy, 0)]) == Venue(0)
-    for venue, jobs in (
-        (Venue(), [(light, 500)]),
-        (Venue(), [(heavy, 1)]),
-        (Venue(), [(subset("slant", size=2048).generator.demand(), 400)]),
-        (Venue(2), [(light, 1)]),
+    light, heavy = WorkerRequirements("shared", 1, 1), WorkerRequirements("whole", 1, 1)
+    assert Executor().for_jobs([(light, 499), (heavy, 0)]) == Executor(0)
+    for executor, jobs in (
+        (Executor(), [(light, 500)]),
+        (Executor(), [(heavy, 1)]),
+        (Executor(), [(subset("slant", size=2048).generator.requirements(), 400)]),
+        (Executor(2), [(light, 1)]),
     ):
-        assert venue.for_jobs(jobs) == venue
+        assert executor.for_jobs(jobs) == executor
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses affinity and a shell script")
@@ -52,7 +52,7 @@ def test_a_shared_node_is_used_only_as_far_as_allowed(tmp_path, monkeypatch):
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
-        assert Venue().describe(Demand("none", 1, 1)) == "1 Ray actor on 1 CPU core"
+        assert Executor().describe(WorkerRequirements("none", 1, 1)) == "1 Ray actor on 1 CPU core"
     finally:
         os.sched_setaffinity(0, allowed)
 

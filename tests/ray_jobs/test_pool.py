@@ -5,7 +5,7 @@ import pytest
 
 from tests.ray_jobs.workers import Echo, cannot_start
 from trompe import TrompeError
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.backlog import Failure, Job
 from trompe.ray_jobs.cluster import local_cluster
 
@@ -26,8 +26,8 @@ def pool(cluster):
         yield pool
 
 
-def job(start, count, gpu="whole", batch=2, patience=60):
-    return Job(start, range(count), count, Demand(gpu, batch, patience))
+def job(start, count, gpu="whole", batch=2, timeout_s=60):
+    return Job(start, range(count), count, WorkerRequirements(gpu, batch, timeout_s))
 
 
 def items_of(results):
@@ -65,7 +65,7 @@ def test_an_item_that_always_crashes_is_reported_alone(pool):
 
 
 def test_a_hung_actor_is_replaced(pool, tmp_path):
-    results = list(pool.run(job(Echo(hang_once=tmp_path / "hung"), 8, patience=5)))
+    results = list(pool.run(job(Echo(hang_once=tmp_path / "hung"), 8, timeout_s=5)))
     assert items_of(results) == list(range(8))
 
 

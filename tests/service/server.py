@@ -46,8 +46,8 @@ class Server:
         return self.get(path)
 
 
-def until(condition, patience=PATIENCE):
-    deadline = time.monotonic() + patience
+def until(condition, timeout_s=PATIENCE):
+    deadline = time.monotonic() + timeout_s
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)

@@ -13,9 +13,9 @@ from PIL import Image
 import trompe
 from tests import small
 from tests.service.server import slant
-from trompe.builders.manifest import Manifest
-from trompe.builders.parquet import Notes, Writer, array
-from trompe.generators.base import Column
+from trompe.dataset.columns import Column
+from trompe.dataset.manifest import Manifest
+from trompe.dataset.parquet import Notes, Writer, array
 from trompe.service.archive import zipped
 from trompe.service.pictures import PNG, picture
 

@@ -9,10 +9,10 @@ import datasets
 import pyarrow.parquet as pq
 from datasets.builder import Key
 
-from trompe.builders.manifest import MANIFEST, Manifest, Recipe
-from trompe.builders.parquet import features
-from trompe.generators.hashing import digest
+from trompe.dataset.manifest import MANIFEST, Manifest
+from trompe.dataset.parquet import features
 from trompe.generators.subset import Subset
+from trompe.io.hashing import digest
 
 SHARDS = "trompe_shards"
 
@@ -22,7 +22,7 @@ class Builder(datasets.ArrowBasedBuilder):  # type: ignore[misc]
 
     def __init__(self, subset: Subset, fill: Callable[[Path], object], cache: Path | None) -> None:
         self._subset, self._fill = subset, fill
-        recipe = digest(Recipe.of(subset).model_dump())
+        recipe = digest(subset.provenance().model_dump())
         super().__init__(
             cache_dir=cache and str(cache),
             dataset_name="trompe",

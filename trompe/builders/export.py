@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from trompe import progress
-from trompe.builders.inspection import batches_of, rows_of
-from trompe.builders.manifest import NAME, Record, bytes_of
-from trompe.builders.reader import Damaged, Reader
+from trompe.dataset.inspection import batches_of, rows_of
+from trompe.dataset.manifest import NAME, Record, bytes_of
+from trompe.dataset.reader import Damaged, Reader
 from trompe.errors import InputError
-from trompe.generators.hashing import digest
-from trompe.outputs.folder import OutputFolder
-from trompe.tables import METADATA, write_csv
+from trompe.io import progress
+from trompe.io.hashing import digest
+from trompe.io.outputs.folder import OutputFolder
+from trompe.io.tables import METADATA, write_csv
 
 
 def export(reader: Reader, name: str | None, out: Path) -> int:

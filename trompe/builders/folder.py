@@ -14,19 +14,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter, ValidationError
 
-from trompe.builders.hashed import hashed_shards, intact
-from trompe.builders.manifest import CARD, MANIFEST, AuditLine, Manifest, Recipe, Record, Stored
 from trompe.builders.shards import Sealed
 from trompe.builders.stock import Stock
 from trompe.cards.card import card, edited
 from trompe.cards.readme import name_aside
 from trompe.cards.sheet import contact_sheet
+from trompe.dataset.hashed import hashed_shards, intact
+from trompe.dataset.manifest import CARD, MANIFEST, AuditLine, Manifest, Record, Stored
 from trompe.errors import InputError, TrompeError
-from trompe.files import put_in_place, write_whole
 from trompe.generators.settings import Asset
 from trompe.generators.subset import Subset
-from trompe.outputs.folder import ANY, OutputFolder
-from trompe.outputs.places import refuse_overlap
+from trompe.io.files import put_in_place, write_whole
+from trompe.io.outputs.folder import ANY, OutputFolder
+from trompe.io.outputs.places import refuse_overlap
 
 WORK = ".trompe"
 PENDING = "pending.json"
@@ -115,7 +115,7 @@ class Folder:
         record = self.manifest.subsets.get(subset.name)
         return (
             record is not None
-            and record.recipe == Recipe.of(subset)
+            and record.recipe == subset.provenance()
             and all(intact(self.path / file.path) for file in record.files())
             and not self._waiting(subset.name).exists()
         )
@@ -152,7 +152,7 @@ class Folder:
         self.manifest.subsets[subset.name] = Record(
             preset=subset.preset,
             departures=list(subset.departures),
-            recipe=Recipe.of(subset),
+            recipe=subset.provenance(),
             drawn_by=sealed.notes.drawn_by,
             splits=sealed.splits,
             dropped={entry["id"]: entry["reason"] for entry in sealed.notes.dropped.values()},

@@ -12,19 +12,19 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
-from trompe import progress
-from trompe.batches import batched
 from trompe.builders.folder import Folder
-from trompe.builders.hub import Absent, ask
-from trompe.builders.manifest import CARD, Stored, bytes_of
-from trompe.builders.reader import Damaged, Reader
 from trompe.builders.release import PLACEHOLDER, Release, manifest_of
-from trompe.builders.snapshot import Snapshot
 from trompe.builders.verify import flaws
 from trompe.cards.card import edited
+from trompe.dataset.manifest import CARD, Stored, bytes_of
+from trompe.dataset.reader import Damaged, Reader
+from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError, TrompeError
-from trompe.locations import REPO, VERSION, Remote, tag_of
-from trompe.words import counted, size_of
+from trompe.io import progress
+from trompe.io.batches import batched
+from trompe.io.hub import Absent, ask
+from trompe.io.locations import REPO, VERSION, Remote, tag_of
+from trompe.io.words import counted, size_of
 
 # The Hub times out on larger commits, and allows about 128 an hour.
 FILES_A_COMMIT = 100

@@ -12,18 +12,17 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from trompe import progress
-from trompe.builders.inspection import batches_of, rows_of
-from trompe.builders.manifest import Record
-from trompe.builders.reader import Reader
+from trompe.dataset.columns import Column, Row
+from trompe.dataset.inspection import batches_of, rows_of
+from trompe.dataset.manifest import Record
+from trompe.dataset.reader import Reader
 from trompe.errors import TrompeError
-from trompe.generators.base import Column
-from trompe.generators.plan import Row
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
+from trompe.io import progress
+from trompe.io.words import counted
 from trompe.ray_jobs.backlog import Failure, Job
 from trompe.ray_jobs.in_process import InProcess
-from trompe.words import counted
 
 
 @dataclass
@@ -96,7 +95,9 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
             yield row
 
     generator.fetch()
-    job = Job(partial(Worker, generator), rows(), sum(map(len, picks.values())), generator.demand())
+    job = Job(
+        partial(Worker, generator), rows(), sum(map(len, picks.values())), generator.requirements()
+    )
     with progress.bar(f"redraw {subset.name}", job.count, "row", brief=True) as bar:
         for batch in InProcess().run(job):
             if isinstance(batch, Failure):

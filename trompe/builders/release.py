@@ -6,12 +6,12 @@ from itertools import takewhile
 
 import jinja2
 
-from trompe.builders.manifest import CARD, MANIFEST, Manifest, Published, Record, Version
-from trompe.builders.snapshot import Snapshot
 from trompe.cards.card import card, edited
 from trompe.cards.readme import data_files, name_aside
+from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Published, Record, Version
+from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError
-from trompe.locations import Remote, tag_of
+from trompe.io.locations import Remote, tag_of
 
 # With no card, `load_dataset` would serve whichever shards have arrived.
 PLACEHOLDER = b"""---

@@ -6,18 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trompe.batches import batched
-from trompe.builders.hashed import name_by_content
-from trompe.builders.manifest import Shard
-from trompe.builders.parquet import GROUP_ROWS, Notes, Writer, array
 from trompe.builders.stock import Places, Stock
 from trompe.cards.sheet import SAMPLE, Shown
+from trompe.dataset.columns import KEY, Column, Row
+from trompe.dataset.hashed import name_by_content
+from trompe.dataset.manifest import Shard
+from trompe.dataset.parquet import GROUP_ROWS, Notes, Writer, array
 from trompe.errors import TrompeError
-from trompe.files import flush
-from trompe.generators.base import KEY, Column
-from trompe.generators.plan import Row
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Batch
+from trompe.io.batches import batched
+from trompe.io.files import flush
 
 SHARD_BYTES = 160_000_000
 

@@ -10,11 +10,11 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from trompe.batches import batched
-from trompe.builders.hashed import intact
-from trompe.builders.parquet import Notes
+from trompe.dataset.columns import Row
+from trompe.dataset.hashed import intact
+from trompe.dataset.parquet import Notes
 from trompe.generators.base import Generator
-from trompe.generators.plan import Row
+from trompe.io.batches import batched
 
 DROPPED = -1
 

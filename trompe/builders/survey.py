@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from trompe.builders.folder import Folder
 from trompe.errors import InputError, TrompeError
 from trompe.generators.subset import Subset
-from trompe.words import counted, size_of
+from trompe.io.words import counted, size_of
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from trompe import progress
-from trompe.builders.inspection import batches_of
-from trompe.builders.manifest import CARD, Record, Stored, bytes_of
-from trompe.builders.reader import AT_ONCE, Damaged, Reader
 from trompe.builders.redraw import Redrawn, redraw
 from trompe.cards.card import edited
 from trompe.cards.readme import data_files
+from trompe.dataset.inspection import batches_of
+from trompe.dataset.manifest import CARD, Record, Stored, bytes_of
+from trompe.dataset.reader import AT_ONCE, Damaged, Reader
 from trompe.errors import InputError
 from trompe.generators import GENERATORS
 from trompe.generators.subset import Subset
+from trompe.io import progress
+from trompe.io.words import counted
 from trompe.spec import read_spec
-from trompe.words import counted
 
-MOST_SHOWN = 20
+MAX_SHOWN = 20
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Verdict:
     def __str__(self) -> str:
         held = ", ".join(f"{name} ({counted(rows, 'row')})" for name, rows in self.rows.items())
         state = f"has {counted(len(self.problems), 'problem')}" if self.problems else "is intact"
-        lines = [*self.problems[:MOST_SHOWN], *map(str, self.redrawn), *self.notes]
+        lines = [*self.problems[:MAX_SHOWN], *map(str, self.redrawn), *self.notes]
         return "\n  ".join([f"{self.data} {state}: {held}", *lines])
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 import yaml
 
-from trompe.builders.manifest import Manifest, Record
+from trompe.dataset.manifest import Manifest, Record
 from trompe.generators import GENERATORS
-from trompe.words import size_of
+from trompe.io.words import size_of
 
 SEAL = (
     "<!-- Written by trompe from manifest.json ({}). Edits are moved aside by the next build. -->\n"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from trompe.fonts import open_sans
+from trompe.io.fonts import open_sans
 
 SAMPLE = 18
 COLUMNS = 6

@@ -7,7 +7,7 @@ from typing import Any
 
 from trompe.cli.arguments import add_data
 from trompe.errors import require
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 
 def add_to(commands: Any) -> None:
@@ -19,7 +19,7 @@ def add_to(commands: Any) -> None:
 def _audit(options: argparse.Namespace) -> None:
     require("eval", "sklearn")
     from trompe.builders.folder import Folder
-    from trompe.builders.manifest import CARD, AuditLine
+    from trompe.dataset.manifest import CARD, AuditLine
     from trompe.evaluation.audit import audit
     from trompe.evaluation.audit.findings import table
     from trompe.evaluation.data.shards import built_subsets

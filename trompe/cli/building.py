@@ -7,8 +7,8 @@ from typing import Any
 from trompe import presets
 from trompe.cli.arguments import add_set, assigned
 from trompe.errors import InputError
-from trompe.files import user_path
-from trompe.locations import has_wildcards
+from trompe.io.files import user_path
+from trompe.io.locations import has_wildcards
 
 SPEC = "a preset, a TOML file, or a dataset to regenerate"
 
@@ -71,13 +71,13 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
 
 def _build(options: argparse.Namespace) -> None:
     from trompe import pipeline
-    from trompe.ray_jobs.venue import Venue
+    from trompe.ray_jobs.executor import Executor
 
     names = pipeline.run(
         options.specs,
         {"limit": options.limit} | _settings(options),
         options.out,
-        Venue(options.workers, options.address),
+        Executor(options.workers, options.address),
         overwrite=options.overwrite,
         dry_run=options.dry_run,
     )
@@ -102,11 +102,11 @@ def _presets(options: argparse.Namespace) -> None:
 
 
 def _preview(options: argparse.Namespace) -> None:
+    from trompe.builders.preview import preview
     from trompe.generators.settings import paths_named
-    from trompe.outputs.places import refuse_overlap
-    from trompe.outputs.stamped import StampedFile, png_chunk
+    from trompe.io.outputs.places import refuse_overlap
+    from trompe.io.outputs.stamped import StampedFile, png_chunk
     from trompe.pipeline import pinned
-    from trompe.preview import preview
     from trompe.spec import read_spec
 
     if options.out.suffix.lower() != ".png" or options.out.is_dir():

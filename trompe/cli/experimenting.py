@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
 from trompe.cli.scoring import MODULES
 from trompe.errors import InputError, require
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 if TYPE_CHECKING:
-    from trompe.evaluation.experiments.experiment import Experiment
+    from trompe.experiments.experiment import Experiment
 
 LIST: dict[str, Any] = {"type": words, "action": "extend", "default": []}
 
@@ -93,9 +93,9 @@ def _experiment(options: argparse.Namespace) -> "Experiment":
     require("eval", *MODULES, "accelerate", "peft", "torch", "transformers")
     if not 0 <= options.seed < 2**32:
         raise InputError(f"--seed is {options.seed}; give one from 0 to {2**32 - 1}.")
-    from trompe.evaluation.experiments.experiment import Experiment
     from trompe.evaluation.questions.design import Design
     from trompe.evaluation.questions.prompts import Prompts
+    from trompe.experiments.experiment import Experiment
 
     design = Design(
         tasks=options.task,
@@ -122,28 +122,28 @@ def _experiment(options: argparse.Namespace) -> "Experiment":
 
 def _probe(options: argparse.Namespace) -> None:
     experiment = _experiment(options)
-    from trompe.evaluation.experiments.probe import probe
+    from trompe.experiments.probe import probe
 
     probe(experiment, untrained=not options.no_untrained, spoken=not options.no_spoken)
 
 
 def _finetune(options: argparse.Namespace) -> None:
     experiment = _experiment(options)
-    from trompe.evaluation.experiments.finetune import finetune
+    from trompe.experiments.finetune import finetune
 
     finetune(experiment, options.steps, options.lr, options.rank, options.vision)
 
 
 def _ablate(options: argparse.Namespace) -> None:
     experiment = _experiment(options)
-    from trompe.evaluation.experiments.ablate import ablate
+    from trompe.experiments.ablate import ablate
 
     ablate(experiment, options.heads)
 
 
 def _generalize(options: argparse.Namespace) -> None:
     experiment = _experiment(options)
-    from trompe.evaluation.experiments.generalize import generalize
+    from trompe.experiments.generalize import generalize
 
     choices = (options.source, options.train, options.method)
     generalize(experiment, *choices, options.steps, options.lr, options.linear_lr)

@@ -6,7 +6,7 @@ from typing import Any
 
 from trompe.cli.arguments import add_set, assigned
 from trompe.errors import TrompeError
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 DATA = "a folder, or REPO[@VERSION] on the Hub"
 
@@ -36,8 +36,8 @@ def add_to(commands: Any) -> None:
 
 
 def _verify(options: argparse.Namespace) -> None:
-    from trompe.builders.reader import open_dataset
     from trompe.builders.verify import verify
+    from trompe.dataset.reader import open_dataset
 
     verdict = verify(open_dataset(options.data), options.regenerate, assigned(options.set))
     print(verdict)
@@ -59,9 +59,9 @@ def _push(options: argparse.Namespace) -> None:
 
 def _export(options: argparse.Namespace) -> None:
     from trompe.builders.export import export
-    from trompe.builders.reader import open_dataset
-    from trompe.tables import METADATA
-    from trompe.words import counted
+    from trompe.dataset.reader import open_dataset
+    from trompe.io.tables import METADATA
+    from trompe.io.words import counted
 
     rows = export(open_dataset(options.data), options.subset, options.out)
     print(f"Wrote {counted(rows, 'row')}; see {options.out / METADATA}", file=sys.stderr)

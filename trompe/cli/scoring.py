@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
 from trompe.errors import require
 from trompe.evaluation import MODULES as MODULES
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 if TYPE_CHECKING:
     from trompe.evaluation.folder import RunFolder

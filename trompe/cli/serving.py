@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from trompe.errors import InputError, require
-from trompe.files import user_path
+from trompe.io.files import user_path
 from trompe.service.config import Config, Limits
 
 LIMITS = {

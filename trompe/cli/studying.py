@@ -8,7 +8,7 @@ from typing import Any
 from trompe.cli.arguments import add_data, count
 from trompe.cli.scoring import MODULES
 from trompe.errors import require
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 
 def add_to(commands: Any) -> None:
@@ -70,8 +70,8 @@ def add_to(commands: Any) -> None:
 
 
 def _study(options: argparse.Namespace) -> None:
-    from trompe.evaluation.study.design import Design
-    from trompe.evaluation.study.site import make_study
+    from trompe.study.design import Design
+    from trompe.study.site import make_study
 
     make_study(
         options.data,
@@ -95,7 +95,7 @@ def _study(options: argparse.Namespace) -> None:
 
 def _collect(options: argparse.Namespace) -> None:
     require("eval", *MODULES)
-    from trompe.evaluation.study.collect import collect
+    from trompe.study.collect import collect
 
     collect(
         options.key,

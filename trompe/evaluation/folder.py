@@ -13,7 +13,7 @@ from trompe.errors import InputError
 from trompe.evaluation.data.labels import Benchmark
 from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.trials import Classes, Trial
-from trompe.outputs.folder import ANY, OutputFolder
+from trompe.io.outputs.folder import ANY, OutputFolder
 
 ABOUT = "run.json"
 METRICS = "metrics.json"

@@ -6,14 +6,14 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 
-from trompe import progress
-from trompe.batches import batched
 from trompe.evaluation.folder import Journal
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.questions.posed import Posed
 from trompe.evaluation.scoring.trials import needs_follow_up, scored, up_to_date
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Classes, Condition, Question, Reply, Trial
+from trompe.io import progress
+from trompe.io.batches import batched
 
 ERRORS_IN_A_ROW = 40
 # Questions in memory. The wait for the last reply of each lot is nothing beside the lot.

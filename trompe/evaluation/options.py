@@ -21,7 +21,7 @@ from trompe.evaluation.observers.function import Function
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.run import evaluate
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 
 def _listed(given: Any) -> Any:

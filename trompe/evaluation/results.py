@@ -21,7 +21,7 @@ from trompe.evaluation.report.command import print_headlines, print_warnings, su
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.run import MissingReplies
 from trompe.evaluation.trials import Condition
-from trompe.files import user_path
+from trompe.io.files import user_path
 
 FIRST_COLUMNS = (
     *("id", *Condition._fields, "status", "truth", "answer"),

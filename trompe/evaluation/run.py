@@ -19,7 +19,7 @@ from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.report.examples import thumbnails
 from trompe.evaluation.scoring.trials import up_to_date
-from trompe.words import counted
+from trompe.io.words import counted
 
 
 class MissingReplies(TrompeError):

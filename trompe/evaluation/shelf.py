@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from trompe.errors import TrompeError
-from trompe.tables import Record
+from trompe.io.tables import Record
 
 PUT = "INSERT INTO shelf VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET record = excluded.record"
 

@@ -1,55 +1,20 @@
 """What the rest of trompe may ask of a generator."""
 
-import operator
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Literal, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
 
-from trompe.generators.plan import Plan, Row
+from trompe.dataset.columns import Column, Row
+from trompe.generators.plan import Plan
 from trompe.generators.settings import Asset, Settings
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 Pixels = NDArray[np.uint8]
 """Rows from the top, in grey or RGB."""
-
-
-class Column(BaseModel, frozen=True):
-    name: str
-    type: Literal["string", "int64", "float64", "class", "classes", "boxes", "image"]
-    meaning: str
-    classes: list[str] = []
-    drawn: bool = False
-    """Whether the renderer gives it. Other columns come from the plan."""
-    tallied: bool = False
-    """Whether it holds phrases, joined by "; ", that the manifest counts."""
-    optional: bool = Field(False, exclude_if=operator.not_)
-    """Whether a row may have no class."""
-
-    def number(self, value: Any) -> Any:
-        """A planned value as it is stored, with numbers for the names of classes."""
-        if self.type == "class":
-            return None if value is None else self._numbers[value]
-        return [self._numbers[name] for name in value] if self.type == "classes" else value
-
-    def named(self, value: Any) -> Any:
-        """A stored value as it was planned, with names for the numbers of classes."""
-        if self.type == "class":
-            return None if value is None else self.classes[value]
-        return [self.classes[number] for number in value] if self.type == "classes" else value
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.classes)}
-
-
-ID = Column(name="id", type="string", meaning="Unique and stable. It says nothing of the answer.")
-KEY = Column(name="key", type="string", meaning="A hash of all that decides the pixels.")
 
 
 @dataclass(frozen=True)
@@ -101,7 +66,7 @@ class Generator(Settings):
         """Made once a worker, which has a GPU or not, and will draw about so many rows."""
 
     @abstractmethod
-    def demand(self) -> Demand: ...
+    def requirements(self) -> WorkerRequirements: ...
 
     @abstractmethod
     def row_bytes(self) -> int:

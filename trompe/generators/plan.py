@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trompe.sampling import balanced, scattered
-
-Row = dict[str, Any]
+from trompe.dataset.balancing import balanced, scattered
+from trompe.dataset.columns import Row
 
 
 class Plan:

@@ -23,9 +23,9 @@ from pydantic import (
 )
 from typing_extensions import TypeAliasType
 
-from trompe.files import read_file, user_path
-from trompe.generators.hashing import unit_draw
-from trompe.words import unknown
+from trompe.io.files import read_file, user_path
+from trompe.io.hashing import unit_draw
+from trompe.io.words import unknown
 
 T = TypeVar("T")
 

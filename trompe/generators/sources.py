@@ -9,7 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from trompe.errors import InputError
 from trompe.generators.settings import Located, path_of, paths_named
-from trompe.locations import REPO
+from trompe.io.locations import REPO
 
 # A manifest holds no path, so all that it knows of a folder is this and a digest.
 FOLDER = "(a local folder)"

@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from trompe.dataset.columns import Row
+from trompe.dataset.manifest import Provenance
 from trompe.generators.base import Generator
-from trompe.generators.plan import Plan, Row
+from trompe.generators.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,18 @@ class Subset:
         for models in earlier:
             generator = generator.remembering(models)
         return replace(self, generator=generator.pinned(hub))
+
+    def provenance(self) -> Provenance:
+        generator = self.generator
+        return Provenance(
+            generator=generator.kind,
+            drawing_version=generator.drawing_version,
+            seed=self.seed,
+            limit=self.limit,
+            settings=generator.expanded()[0],
+            models=generator.models(),
+            columns=generator.columns(),
+        )
 
     def plans(self) -> dict[str, Plan]:
         return {

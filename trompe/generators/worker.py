@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from trompe import __version__
+from trompe.dataset.columns import Row
 from trompe.generators.base import Generator, Pixels, Reject
-from trompe.generators.plan import Row
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Worker:
             **self._renderer.environment,
         }
         # A model keeps its GPU busy while other threads encode. Otherwise every core has a worker.
-        self._encoders = ThreadPoolExecutor(4) if generator.demand().gpu == "whole" else None
+        self._encoders = ThreadPoolExecutor(4) if generator.requirements().gpu == "whole" else None
 
     def __call__(self, planned: list[Row]) -> Batch:
         batch = Batch(self._environment)

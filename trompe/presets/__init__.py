@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError
-from trompe.words import unknown
+from trompe.io.words import unknown
 
 FOLDER = Path(__file__).parent
 

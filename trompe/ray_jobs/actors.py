@@ -12,7 +12,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trompe.ray_jobs.backlog import Task
-from trompe.ray_jobs.places import Place
+from trompe.ray_jobs.placement import Place
 
 
 class Actor:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from trompe.batches import batched
 from trompe.errors import TrompeError
-from trompe.hardware import Demand
+from trompe.io.batches import batched
+from trompe.io.hardware import WorkerRequirements
 
 TRIES = 3
 # With no success to compare against, a worker is given up on after this many failures in a row.
@@ -23,10 +23,10 @@ class Job:
     """
     items: Iterable[Any]
     count: int
-    demand: Demand
+    requirements: WorkerRequirements
 
     def given(self, gpus: bool) -> "Job":
-        return self if gpus else replace(self, demand=self.demand.on_cpu())
+        return self if gpus else replace(self, requirements=self.requirements.on_cpu())
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Task:
 
 class Backlog:
     def __init__(self, job: Job) -> None:
-        self._fresh = batched(job.items, job.demand.batch)
+        self._fresh = batched(job.items, job.requirements.batch)
         self._waiting: deque[Task] = deque()
         self._given_up: dict[Task, str] = {}
 

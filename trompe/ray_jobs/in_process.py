@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from trompe import hardware
+from trompe.io import hardware
 from trompe.ray_jobs.backlog import HOPELESS, Backlog, Job, nobody_left, reason_of
 
 
 class InProcess:
     def run(self, job: Job) -> Iterator[Any]:
-        gpu = job.demand.gpu != "none" and hardware.gpus() > 0
+        gpu = job.requirements.gpu != "none" and hardware.gpus() > 0
         worker = job.start(job.count, gpu)
         backlog = Backlog(job.given(gpu))
         failures, proven = 0, False

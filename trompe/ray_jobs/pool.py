@@ -11,7 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 from trompe.errors import TrompeError
 from trompe.ray_jobs.actors import Call, Seat, Step
 from trompe.ray_jobs.backlog import HOPELESS, TRIES, Backlog, Job, Task, nobody_left, reason_of
-from trompe.ray_jobs.places import Node, Place, places
+from trompe.ray_jobs.placement import Node, Place, places
 
 LOOK_SECONDS = 1.0
 ROOM_SECONDS = 120.0
@@ -31,7 +31,7 @@ class Pool:
 
     def run(self, job: Job) -> Iterator[Any]:
         job = job.given(gpus=bool(ray.cluster_resources().get("GPU")))
-        most = min(self._most or job.count, math.ceil(job.count / job.demand.batch))
+        most = min(self._most or job.count, math.ceil(job.count / job.requirements.batch))
         return _Run(job, self._seats, most).results()
 
 
@@ -76,7 +76,7 @@ class _Run:
             if node["Alive"]
         ]
         nodes.sort(key=lambda node: node.id)
-        self._offered = places(nodes, self._job.demand, self._most + len(self._retired))
+        self._offered = places(nodes, self._job.requirements, self._most + len(self._retired))
         wanted = set(self._offered) - self._retired.keys()
         for place in self._seats.keys() - wanted:
             self._vacate(self._seats.pop(place))
@@ -89,7 +89,7 @@ class _Run:
 
     def _deal(self) -> None:
         # A second task in hand hides the round trip, which is nothing beside a model's batch.
-        for depth in range(1 if self._job.demand.gpu == "whole" else 2):
+        for depth in range(1 if self._job.requirements.gpu == "whole" else 2):
             for seat in self._seats.values():
                 if len(seat.calls) > depth or not seat.ready or (seat.blamed and seat.calls):
                     continue
@@ -121,10 +121,10 @@ class _Run:
             return
         ray.wait(list(waiting), timeout=LOOK_SECONDS)
         answers, silent = ray.wait(list(waiting), num_returns=len(waiting), timeout=0)
-        patience = self._job.demand.patience
+        timeout_s = self._job.requirements.timeout_s
         for seat in (waiting[answer] for answer in silent):
-            if seat.placed and seat.silence() > patience:
-                self._failed(seat, seat.answered(), f"Its worker hung for {patience:g} s.")
+            if seat.placed and seat.silence() > timeout_s:
+                self._failed(seat, seat.answered(), f"Its worker hung for {timeout_s:g} s.")
         for seat in (waiting[answer] for answer in answers):
             call = seat.answered()
             try:

@@ -13,9 +13,9 @@ from starlette.types import ASGIApp
 
 from trompe import __version__
 from trompe.errors import InputError, TrompeError
-from trompe.locks import lock_or_refuse
-from trompe.outputs.places import refuse_public
-from trompe.ray_jobs.venue import Venue
+from trompe.io.locks import lock_or_refuse
+from trompe.io.outputs.places import refuse_public
+from trompe.ray_jobs.executor import Executor
 from trompe.service.config import Config
 from trompe.service.errors import Refusal, discreet
 from trompe.service.guard import Access, Guard
@@ -58,7 +58,7 @@ def application(service: Service, access: Access) -> ASGIApp:
 
 
 def serve(config: Config, access: Access, port: int) -> None:
-    Venue(config.workers, config.address)  # refuses now what every build would
+    Executor(config.workers, config.address)  # refuses now what every build would
     if config.studies and access.token is None:
         raise InputError("Without a token, participants could open every build; set TROMPE_TOKEN.")
     refuse_public(config.root)

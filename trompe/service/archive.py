@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trompe.builders.manifest import CARD, MANIFEST, Manifest
+from trompe.dataset.manifest import CARD, MANIFEST, Manifest
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

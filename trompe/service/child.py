@@ -49,7 +49,7 @@ class Meter:
 def build(config: Config, order: dict[str, Any], tell: Callable[[News], None]) -> News:
     from trompe import pipeline
     from trompe.builders.folder import Folder
-    from trompe.ray_jobs.venue import Venue
+    from trompe.ray_jobs.executor import Executor
     from trompe.service.intake import Intake, id_of
 
     # Read anew, since the server may have been restarted with other rules or another release.
@@ -60,8 +60,8 @@ def build(config: Config, order: dict[str, Any], tell: Callable[[News], None]) -
     folder = Folder(config.root / order["id"])
     subsets = pipeline.pinned([intake.models.resolved(subset) for subset in subsets], folder)
     meter = Meter({subset.name: subset.size() for subset in subsets}, tell)
-    venue = Venue(config.workers, config.address)
-    pipeline.build(subsets, folder, venue, overwrite=False, progress=meter)
+    executor = Executor(config.workers, config.address)
+    pipeline.build(subsets, folder, executor, overwrite=False, progress=meter)
     return {}
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-MOST_JSON_BYTES = 1_000_000
+MAX_JSON_BYTES = 1_000_000
 STUDY_NAME = "[A-Za-z0-9_-]+"
 
 

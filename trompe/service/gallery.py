@@ -14,14 +14,14 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from trompe.builders.manifest import Record
+from trompe.dataset.columns import Column
+from trompe.dataset.manifest import Record
 from trompe.errors import InputError
-from trompe.generators.base import Column
+from trompe.io.words import unknown
 from trompe.service.errors import Refusal
 from trompe.service.pictures import picture
-from trompe.words import unknown
 
-FEW, MOST_LEVELS = 16, 100
+FEW, MAX_LEVELS = 16, 100
 NUMBERS = {"int64": int, "float64": float}
 TESTS = {"=": pc.equal, ">=": pc.greater_equal, "<=": pc.less_equal}
 
@@ -123,7 +123,7 @@ class Gallery:
         values = self._table[column.name].drop_null()
         counts = pc.value_counts(pc.list_flatten(values) if column.type == "classes" else values)
         # Even a small dataset's ids are not levels.
-        if column.classes or len(counts) <= min(MOST_LEVELS, max(FEW, len(values) // 4)):
+        if column.classes or len(counts) <= min(MAX_LEVELS, max(FEW, len(values) // 4)):
             tally = {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
             facet.levels = [
                 (column.classes[value] if column.classes else value, tally[value])

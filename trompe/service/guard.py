@@ -13,9 +13,9 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trompe.errors import InputError
-from trompe.service.config import MOST_JSON_BYTES, STUDY_NAME, Limits
+from trompe.io.words import size_of
+from trompe.service.config import MAX_JSON_BYTES, STUDY_NAME, Limits
 from trompe.service.errors import Refusal
-from trompe.words import size_of
 
 COOKIE = "trompe"
 LEAST_TOKEN = 16
@@ -109,7 +109,7 @@ class Guard:
         if "transfer-encoding" in headers:
             raise Refusal(411, "A body of unknown length is not taken; send a Content-Length.")
         is_upload = path.startswith("/api/uploads/")
-        most = self._limits.upload_mb * 10**6 if is_upload else MOST_JSON_BYTES
+        most = self._limits.upload_mb * 10**6 if is_upload else MAX_JSON_BYTES
         if int(headers.get("content-length", 0)) > most:
             raise Refusal(413, f"The body is over the limit of {size_of(most)}; send less.")
 

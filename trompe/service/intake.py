@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trompe.builders.manifest import Recipe
 from trompe.errors import InputError
-from trompe.generators.hashing import digest
 from trompe.generators.subset import Subset
+from trompe.io.hashing import digest
 from trompe.service.config import Config
 from trompe.service.errors import Refusal
 from trompe.service.models import Models
@@ -15,10 +14,10 @@ from trompe.spec.draft import located
 
 Spec = dict[str, Any]
 
-MOST_SUBSETS = 16
+MAX_SUBSETS = 16
 # One value can be a mask to decode, so their number bounds the time that reading takes.
-MOST_VALUES = 12_000
-MOST_DEPTH = 8
+MAX_VALUES = 12_000
+MAX_DEPTH = 8
 
 
 class Intake:
@@ -30,10 +29,10 @@ class Intake:
         self, spec: Spec, random: int | None = None, overrides: Mapping[str, Any] = {}
     ) -> list[Subset]:
         """Its paths reach only uploads, and its models still go by their offered names."""
-        if _count(spec) > MOST_VALUES:
-            raise Refusal(413, f"The spec has over {MOST_VALUES:,} values; split it into builds.")
-        if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MOST_SUBSETS:
-            raise Refusal(413, f"The spec has over {MOST_SUBSETS} subsets; split it into builds.")
+        if _count(spec) > MAX_VALUES:
+            raise Refusal(413, f"The spec has over {MAX_VALUES:,} values; split it into builds.")
+        if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MAX_SUBSETS:
+            raise Refusal(413, f"The spec has over {MAX_SUBSETS} subsets; split it into builds.")
         confined = located(spec, self._config.uploads, confined=True)
         try:
             subsets = read_spec([confined], overrides, random)
@@ -60,13 +59,13 @@ class Intake:
 
 def id_of(subsets: Sequence[Subset]) -> str:
     """The same for all specs that mean the same rows, however they are written."""
-    return digest({s.name: Recipe.of(s).model_dump(mode="json") for s in subsets})[:16]
+    return digest({s.name: s.provenance().model_dump(mode="json") for s in subsets})[:16]
 
 
 def _count(value: Any, depth: int = 0) -> int:
     """Also refuses what JSON can say and TOML can't, since the rest of trompe never meets it."""
-    if depth > MOST_DEPTH:
-        raise InputError(f"The spec nests over {MOST_DEPTH} levels; flatten it.")
+    if depth > MAX_DEPTH:
+        raise InputError(f"The spec nests over {MAX_DEPTH} levels; flatten it.")
     if isinstance(value, dict):
         return sum(_count(key) * _count(item, depth + 1) for key, item in value.items())
     if isinstance(value, list):

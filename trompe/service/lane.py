@@ -10,7 +10,7 @@ from typing import IO, Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
-from trompe.files import write_whole
+from trompe.io.files import write_whole
 from trompe.service.config import Config
 from trompe.service.errors import Refusal
 from trompe.service.tasks import Task

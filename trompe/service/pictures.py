@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pyarrow.parquet as pq
 
-from trompe.builders.parquet import PNG
+from trompe.dataset.parquet import PNG
 from trompe.errors import TrompeError
 
 

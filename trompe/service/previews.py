@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, Field
 
+from trompe.builders.preview import samples
 from trompe.errors import InputError
-from trompe.files import data_url
 from trompe.generators.subset import Subset
-from trompe.preview import samples
+from trompe.io.files import data_url
 from trompe.service.intake import Intake, Spec
 from trompe.service.models import stand_ins
 from trompe.service.tasks import Planned

@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from trompe import presets
-from trompe.builders.manifest import MANIFEST, Manifest
-from trompe.builders.reader import Reader
+from trompe.dataset.manifest import MANIFEST, Manifest
+from trompe.dataset.reader import Reader
 from trompe.errors import InputError
 from trompe.service.config import Config
 from trompe.service.errors import Refusal

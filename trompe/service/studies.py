@@ -7,11 +7,11 @@ import threading
 from pathlib import Path
 
 from trompe.errors import InputError
-from trompe.evaluation.study.records import Sitting, Study
-from trompe.evaluation.study.site import public_files
-from trompe.files import write_whole
+from trompe.io.files import write_whole
 from trompe.service.config import STUDY_NAME, Config
 from trompe.service.errors import Refusal
+from trompe.study.records import Sitting, Study
+from trompe.study.site import public_files
 
 
 class Hosted:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from trompe.locations import REPO, VERSION
+from trompe.io.locations import REPO, VERSION
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 

@@ -10,14 +10,14 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from trompe.errors import InputError
-from trompe.files import write_whole
-from trompe.generators.pictures import FORMATS, SUFFIXES
+from trompe.generators.images import FORMATS, SUFFIXES
+from trompe.io.files import write_whole
 from trompe.service.config import Config
 from trompe.service.errors import Refusal
 
 TAKEN = (*SUFFIXES, ".txt", ".csv")
 PART = r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]*'
-MOST_NAME_BYTES = 200
+MAX_NAME_BYTES = 200
 # What the smallest upload takes on disk, with its folders.
 LEAST_BYTES = 16_384
 
@@ -51,10 +51,10 @@ class Uploads:
         return Upload(name=name, source=folder if "/" in name else f"{folder}/{name}")
 
     def _check(self, name: str, content: bytes) -> None:
-        if not re.fullmatch(f"({PART}/)?{PART}", name) or len(name.encode()) > MOST_NAME_BYTES:
+        if not re.fullmatch(f"({PART}/)?{PART}", name) or len(name.encode()) > MAX_NAME_BYTES:
             raise InputError(
                 f"{name!r:.80} can't name an upload; write FILE or LABEL/FILE, in up to "
-                f"{MOST_NAME_BYTES} bytes and with no leading dot."
+                f"{MAX_NAME_BYTES} bytes and with no leading dot."
             )
         if not name.lower().endswith(TAKEN):
             raise Refusal(415, f"{name} is not one of {', '.join(TAKEN)}; convert it.")

@@ -6,9 +6,9 @@ from typing import Any
 
 from trompe.errors import InputError
 from trompe.generators.subset import Subset
+from trompe.io.words import unknown
 from trompe.spec.draft import Draft, located
 from trompe.spec.sources import Source, drafts_of
-from trompe.words import unknown
 
 __all__ = ["Source", "read_spec", "read_subset"]
 

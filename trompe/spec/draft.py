@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trompe.builders.manifest import NAME, Record
+from trompe.dataset.manifest import NAME, Record
 from trompe.errors import InputError
 from trompe.generators.base import Generator
 from trompe.generators.settings import Located, as_table
 from trompe.generators.subset import Subset
 
-MOST_ROWS = 100_000_000
+MAX_ROWS = 100_000_000
 
 
 @dataclass
@@ -89,8 +89,8 @@ class Draft:
             departures.update(self.record.departures)
         changed = tuple(sorted(departures))
         subset = Subset(self.name, generator, seed, limit, self.preset, changed, drawn)
-        if (rows := subset.size()) > MOST_ROWS:
-            raise self.error(f"it plans {rows:,} rows, and the limit is {MOST_ROWS:,}")
+        if (rows := subset.size()) > MAX_ROWS:
+            raise self.error(f"it plans {rows:,} rows, and the limit is {MAX_ROWS:,}")
         return subset
 
     def _same_drawing(self, record: Record, seed: int) -> None:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from trompe import presets
-from trompe.builders.reader import Reader, open_dataset
+from trompe.dataset.reader import Reader, open_dataset
 from trompe.errors import InputError
-from trompe.files import read_toml, user_path
 from trompe.generators import GENERATORS
-from trompe.locations import Remote, locate
+from trompe.io.files import read_toml, user_path
+from trompe.io.locations import Remote, locate
+from trompe.io.words import unknown
 from trompe.spec.draft import Draft, located
-from trompe.words import unknown
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.evaluation import tiny_models
 from trompe.cli import main
-from trompe.evaluation.experiments import experiment, training
+from trompe.experiments import experiment, training
 
 
 @pytest.fixture(scope="session")

@@ -4,17 +4,17 @@ import torch
 from tests.evaluation import tiny_models
 from tests.evaluation.runs import picture, trials
 from trompe.evaluation.data.pictures import Picture
-from trompe.evaluation.experiments.heads import (
+from trompe.evaluation.observers import observer_named
+from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.evaluation.observers.speaker import Speaker
+from trompe.evaluation.trials import Reply, Request, Turn
+from trompe.experiments.heads import (
     Head,
     ablated,
     heads_named,
     mean_outputs,
     projections,
 )
-from trompe.evaluation.observers import observer_named
-from trompe.evaluation.observers.checkpoints import Checkpoint
-from trompe.evaluation.observers.speaker import Speaker
-from trompe.evaluation.trials import Reply, Request, Turn
 
 REQUESTS = [Request((Turn(text, Picture.of(lambda: picture(200))),)) for text in ("a", "longer")]
 

@@ -5,10 +5,10 @@ from safetensors.torch import load_file
 
 from tests.evaluation.runs import Simulated, run, trials
 from trompe.cli import main
-from trompe.evaluation.experiments.finetune import answer_loss, with_lora
-from trompe.evaluation.experiments.training import Schedule, train
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.trials import Turn
+from trompe.experiments.finetune import answer_loss, with_lora
+from trompe.experiments.training import Schedule, train
 
 SMALL = "--limit 2 --train-limit 4 --batch 2 --max-tokens 3 --lr 0.02 --rank 2 --steps 4"
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from tests.evaluation.runs import picture, trials
-from trompe.evaluation.experiments.contest import Candidate, Contest
-from trompe.evaluation.experiments.domains import PARTS, Domains
-from trompe.evaluation.experiments.experiment import Experiment
-from trompe.evaluation.experiments.training import Schedule, train
+from trompe.experiments.contest import Candidate, Contest
+from trompe.experiments.domains import PARTS, Domains
+from trompe.experiments.experiment import Experiment
+from trompe.experiments.training import Schedule, train
 
 
 @pytest.fixture(scope="module")

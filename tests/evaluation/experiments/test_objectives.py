@@ -6,7 +6,7 @@ import pytest
 import torch
 from pytest import approx
 
-from trompe.evaluation.experiments.objectives import IRM, GroupDRO, MixUp, Objective, RegMixUp, VREx
+from trompe.experiments.objectives import IRM, GroupDRO, MixUp, Objective, RegMixUp, VREx
 
 LABELS = torch.tensor([0, 1, 0, 1])
 LOGITS = torch.tensor([[9.0, 1], [1, 4], [1, 1], [3, 1]]).log()

@@ -9,11 +9,11 @@ from sklearn.metrics import r2_score
 
 from tests.evaluation import tiny_models
 from tests.evaluation.runs import trials
-from trompe.evaluation.experiments.autoencoder import perceived_slant
-from trompe.evaluation.experiments.linear import fitted, score
-from trompe.evaluation.experiments.splits import train_and_test
-from trompe.evaluation.experiments.towers import Tower
 from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.experiments.autoencoder import perceived_slant
+from trompe.experiments.linear import fitted, score
+from trompe.experiments.splits import train_and_test
+from trompe.experiments.towers import Tower
 
 
 @pytest.fixture

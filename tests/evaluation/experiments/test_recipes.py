@@ -5,8 +5,8 @@ import pytest
 import trompe
 from tests.evaluation.runs import trials
 from trompe.errors import InputError
-from trompe.evaluation.experiments.domains import PARTS, Domains
-from trompe.evaluation.experiments.experiment import Experiment
+from trompe.experiments.domains import PARTS, Domains
+from trompe.experiments.experiment import Experiment
 
 SETTINGS = {
     "textured": ("IN", {"recipe": "textured", "scales": 1.0, "limit": 192}),

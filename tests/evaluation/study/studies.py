@@ -9,10 +9,10 @@ from PIL import Image
 from tests.evaluation.runs import SCENES, SHAPES, picture
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
-from trompe.evaluation.study.collect import collect
-from trompe.evaluation.study.design import Design
-from trompe.evaluation.study.key import Key
-from trompe.evaluation.study.site import make_study
+from trompe.study.collect import collect
+from trompe.study.design import Design
+from trompe.study.key import Key
+from trompe.study.site import make_study
 
 
 def table(out, rows):

@@ -8,8 +8,8 @@ from tests.evaluation.study.studies import Made, hidden
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import tables_of
-from trompe.evaluation.study.agreement import error_consistency, split_half
-from trompe.evaluation.study.tables import people_tables
+from trompe.study.agreement import error_consistency, split_half
+from trompe.study.tables import people_tables
 
 
 def test_error_consistency_is_cohens_kappa_on_the_images_that_both_saw():

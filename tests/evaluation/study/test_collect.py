@@ -4,7 +4,7 @@ import pytest
 
 from tests.evaluation.study.studies import Made, hidden, table
 from trompe.errors import InputError
-from trompe.evaluation.study.collect import collect
+from trompe.study.collect import collect
 
 
 @pytest.fixture

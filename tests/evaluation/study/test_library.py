@@ -6,7 +6,7 @@ from shutil import rmtree, which
 import pytest
 
 from trompe.errors import TrompeError
-from trompe.evaluation.study import library
+from trompe.study import library
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from PIL import Image
 
 from tests.evaluation.study.studies import Made, hidden, table
 from trompe.cli import main
-from trompe.evaluation.study.records import Study
+from trompe.study.records import Study
 
 
 def contents(folder):

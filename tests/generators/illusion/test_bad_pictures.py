@@ -6,7 +6,7 @@ from PIL import Image
 from tests.generators.illusion.silhouettes import FEW, build
 from tests.small import SHARED, record, rows, subset
 from trompe import InputError, TrompeError
-from trompe.generators.illusion import pictures
+from trompe.generators.illusion.masks import reading
 from trompe.generators.illusion.recipes.base import Recipe, RowPainter
 from trompe.generators.illusion.recipes.silhouette import Silhouette
 from trompe.generators.illusion.visibility import visibility
@@ -20,7 +20,7 @@ def test_visibility_tells_the_right_mask_of_a_real_illusion_from_a_wrong_one():
     for name in names:
         picture = np.asarray(Image.open(PAIRS / f"{name}.jpg").convert("RGB"))
         for other in names:
-            seen = visibility(picture, pictures.read_mask(PAIRS / f"{other}-mask.png"))
+            seen = visibility(picture, reading.read_mask(PAIRS / f"{other}-mask.png"))
             assert seen > 0.5 if other == name else seen < 0.15
 
 

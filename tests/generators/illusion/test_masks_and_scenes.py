@@ -9,7 +9,8 @@ import trompe
 from tests.generators.illusion.silhouettes import FEW, build, pixels, polygon
 from tests.small import contents, record, rows, subset
 from trompe import InputError
-from trompe.generators.illusion import mask_cache, pictures
+from trompe.generators.illusion.masks import cache as mask_cache
+from trompe.generators.illusion.masks import reading
 
 
 def test_a_changed_mask_file_never_mixes_with_the_old_rows(tmp_path):
@@ -26,7 +27,7 @@ def test_a_changed_mask_file_never_mixes_with_the_old_rows(tmp_path):
 def test_a_mask_is_decoded_once_until_its_file_or_polarity_changes(tmp_path, monkeypatch):
     reads = []
     monkeypatch.setattr(
-        mask_cache, "read_mask", lambda *a: reads.append(a) or pictures.read_mask(*a)
+        mask_cache, "read_mask", lambda *a: reads.append(a) or reading.read_mask(*a)
     )
     masks = polygon(tmp_path / "a.png")
     dark, again, light = (
@@ -43,11 +44,11 @@ def test_the_cache_forgets_what_other_rules_read(tmp_path, monkeypatch):
     monkeypatch.setattr(mask_cache, "rules_digest", mask_cache.rules_digest.__wrapped__)
     rules.write_text("old")
     with monkeypatch.context() as old:
-        old.setattr(mask_cache, "read_mask", lambda *a: 255 - pictures.read_mask(*a))
+        old.setattr(mask_cache, "read_mask", lambda *a: 255 - reading.read_mask(*a))
         inverted = mask_cache.normalised(path, "auto")
     assert mask_cache.normalised(path, "auto") == inverted
     rules.write_text("new")
-    assert mask_cache.normalised(path, "auto") == pictures.mask_png(pictures.read_mask(path))
+    assert mask_cache.normalised(path, "auto") == reading.mask_png(reading.read_mask(path))
 
 
 @pytest.mark.parametrize("polarity", ["dark", {"framed/framed": "dark"}])

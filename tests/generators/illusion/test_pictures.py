@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from trompe.errors import InputError
-from trompe.generators.illusion.pictures import MASK_SIZE, mask_png, read_mask, read_photo
+from trompe.generators.illusion.masks.reading import MASK_SIZE, mask_png, read_mask, read_photo
 
 FLAG = [(200, 100), (850, 300), (330, 520), (330, 900), (200, 900)]
 POLYGON = '<polygon points="' + " ".join(f"{x},{y}" for x, y in FLAG) + '" fill="{}"/>'

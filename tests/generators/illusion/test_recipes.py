@@ -18,8 +18,9 @@ from torch.utils.data import default_collate
 import trompe
 from tests.generators.illusion.silhouettes import pixels, polygon
 from tests.small import TROMPE, record, rows, subset
-from trompe import InputError, hardware
+from trompe import InputError
 from trompe.generators.illusion.recipes import RECIPES
+from trompe.io import hardware
 
 PRESETS = ["IN_photo", "IN_plate", "IN_orientation", "IN_contour"]
 each_preset = pytest.mark.parametrize("preset", PRESETS)

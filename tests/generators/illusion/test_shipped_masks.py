@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import trompe
-from trompe.generators.illusion.pictures import MASK_SIZE, read_mask
+from trompe.generators.illusion.masks.reading import MASK_SIZE, read_mask
 
 MASKS = Path(trompe.__file__).parent / "presets" / "masks"
 TABLE = Path(__file__).parents[3] / "scripts" / "masks.csv"

@@ -11,7 +11,7 @@ from PIL import Image
 
 from tests.generators.slant import ray_caster
 from tests.small import SHARED, TROMPE, subset
-from trompe.generators.slant.context import choose_device
+from trompe.generators.slant.gl.context import choose_device
 
 REFERENCE = SHARED / "slant-reference"
 needs_reference = pytest.mark.skipif(not REFERENCE.is_dir(), reason="no published images here")
@@ -148,7 +148,7 @@ def test_with_no_opengl_the_error_is_the_install_line(tmp_path, workers):
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs a virtual screen")
 def test_the_hidden_window_of_macos_and_windows_draws_the_same_images(tmp_path):
     program = """
-from trompe.generators.slant import context
+from trompe.generators.slant.gl import context
 context.HEADLESS = False
 from tests.generators.slant.test_renderer import errors
 print(max(errors("slant", fov=60, optical_slant=60)), context.shared_context(False).description)

@@ -46,8 +46,8 @@ def grey_of(pattern):
         angle = np.radians(pattern.orientation)
         u, v = u - pattern.center[0], v - pattern.center[1]
         upright = u * np.sin(angle) + v * np.cos(angle), u * np.cos(angle) - v * np.sin(angle)
-        parts = zip(upright, pattern.extent[::-1], pattern.values.shape, strict=True)
-        places = [(at / extent + 0.5) * count - 0.5 for at, extent, count in parts]
+        parts = zip(upright, pattern.span[::-1], pattern.values.shape, strict=True)
+        places = [(at / span + 0.5) * count - 0.5 for at, span, count in parts]
         values = ndimage.map_coordinates(pattern.values, places, order=1, mode="reflect")
         return 255.0 * (values > 0 if pattern.outline else values)
 

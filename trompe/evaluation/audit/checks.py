@@ -8,11 +8,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from trompe.dataset.columns import Row
 from trompe.evaluation.audit.findings import Finding
-from trompe.evaluation.data.labels import Row, hidden_in
+from trompe.evaluation.data.labels import hidden_in
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import sign_of
-from trompe.words import counted
+from trompe.io.words import counted
 
 # The most that the commonest class may exceed the rarest.
 IMBALANCE = 1.25

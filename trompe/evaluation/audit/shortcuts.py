@@ -20,7 +20,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from trompe import hardware
 from trompe.errors import InputError
 from trompe.evaluation.audit import features
 from trompe.evaluation.audit.features import Features, grey_of
@@ -29,8 +28,9 @@ from trompe.evaluation.data.labels import is_control
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
+from trompe.io import hardware
 
-MOST_ROWS = 5000
+MAX_ROWS = 5000
 FOLDS = 5
 # How far past chance a shortcut may go unflagged.
 ACCURACY_MARGIN = 0.05
@@ -46,7 +46,7 @@ def shortcuts(stimuli: Sequence[Stimuli]) -> list[Finding]:
         for at, row in enumerate(some.rows)
         if not is_control(row)
     )
-    sample = heapq.nsmallest(MOST_ROWS, everything, key=itemgetter("lot"))
+    sample = heapq.nsmallest(MAX_ROWS, everything, key=itemgetter("lot"))
     rows = pd.DataFrame(sample).sort_values(["part", "at"])
     if rows["lot"].nunique() < 4 * FOLDS:
         raise InputError(f"An audit needs {4 * FOLDS} patterns or images at the least; build more.")

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 
-from trompe.evaluation.data.labels import Row, hidden_in, is_control
+from trompe.dataset.columns import Row
+from trompe.evaluation.data.labels import hidden_in, is_control
 
 SEPARATOR = " + "
 """Between the names of an image's masks."""

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 import datasets
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from trompe.dataset.columns import Row
 from trompe.errors import InputError
 from trompe.evaluation.data import published
 from trompe.evaluation.data.columns import namer_of, other_columns, reader_of
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.trials import NO_SHAPE, Classes
-from trompe.tables import as_typed
+from trompe.io.tables import as_typed
 
-Row = dict[str, Any]
 Benchmark = Literal["slant", "illusion", "shapes"]
 SCENELESS = ("silhouette", "textured")
 """Recipes that store the scene and scale of the published design, and draw neither."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from trompe.batches import batched
+from trompe.dataset.balancing import balanced, scattered
+from trompe.dataset.columns import Row
 from trompe.evaluation.data.columns import DECIMALS, factors_in
-from trompe.evaluation.data.labels import Row
 from trompe.evaluation.trials import digest
-from trompe.sampling import balanced, scattered
+from trompe.io.batches import batched
 
 PRIORITY = (
     *("signal", "count", "shape", "sign", "texture", "fov", "slant", "scene", "textures"),

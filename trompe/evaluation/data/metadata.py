@@ -7,9 +7,9 @@ from pathlib import Path
 import datasets
 import pyarrow as pa
 
-from trompe.batches import batched
 from trompe.errors import InputError
-from trompe.tables import METADATA, Record, read_table
+from trompe.io.batches import batched
+from trompe.io.tables import METADATA, Record, read_table
 
 GROUPS = ("split", "subset")
 MASK_FILE = "mask_file_name"

@@ -24,10 +24,10 @@ from trompe.evaluation.data.shards import (
     mask_files,
     refuse_unreadable,
 )
-from trompe.files import name_of
-from trompe.locations import Remote, has_wildcards, locate
-from trompe.tables import METADATA
-from trompe.words import unknown
+from trompe.io.files import name_of
+from trompe.io.locations import Remote, has_wildcards, locate
+from trompe.io.tables import METADATA
+from trompe.io.words import unknown
 
 FIRST = "*"
 DEFAULT = "default"

@@ -11,9 +11,10 @@ import datasets
 import numpy as np
 from PIL import Image
 
+from trompe.dataset.columns import Row
 from trompe.errors import InputError
 from trompe.evaluation.data.clusters import Clusters
-from trompe.evaluation.data.labels import Row, Vocabulary, benchmark_of, checked_labels, hidden_in
+from trompe.evaluation.data.labels import Vocabulary, benchmark_of, checked_labels, hidden_in
 from trompe.evaluation.data.limits import limited
 from trompe.evaluation.data.metadata import MASK_FILE
 from trompe.evaluation.data.pictures import Picture

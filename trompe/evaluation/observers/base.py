@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import ClassVar
 
-from trompe.evaluation.data.labels import Row
+from trompe.dataset.columns import Row
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import Condition, Question, Reply, Request
 

@@ -18,7 +18,7 @@ from trompe.evaluation.trials import (
     digest,
     digest_ending_in,
 )
-from trompe.words import unknown
+from trompe.io.words import unknown
 
 
 class Rule(NamedTuple):

@@ -11,8 +11,8 @@ from PIL import Image
 
 from trompe.errors import InputError, TrompeError, require
 from trompe.evaluation.trials import digest
-from trompe.locations import locate
-from trompe.words import unknown
+from trompe.io.locations import locate
+from trompe.io.words import unknown
 
 KINDS = "hf: takes a vision-language chat model, and clip: a contrastive encoder."
 

@@ -4,12 +4,12 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from trompe.batches import batched
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Model, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
 from trompe.evaluation.trials import Condition, Reply, Request, digest
+from trompe.io.batches import batched
 
 BATCH = 32
 

@@ -18,7 +18,7 @@ from trompe.evaluation.observers.base import Model, converse
 from trompe.evaluation.observers.completions import reply_in
 from trompe.evaluation.observers.waiting import RateLimit, watched
 from trompe.evaluation.trials import Reply, Request, Turn, digest
-from trompe.files import data_url
+from trompe.io.files import data_url
 
 KEY = "OPENAI_API_KEY"
 CONCURRENCY = 32

@@ -9,9 +9,9 @@ from typing import Any
 
 from PIL import Image
 
-from trompe import batches
 from trompe.evaluation.observers.base import Model, converse
 from trompe.evaluation.trials import Reply, Request, Turn, digest
+from trompe.io import batches
 
 BATCH = 8
 

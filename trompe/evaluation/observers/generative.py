@@ -5,11 +5,11 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from trompe.batches import batched
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.observers.base import Model, converse, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
 from trompe.evaluation.trials import Reply, Request, digest
+from trompe.io.batches import batched
 
 if TYPE_CHECKING:
     from trompe.evaluation.observers.speaker import Speaker

@@ -7,17 +7,17 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.published import spelling
 from trompe.evaluation.data.stimuli import Stimuli, among
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.scoring.angles import angle_in
 from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Condition, Question, Reply, digest
-from trompe.files import user_path
-from trompe.tables import Record, read_table
-from trompe.words import counted, first_few
+from trompe.io.files import user_path
+from trompe.io.tables import Record, read_table
+from trompe.io.words import counted, first_few
 
 IDS = ("id", "file_name", "image_name")
 PREDICTIONS = ("prediction", "predicted", "pred", "response", "output", "completion")

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from trompe.batches import batched
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.trials import Reply, Request, Turn
+from trompe.io.batches import batched
 
 MAX_TOKENS = 64
 MAX_TOKENS_OF_REASONING = 768

@@ -8,7 +8,7 @@ from multiprocessing import TimeoutError as NoResultYet
 from multiprocessing.pool import IMapIterator
 from typing import TypeVar
 
-from trompe.words import duration
+from trompe.io.words import duration
 
 T = TypeVar("T")
 

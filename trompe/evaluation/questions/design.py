@@ -8,7 +8,7 @@ from trompe.errors import InputError
 from trompe.evaluation.data.pictures import View
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.trials import Condition
-from trompe.words import unknown
+from trompe.io.words import unknown
 
 TASKS = {
     "slant": ("slant", "reasoned", "staged", "graded"),

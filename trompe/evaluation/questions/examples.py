@@ -8,8 +8,9 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row, is_control
+from trompe.evaluation.data.labels import is_control
 from trompe.evaluation.trials import Condition
 
 Cell = tuple[str, str | None]

@@ -5,8 +5,8 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Row
 from trompe.evaluation.data.pictures import View
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer

@@ -9,8 +9,8 @@ from typing import Any, Self
 from trompe.errors import InputError
 from trompe.evaluation.data.published import spelling
 from trompe.evaluation.trials import digest
-from trompe.files import read_toml
-from trompe.words import unknown
+from trompe.io.files import read_toml
+from trompe.io.words import unknown
 
 OURS = Path(__file__).with_name("prompts.toml")
 # Only a word in braces is a blank, so that a prompt can show JSON.

@@ -12,7 +12,7 @@ from trompe.evaluation.report.page import Findings, write_report
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import COLUMNS, COUNTS, cell
 from trompe.evaluation.scoring.trials import scored
-from trompe.files import name_of
+from trompe.io.files import name_of
 
 
 def report(given: Sequence[Path | Run], page: Path, rescore: bool = False) -> None:

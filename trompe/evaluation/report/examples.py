@@ -7,7 +7,7 @@ from operator import itemgetter
 from trompe.evaluation.data.pictures import View, encoded
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import Condition, Trial
-from trompe.files import data_url
+from trompe.io.files import data_url
 
 MOST = 12
 OF_A_KIND = 3

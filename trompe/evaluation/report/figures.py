@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
-from trompe.files import data_url
+from trompe.io.files import data_url
 
-MOST_PANELS = 8
-MOST_MATRICES = 4
+MAX_PANELS = 8
+MAX_MATRICES = 4
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 STYLE: Any = {
@@ -57,7 +57,7 @@ class Plate:
         return data_url(svg.getvalue(), "image/svg+xml")
 
 
-def featured(series: Sequence[Series], most: int = MOST_PANELS) -> list[Series]:
+def featured(series: Sequence[Series], most: int = MAX_PANELS) -> list[Series]:
     """Those that get a panel: every run's first condition, then every run's second, and so on."""
     usable = [one for one in series if one.replies and not one.same_mask]
     rank = {one: sum(other.run == one.run for other in usable[:i]) for i, one in enumerate(usable)}

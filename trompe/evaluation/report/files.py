@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trompe.outputs.folder import OutputFolder
-from trompe.outputs.stamped import STAMP, StampedFile, html_comment
+from trompe.io.outputs.folder import OutputFolder
+from trompe.io.outputs.stamped import STAMP, StampedFile, html_comment
 
 # Releases up to 0.2 kept no record, but their pages end like this and link to all their files.
 OLDER_END = re.compile(rb"<footer>Made by trompe 0\.[12]\.[^<]*</footer>\s</body>\s</html>\Z")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from trompe.evaluation.data.pictures import View
 from trompe.evaluation.report.figures import (
     COLOURS,
-    MOST_MATRICES,
+    MAX_MATRICES,
     Plate,
     featured,
     heat_map,
@@ -23,8 +23,8 @@ from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
 from trompe.evaluation.trials import NO_SHAPE
 
-MOST_BARS = 40
-MOST_CLASSES = 45
+MAX_BARS = 40
+MAX_CLASSES = 45
 BARS = {
     "shape_recall": ("shape", COLOURS[0]),
     "control_alarms": ("alarms on controls", COLOURS[1]),
@@ -36,7 +36,7 @@ BARS = {
 def plates(series: Sequence[Series]) -> Iterator[Plate]:
     if usable := [one for one in series if one.replies and not one.same_mask]:
         caption = "What the replies name, read strictly, with 95% intervals."
-        yield Plate("shape-against-scene", caption, _bars(featured(usable, MOST_BARS)))
+        yield Plate("shape-against-scene", caption, _bars(featured(usable, MAX_BARS)))
     if lines := _by_shots([one for one in series if one.replies]):
         yield Plate(
             "recall-by-shots",
@@ -48,7 +48,7 @@ def plates(series: Sequence[Series]) -> Iterator[Plate]:
         caption = "Recall of what was asked for, as the image is shrunk, blurred or blanked."
         yield Plate("recall-by-view", caption, _views(lines))
     if shown := [
-        one for one in featured(series, MOST_MATRICES) if len(_classes(one)) <= MOST_CLASSES
+        one for one in featured(series, MAX_MATRICES) if len(_classes(one)) <= MAX_CLASSES
     ]:
         caption = "Confusions: the share of each true class that got each answer."
         yield Plate("confusions", caption, _confusions(shown))

@@ -13,16 +13,16 @@ from trompe.evaluation.data.columns import columns_in
 from trompe.evaluation.folder import About
 from trompe.evaluation.report import illusion_figures, shapes_figures, slant_figures
 from trompe.evaluation.report.examples import verdict
-from trompe.evaluation.report.figures import MOST_MATRICES, STYLE, Plate
+from trompe.evaluation.report.figures import MAX_MATRICES, STYLE, Plate
 from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.sections import sections_of
 from trompe.evaluation.report.tables import COLUMNS, Table, cell, flat, tables_of
-from trompe.evaluation.study.tables import people_tables
 from trompe.evaluation.trials import PEOPLE_FIELDS, Condition
-from trompe.files import name_of
-from trompe.tables import write_csv
-from trompe.words import first_few
+from trompe.io.files import name_of
+from trompe.io.tables import write_csv
+from trompe.io.words import first_few
+from trompe.study.tables import people_tables
 
 PLATES = {
     "slant": slant_figures.plates,
@@ -75,7 +75,7 @@ def _page(runs: Sequence[Run], findings: Findings | None, files: Path, linked_as
         defined=[column for name, column in COLUMNS.items() if name in used and "means" in column],
         cell=cell,
         files=linked_as,
-        always_drawn=MOST_MATRICES,
+        always_drawn=MAX_MATRICES,
         version=__version__,
     )
 

@@ -13,7 +13,7 @@ from trompe.evaluation.report.tables import flat
 from trompe.evaluation.scoring.trials import up_to_date
 from trompe.evaluation.statistics.series import Series, series_of
 from trompe.evaluation.trials import WRONG_SIZE, Trial
-from trompe.words import counted
+from trompe.io.words import counted
 
 
 @dataclass(frozen=True)

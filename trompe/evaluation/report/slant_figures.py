@@ -19,7 +19,7 @@ CREDIT = (
     "about ±2° and ±2 points), who saw similar surfaces and not these images. Trials are pooled at "
     "the nearest of that study's levels."
 )
-MOST_POINTS = 3000
+MAX_POINTS = 3000
 ANGLES = range(-90, 91, 45)
 
 
@@ -29,7 +29,7 @@ def plates(series: Sequence[Series]) -> Iterator[Plate]:
     yield Plate(
         "answer-against-truth",
         "Answer against truth. A veridical observer lies on the diagonal, and an anchored one on "
-        f"horizontal lines. A panel shows at most {MOST_POINTS:,} trials.",
+        f"horizontal lines. A panel shows at most {MAX_POINTS:,} trials.",
         _scatter(shown),
     )
     yield Plate("anchors", "Answers in bins of 5°, with the truth in outline.", _anchors(shown))
@@ -56,7 +56,7 @@ def _has_geometry(frame: pd.DataFrame) -> bool:
 def _scatter(series: Sequence[Series]) -> Figure:
     figure, axes = panels(series, "true slant (°), concave negative", "answer (°)")
     for one, panel in axes:
-        frame = one.frame.sample(min(len(one.frame), MOST_POINTS), random_state=0)
+        frame = one.frame.sample(min(len(one.frame), MAX_POINTS), random_state=0)
         panel.plot([-90, 90], [-90, 90], color="0.7", linewidth=0.8)
         panel.plot(frame["truth"], frame["answer"], ".", color=COLOURS[0], alpha=0.4, mew=0, ms=5)
         panel.set(xlim=(-95, 95), ylim=(-95, 95), xticks=ANGLES, yticks=ANGLES)

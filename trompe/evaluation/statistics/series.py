@@ -11,7 +11,6 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from trompe.batches import batched
 from trompe.evaluation.data.columns import columns_in, factors_in
 from trompe.evaluation.folder import About
 from trompe.evaluation.observers.baselines import Rule
@@ -20,6 +19,7 @@ from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.statistics import illusion, shapes, slant
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.trials import Classes, Condition, Trial, subject_of
+from trompe.io.batches import batched
 
 MAX_NUMBERS = 13
 """A factor with more is cut into ranges."""

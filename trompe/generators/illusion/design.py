@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from trompe.dataset.balancing import scattered
+from trompe.dataset.columns import ID, KEY, Column, Row
 from trompe.errors import InputError
-from trompe.generators.base import ID, KEY, Column
-from trompe.generators.hashing import derive_seed, digest
 from trompe.generators.illusion.settings import IllusionSettings
-from trompe.generators.plan import Plan, Row
-from trompe.sampling import scattered
+from trompe.generators.plan import Plan
+from trompe.io.hashing import derive_seed, digest
 
 
 def columns(settings: IllusionSettings) -> list[Column]:

@@ -4,16 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from trompe.dataset.columns import Column, Row
 from trompe.errors import require
-from trompe.generators.base import Column, Renderer
-from trompe.generators.hashing import digest
+from trompe.generators.base import Renderer
 from trompe.generators.illusion import design, detectors, weights
 from trompe.generators.illusion.renderer import IllusionRenderer, Standard
 from trompe.generators.illusion.settings import IllusionSettings, recipe_of
-from trompe.generators.plan import Plan, Row
+from trompe.generators.plan import Plan
 from trompe.generators.sources import Source
-from trompe.hardware import Demand
-from trompe.words import counted, first_few
+from trompe.io.hardware import WorkerRequirements
+from trompe.io.hashing import digest
+from trompe.io.words import counted, first_few
 
 
 class Illusion(IllusionSettings):
@@ -67,8 +68,8 @@ class Illusion(IllusionSettings):
             self.masks, self.size, painter, self.recipe.visibility, detector, standard
         )
 
-    def demand(self) -> Demand:
-        return self.recipe.demand(self.size)
+    def requirements(self) -> WorkerRequirements:
+        return self.recipe.requirements(self.size)
 
     def row_bytes(self) -> int:
         mask = 12 * self.size

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from trompe.generators.base import Pixels
-from trompe.generators.hashing import unit_draw
 from trompe.generators.settings import Settings, ValueOrRange, drawn_from
+from trompe.io.hashing import unit_draw
 
 QUARTERS = ((0.0, 0.0), (0.5, 0.0), (0.0, 0.5), (0.5, 0.5))
 

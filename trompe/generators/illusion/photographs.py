@@ -13,12 +13,13 @@ from typing import Any
 from PIL import Image, ImageCms, ImageOps, ImageStat
 from pydantic import Field
 
-from trompe import hardware, presets
+from trompe import presets
 from trompe.errors import InputError
-from trompe.generators.hashing import derive_seed
-from trompe.generators.pictures import decoded, flattened, labelled_pictures
+from trompe.generators.images import decoded, flattened, labelled_pictures
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
-from trompe.words import tidied, unknown
+from trompe.io import hardware
+from trompe.io.hashing import derive_seed
+from trompe.io.words import tidied, unknown
 
 PRESET = "preset:IN_photo"
 SHIPPED = presets.FOLDER / "photographs"

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from trompe.dataset.columns import Row
 from trompe.generators.base import Pixels, Reject
-from trompe.generators.hashing import derive_seed
 from trompe.generators.illusion.detectors import Detector
 from trompe.generators.illusion.layout import Spot, compose
 from trompe.generators.illusion.masks import Mask
 from trompe.generators.illusion.recipes.base import Painter
-from trompe.generators.plan import Row
+from trompe.io.hashing import derive_seed
 
 FAINT = "below min_visibility"
 LISTED = "listed in reject"

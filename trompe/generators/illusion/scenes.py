@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from trompe.files import MOST_TEXT_BYTES, read_text
 from trompe.generators.illusion import photographs
 from trompe.generators.illusion.photographs import Photograph
-from trompe.generators.pictures import is_picture, refuse_twins
+from trompe.generators.images import is_picture, refuse_twins
 from trompe.generators.settings import Settings, as_list, path_of
-from trompe.tables import read_table
-from trompe.words import tidied
+from trompe.io.files import MAX_TEXT_BYTES, read_text
+from trompe.io.tables import read_table
+from trompe.io.words import tidied
 
 # Those of IllusionBench, where a scene's name is its whole prompt.
 SIMPLE = ("Ocean", "Origami", "Forest", "Cloud", "Sand_dune")
@@ -23,7 +23,7 @@ NAMED = {
     "preset:complex": COMPLEX,
     **{name: (name,) for name in SIMPLE + COMPLEX},
 }
-MOST_SCENES = 10_000
+MAX_SCENES = 10_000
 
 
 class Scene(Settings):
@@ -42,8 +42,8 @@ def gather_scenes(sources: object) -> list[dict[str, Any]]:
             by_name[name] = known | {"photos": as_list(known["photos"]) + as_list(table["photos"])}
         elif known != table:
             raise ValueError(f"two different scenes are named {name!r}; rename one")
-    if len(by_name) > MOST_SCENES:
-        raise ValueError(f"there are {len(by_name):,}, and the limit is {MOST_SCENES:,}")
+    if len(by_name) > MAX_SCENES:
+        raise ValueError(f"there are {len(by_name):,}, and the limit is {MAX_SCENES:,}")
     refuse_twins((name for name, table in by_name.items() if "photos" in table), "scenes")
     return photographs.read_all([by_name[name] for name in sorted(by_name)])
 
@@ -77,7 +77,7 @@ def _tables(source: object) -> list[dict[str, Any]]:
 
 
 def _listed(path: Path) -> Iterator[dict[str, Any]]:
-    for line, row in read_table(path, ["prompt"], MOST_TEXT_BYTES):
+    for line, row in read_table(path, ["prompt"], MAX_TEXT_BYTES):
         if not (prompt := tidied(row["prompt"])):
             raise ValueError(f"{path}, line {line}, has no prompt; write one, or delete the line")
         yield _scene(prompt, tidied(row.get("name", "")))

@@ -8,10 +8,10 @@ from trompe.generators.base import Generator
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.layout import Placement
 from trompe.generators.illusion.masks import Mask, Polarities, gather_masks
+from trompe.generators.illusion.masks.splits import train_masks
 from trompe.generators.illusion.recipes import RECIPES, AnyRecipe
 from trompe.generators.illusion.recipes.base import Recipe
 from trompe.generators.illusion.scenes import Scene, gather_scenes
-from trompe.generators.illusion.splits import train_masks
 from trompe.generators.illusion.weights import Pinned
 from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
 from trompe.generators.sources import OWN_VAE, Named, Source

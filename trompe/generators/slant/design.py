@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from trompe.dataset.columns import ID, KEY, Column, Row
 from trompe.errors import InputError
-from trompe.generators.base import ID, KEY, Column
-from trompe.generators.hashing import derive_seed, digest, unit_draw
-from trompe.generators.plan import Plan, Row
+from trompe.generators.plan import Plan
 from trompe.generators.settings import Range
 from trompe.generators.slant.maps import DEPTH_STEPS, DEPTH_ZERO
 from trompe.generators.slant.settings import CUES, Cues, SlantSettings
 from trompe.generators.slant.surfaces import Curvature
 from trompe.generators.slant.textures.base import Texture
+from trompe.io.hashing import derive_seed, digest, unit_draw
 
 HELD_OUT = "held_out"
 

@@ -2,13 +2,14 @@
 
 from typing import ClassVar
 
-from trompe.generators.base import Column, Renderer
-from trompe.generators.hashing import digest
-from trompe.generators.plan import Plan, Row
+from trompe.dataset.columns import Column, Row
+from trompe.generators.base import Renderer
+from trompe.generators.plan import Plan
 from trompe.generators.slant import design
 from trompe.generators.slant.renderer import SlantRenderer
 from trompe.generators.slant.settings import SlantSettings
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
+from trompe.io.hashing import digest
 
 
 class Slant(SlantSettings):
@@ -37,11 +38,13 @@ class Slant(SlantSettings):
     def renderer(self, gpu: bool, rows: int) -> Renderer:
         return SlantRenderer(self, gpu)
 
-    def demand(self) -> Demand:
+    def requirements(self) -> WorkerRequirements:
         # Up to two of the shards' row groups, in pairs.
         batch = 2 * min(100, max(1, 2**23 // self.size**2))
         a_pixel = 7e-9 if all(texture.has_elements for texture in self.texture) else 4e-8
-        return Demand("shared", batch, patience=300, seconds=0.0012 + a_pixel * self.size**2)
+        return WorkerRequirements(
+            "shared", batch, timeout_s=300, seconds=0.0012 + a_pixel * self.size**2
+        )
 
     def row_bytes(self) -> int:
         return int((17_000 + 30_000 * self.maps) * (self.size / 256) ** 1.15)

@@ -34,7 +34,7 @@ class Raster:
 
     values: NDArray[np.float32]
     """Grey from 0 to 1, or for an `outline` a smooth field that is negative where it is black."""
-    extent: tuple[float, float]
+    span: tuple[float, float]
     """The width and height that they span on the sheet."""
     outline: bool = False
     """An outline stays sharp however near it comes, since its edges are found pixel by pixel."""
@@ -43,7 +43,7 @@ class Raster:
 
     def from_sheet(self) -> Floats:
         """Takes (u, v, 1) to a place in `values`, from 0 to 1 along a row and down a column."""
-        linear = rotation(-self.orientation) / np.array(self.extent)[:, None]
+        linear = rotation(-self.orientation) / np.array(self.span)[:, None]
         return np.vstack([np.column_stack([linear, 0.5 - linear @ self.center]), [0, 0, 1]])
 
 

@@ -11,9 +11,9 @@ from trompe.generators.base import Generator
 from trompe.generators.settings import Levels, LevelsOrRange, Range, Settings, as_list, ends
 from trompe.generators.slant.surfaces import Curvature, Fold, Plane
 from trompe.generators.slant.textures import AnyTexture
-from trompe.generators.slant.textures.base import MOST_DISCS
+from trompe.generators.slant.textures.base import MAX_DISCS
 from trompe.generators.slant.view import View
-from trompe.words import unknown
+from trompe.io.words import unknown
 
 CUES = ("size", "foreshortening", "density")
 
@@ -181,8 +181,8 @@ class SlantSettings(Generator):
             if flaw := view.flaw():
                 raise ValueError(f"a {curvature} surface at {where} {flaw}; change one of them")
             for texture in self.texture:
-                if texture.elements_for(view.sight()) > MOST_DISCS:
+                if texture.elements_for(view.extent()) > MAX_DISCS:
                     raise ValueError(
-                        f"{texture.label} would have over {MOST_DISCS:,} elements at {where}; "
+                        f"{texture.label} would have over {MAX_DISCS:,} elements at {where}; "
                         "make them larger"
                     )

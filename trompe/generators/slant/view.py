@@ -17,7 +17,7 @@ from trompe.generators.slant.surfaces import Floats, Fold, Section, Surface
 FARTHEST = 12
 
 
-class Sight(NamedTuple):
+class VisibleExtent(NamedTuple):
     """The part of the sheet that a pattern must cover, and the measure of the part in view."""
 
     u: float
@@ -107,12 +107,12 @@ class View:
         margin = 0.015 * (greatest - least)
         return np.array([least - margin, greatest + margin])
 
-    def sight(self, *partners: "View") -> Sight:
+    def extent(self, *partners: "View") -> VisibleExtent:
         """One that also covers the views which share this one's pattern."""
         u, v = np.abs([view.bounds for view in (self, *partners)]).max((0, 1)).tolist()
         steps = np.diff(self.outline, axis=0)
         area = abs(self.outline[:-1, 0] @ steps[:, 1] - self.outline[:-1, 1] @ steps[:, 0]) / 2
-        return Sight(u, v, float(area), float(np.hypot(*steps.T).sum()))
+        return VisibleExtent(u, v, float(area), float(np.hypot(*steps.T).sum()))
 
     def flaw(self) -> str | None:
         """Why this view can't be shown, if it can't."""

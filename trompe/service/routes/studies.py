@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
-from trompe.evaluation.study.records import MANIFEST, Sitting
 from trompe.service.errors import Refusal
 from trompe.service.studies import Hosted
+from trompe.study.records import MANIFEST, Sitting
 
 
 def routes(studies: Mapping[str, Hosted]) -> APIRouter:

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from trompe.generators.base import Column, Pixels
+from trompe.dataset.columns import Column, Row
+from trompe.generators.base import Pixels
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.illusion.visibility import visibility
 from trompe.generators.illusion.weights import Pinned
-from trompe.generators.plan import Row
 from trompe.generators.settings import Settings
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 
 class Setup(Protocol):
@@ -93,7 +93,7 @@ class Recipe(Settings):
     visibility_meaning: ClassVar[str] = "From -1 to 1: how well luminance follows the mask."
 
     @abstractmethod
-    def demand(self, size: int) -> Demand:
+    def requirements(self, size: int) -> WorkerRequirements:
         """What a worker needs, for images of `size` pixels a side."""
 
     @abstractmethod

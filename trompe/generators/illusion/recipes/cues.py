@@ -11,7 +11,7 @@ from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
 from trompe.generators.illusion.recipes.signal import SignalDesign
 from trompe.generators.illusion.visibility import SIDE, blurred, grey
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 OWN_METHOD = (
     "Brightness tells nothing, so turning the image grey and shrinking it doesn't reveal the "
@@ -21,9 +21,9 @@ OWN_METHOD = (
 
 
 class CueRecipe(SignalDesign):
-    def demand(self, size: int) -> Demand:
+    def requirements(self, size: int) -> WorkerRequirements:
         batch = min(64, 2**24 // size**2)
-        return Demand("none", batch, patience=600, seconds=0.004 + 4e-8 * size**2)
+        return WorkerRequirements("none", batch, timeout_s=600, seconds=0.004 + 4e-8 * size**2)
 
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
         return RowPainter(lambda row, control, rng: evened(self.paint(control, row["signal"], rng)))

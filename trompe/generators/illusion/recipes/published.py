@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from trompe.generators.base import Column
+from trompe.dataset.columns import Column, Row
 from trompe.generators.illusion.recipes.base import Condition, Recipe, Setup
 from trompe.generators.illusion.scenes import Scene
-from trompe.generators.plan import Row
 
 EASY_FROM = 1.25
 # Existing harnesses offer these spellings as their options.

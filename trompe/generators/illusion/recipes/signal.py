@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from trompe.generators.base import Column
+from trompe.dataset.columns import Column, Row
 from trompe.generators.illusion.recipes.base import Condition, Recipe, Setup
-from trompe.generators.plan import Row
 
 
 class SignalDesign(Recipe):

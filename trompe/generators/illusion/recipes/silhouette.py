@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
 from trompe.generators.illusion.recipes.published import PublishedDesign
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 
 class Silhouette(PublishedDesign):
@@ -18,8 +18,8 @@ class Silhouette(PublishedDesign):
     )
     bytes_per_pixel: ClassVar[float] = 0
 
-    def demand(self, size: int) -> Demand:
-        return Demand("none", min(200, 2**26 // size**2), patience=600)
+    def requirements(self, size: int) -> WorkerRequirements:
+        return WorkerRequirements("none", min(200, 2**26 // size**2), timeout_s=600)
 
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
         return RowPainter(lambda row, control, rng: control)

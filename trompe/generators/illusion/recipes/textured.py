@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
+from trompe.dataset.columns import Row
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
-from trompe.generators.plan import Row
-from trompe.generators.slant.easel import Easel
+from trompe.generators.slant.gl.offscreen import OffscreenRenderer
 from trompe.generators.slant.surfaces import Plane
 from trompe.generators.slant.textures import AnyTexture
-from trompe.generators.slant.textures.base import MOST_DISCS, Texture
+from trompe.generators.slant.textures.base import MAX_DISCS, Texture
 from trompe.generators.slant.view import View
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 # Each both ways round, so that no texture tells figure from ground.
 COUPLES = (
@@ -62,8 +62,8 @@ class Textured(PublishedDesign):
         if len(self.by_name) < len(self.pairs):
             raise ValueError("two pairs have the same textures; give one of the textures a name")
         for texture in (texture for pair in self.pairs for texture in pair):
-            if texture.elements_for(self.view().sight()) > MOST_DISCS:
-                raise ValueError(f"{texture.label} would have over {MOST_DISCS:,} elements")
+            if texture.elements_for(self.view().extent()) > MAX_DISCS:
+                raise ValueError(f"{texture.label} would have over {MAX_DISCS:,} elements")
         return self
 
     @cached_property
@@ -73,9 +73,9 @@ class Textured(PublishedDesign):
     def view(self) -> View:
         return View(Plane(0), self.width / 2, fov=0)
 
-    def demand(self, size: int) -> Demand:
+    def requirements(self, size: int) -> WorkerRequirements:
         batch = min(64, 2**23 // size**2)
-        return Demand("shared", batch, patience=600, seconds=0.02 + 8e-8 * size**2)
+        return WorkerRequirements("shared", batch, timeout_s=600, seconds=0.02 + 8e-8 * size**2)
 
     def scenes(self, setup: Setup) -> list[Scene]:
         return [Scene(name=name, prompt=name) for name in sorted(self.by_name)]
@@ -96,11 +96,13 @@ class Textured(PublishedDesign):
         return self.model_dump(exclude={"pairs", "either_sign"}, exclude_defaults=True)
 
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
-        view, easel = self.view(), Easel(setup.size, gpu)
+        view, offscreen = self.view(), OffscreenRenderer(setup.size, gpu)
 
         def fill(texture: Texture, rng: np.random.Generator) -> Pixels:
             levels = {c.name: rng.choice(getattr(texture, c.name)) for c in texture.factors()}
-            return texture.toned(easel.draw(view, texture.pattern(rng, view.sight(), **levels)))
+            return texture.toned(
+                offscreen.draw(view, texture.pattern(rng, view.extent(), **levels))
+            )
 
         def paint(row: Row, control: Pixels, rng: np.random.Generator) -> Pixels:
             figure, ground = (fill(texture, rng) for texture in self.by_name[row["scene"]])
@@ -108,4 +110,4 @@ class Textured(PublishedDesign):
             share = control.astype(np.float32)
             return np.asarray(cv2.blendLinear(dark, light, 255 - share, share), np.uint8)
 
-        return RowPainter(paint, easel.environment)
+        return RowPainter(paint, offscreen.environment)

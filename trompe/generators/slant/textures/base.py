@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from trompe.generators.base import Column, Pixels
-from trompe.generators.hashing import digest
+from trompe.dataset.columns import Column
+from trompe.generators.base import Pixels
 from trompe.generators.settings import Settings
 from trompe.generators.slant.patterns import Pattern
 from trompe.generators.slant.surfaces import Floats
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
+from trompe.io.hashing import digest
 
 Radius = Annotated[float, Field(ge=0.005, le=0.5)]
 Size = Annotated[float, Field(ge=0.02, le=2)]
@@ -25,9 +26,9 @@ Orientation = Annotated[float, Field(ge=-360, le=360)]
 
 # Random placement jams at 0.547, and the published stimuli stop here.
 DENSEST = 0.51
-MOST_DISCS = 200_000
+MAX_DISCS = 200_000
 # A raster that would need more is mirrored instead.
-MOST_TEXELS = 2048
+MAX_TEXELS = 2048
 
 
 class Texture(Settings):
@@ -46,8 +47,10 @@ class Texture(Settings):
         return self.name or self.kind
 
     @abstractmethod
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Pattern:
-        """Black on white, covering |u| ≤ sight.u and |v| ≤ sight.v."""
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Pattern:
+        """Black on white, covering |u| ≤ extent.u and |v| ≤ extent.v."""
 
     def factors(self) -> list[Column]:
         """The settings that are lists of levels. Each is a column and an argument of `pattern`."""
@@ -62,7 +65,7 @@ class Texture(Settings):
         """A name for the pattern, if it is the same whatever the seed."""
         return None
 
-    def elements_for(self, sight: Sight) -> float:
+    def elements_for(self, extent: VisibleExtent) -> float:
         """Roughly how many elements a pattern would have."""
         return 0
 
@@ -79,7 +82,7 @@ class Texture(Settings):
 
 
 def scattered(
-    rng: np.random.Generator, sight: Sight, radius: float, spread: float, coverage: float
+    rng: np.random.Generator, extent: VisibleExtent, radius: float, spread: float, coverage: float
 ) -> tuple[Floats, Floats]:
     """The centres and radii of discs that don't overlap."""
     from trompe.generators.slant.packing import pack_discs  # numba is slow to import
@@ -87,19 +90,19 @@ def scattered(
     # They are packed on a torus, which has no edge to thin or crowd them. Its seam lies out of
     # view by the largest radius, so nothing is seen twice.
     largest = radius * (1 + spread)
-    width, height = (2 * max(reach + largest, 2 * largest) for reach in (sight.u, sight.v))
+    width, height = (2 * max(reach + largest, 2 * largest) for reach in (extent.u, extent.v))
     expected = coverage * width * height / (math.pi * radius**2 * (1 + spread**2 / 3))
     radii = radius * np.sort(rng.uniform(1 - spread, 1 + spread, max(1, round(expected))))[::-1]
     centers = pack_discs(rng.integers(2**63), radii, width, height)
     return centers - (width / 2, height / 2), radii[: len(centers)]
 
 
-def grid(sight: Sight, texel: float) -> tuple[tuple[int, int], tuple[float, float]]:
-    """The rows and columns of a raster that covers the sight, and its extent."""
+def grid(extent: VisibleExtent, texel: float) -> tuple[tuple[int, int], tuple[float, float]]:
+    """The rows and columns of a raster that covers what is visible, and its span."""
     # In sizes that Fourier transforms are quick at.
     columns, rows = (
-        min(cv2.getOptimalDFTSize(math.ceil(2 * reach / texel) + 2), MOST_TEXELS)
-        for reach in (sight.u, sight.v)
+        min(cv2.getOptimalDFTSize(math.ceil(2 * reach / texel) + 2), MAX_TEXELS)
+        for reach in (extent.u, extent.v)
     )
     return (rows, columns), (columns * texel, rows * texel)
 

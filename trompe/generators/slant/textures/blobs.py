@@ -7,7 +7,7 @@ import numpy as np
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Coverage, Size, Spread, Texture, as_outline
 from trompe.generators.slant.textures.noise import Field32, filtered_noise
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 
 class Blobs(Texture):
@@ -17,9 +17,11 @@ class Blobs(Texture):
     spread: Spread = 0.2
     coverage: Coverage = 0.35
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Raster:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Raster:
         def ring(frequency: Field32) -> Field32:
             return np.exp(-np.minimum(((frequency - 1) / (0.1 + self.spread)) ** 2, 30))
 
-        field, extent = filtered_noise(rng, sight, self.size, 16, ring)
-        return Raster(as_outline(field / field.std(), self.coverage), extent, outline=True)
+        field, span = filtered_noise(rng, extent, self.size, 16, ring)
+        return Raster(as_outline(field / field.std(), self.coverage), span, outline=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Coverage, Orientation, Size, Spread, Texture
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 TEXELS_A_BAR = 24
-MOST_BARS = 256
+MAX_BARS = 256
 
 
 class Contours(Texture):
@@ -22,8 +22,10 @@ class Contours(Texture):
     orientation: Orientation = 0.0
     """At zero they run across the fold, and converge."""
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Raster:
-        bars = min(math.ceil(2 * math.hypot(sight.u, sight.v) / self.size) + 2, MOST_BARS)
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Raster:
+        bars = min(math.ceil(2 * math.hypot(extent.u, extent.v) / self.size) + 2, MAX_BARS)
         widths = rng.uniform(1 - self.spread, 1 + self.spread, (bars, 2))
         edges = (widths * [self.coverage, 1 - self.coverage]).cumsum()
         places = (np.arange(bars * TEXELS_A_BAR) + 0.5) * edges[-1] / (bars * TEXELS_A_BAR)

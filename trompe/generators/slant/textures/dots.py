@@ -12,7 +12,7 @@ from trompe.generators.slant.centers import read_centers
 from trompe.generators.slant.patterns import Elements
 from trompe.generators.slant.surfaces import Floats
 from trompe.generators.slant.textures.base import DENSEST, Radius, Spread, Texture, scattered
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 
 class Dots(Texture):
@@ -27,29 +27,31 @@ class Dots(Texture):
 
     has_elements: ClassVar[bool] = True
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Elements:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Elements:
         if self.centers:
             return Elements.discs(self._given, self.radius)
-        radius = self._radius(sight, int(rng.integers(2**63)))
-        return Elements.discs(*scattered(rng, sight, radius, self.spread, self.coverage))
+        radius = self._radius(extent, int(rng.integers(2**63)))
+        return Elements.discs(*scattered(rng, extent, radius, self.spread, self.coverage))
 
     def given_pattern(self) -> str | None:
         return self.centers.name if self.centers else None
 
-    def elements_for(self, sight: Sight) -> float:
-        return self.coverage * sight.u * sight.v / self._radius(sight, 0) ** 2
+    def elements_for(self, extent: VisibleExtent) -> float:
+        return self.coverage * extent.u * extent.v / self._radius(extent, 0) ** 2
 
     def fits_view(self) -> bool:
         return self.count is not None
 
-    def _radius(self, sight: Sight, seed: int) -> float:
+    def _radius(self, extent: VisibleExtent, seed: int) -> float:
         if self.count is None:
             return self.radius
         # A dot shows if its centre is within r of the view, an area of A + P r + π r².
         discs = drawn_from(self.count, seed) * (1 + self.spread**2 / 3) / self.coverage
         excess = math.pi * (discs - 1)
-        root = math.sqrt(sight.perimeter**2 + 4 * excess * sight.area)
-        return (sight.perimeter + root) / (2 * excess)
+        root = math.sqrt(extent.perimeter**2 + 4 * excess * extent.area)
+        return (extent.perimeter + root) / (2 * excess)
 
     @cached_property
     def _given(self) -> Floats:

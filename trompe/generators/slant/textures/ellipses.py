@@ -15,7 +15,7 @@ from trompe.generators.slant.textures.base import (
     Texture,
     scattered,
 )
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 
 class Ellipses(Texture):
@@ -37,11 +37,13 @@ class Ellipses(Texture):
             raise ValueError(f"at this aspect, coverage can be {DENSEST / self.aspect:.3f} at most")
         return self
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Elements:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Elements:
         # Each lies in a disc of its own, so none overlaps however it turns.
         packed = self.coverage * self.aspect if self.coverage else DENSEST
         major = self.radius * math.sqrt(self.aspect)
-        centers, radii = scattered(rng, sight, major, self.spread, packed)
+        centers, radii = scattered(rng, extent, major, self.spread, packed)
         angles = rng.uniform(0, np.pi, len(radii))
         if self.orientation is not None:
             angles[:] = math.radians(self.orientation)
@@ -49,5 +51,5 @@ class Ellipses(Texture):
         axes = np.array([[cos, sin / self.aspect], [-sin, cos / self.aspect]])
         return Elements(centers, axes.transpose(2, 0, 1))
 
-    def elements_for(self, sight: Sight) -> float:
-        return DENSEST * sight.u * sight.v / (self.radius**2 * self.aspect)
+    def elements_for(self, extent: VisibleExtent) -> float:
+        return DENSEST * extent.u * extent.v / (self.radius**2 * self.aspect)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BeforeValidator, Field
 
-from trompe.generators.pictures import on_white, stored_picture
+from trompe.generators.images import on_white, stored_picture
 from trompe.generators.settings import Asset, StoredAsset, path_of
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Orientation, Texture
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 from trompe.generators.worker import png
 
 
@@ -30,7 +30,9 @@ class Picture(Texture):
     """The length of its longer side."""
     orientation: Orientation = 0.0
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Raster:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Raster:
         height, width = np.array(self._grey.shape) * self.size / max(self._grey.shape)
         u, v = rng.uniform(0, 2 * self.size, 2)
         return Raster(self._grey, (width, height), False, self.orientation, (u, v))

@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from trompe.generators.base import Column
+from trompe.dataset.columns import Column
 from trompe.generators.settings import Levels
 from trompe.generators.slant.patterns import Elements, rotation
 from trompe.generators.slant.textures.base import Orientation, Radius, Spread, Texture
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 
 class Lattice(Texture):
@@ -26,9 +26,11 @@ class Lattice(Texture):
 
     has_elements: ClassVar[bool] = True
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Elements:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Elements:
         jitter, spacing = condition["jitter"], 2 / (self.count - 1)
-        reach = math.hypot(sight.u, sight.v) + 2 * self.radius + self.shift + jitter
+        reach = math.hypot(extent.u, extent.v) + 2 * self.radius + self.shift + jitter
         extra = math.ceil((reach - 1) / spacing)
         nodes = np.arange(-extra, self.count + extra) * spacing - 1
         centers = np.stack(np.meshgrid(nodes, nodes), axis=-1).reshape(-1, 2)
@@ -41,5 +43,5 @@ class Lattice(Texture):
         meaning = "The most that a lattice's dot lies off its node each way, in widths of a face."
         return [Column(name="jitter", type="float64", meaning=meaning)]
 
-    def elements_for(self, sight: Sight) -> float:
-        return (sight.u**2 + sight.v**2) * self.count**2
+    def elements_for(self, extent: VisibleExtent) -> float:
+        return (extent.u**2 + extent.v**2) * self.count**2

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Size, Texture, as_grey, grid
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 TEXELS_A_CELL = 6
 
@@ -20,8 +20,10 @@ class Perlin(Texture):
     """A cell of the coarsest octave."""
     octaves: int = Field(2, ge=1, le=5)
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Raster:
-        shape, extent = grid(sight, self.size / TEXELS_A_CELL / 2 ** (self.octaves - 1))
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Raster:
+        shape, span = grid(extent, self.size / TEXELS_A_CELL / 2 ** (self.octaves - 1))
         field = np.zeros(shape, np.float32)
         for octave in range(self.octaves):
             texels = TEXELS_A_CELL * 2**octave
@@ -30,7 +32,7 @@ class Perlin(Texture):
             field += 2**octave * (
                 rows @ np.cos(angles) @ across.T + down @ np.sin(angles) @ columns.T
             )
-        return Raster(as_grey(field), extent)
+        return Raster(as_grey(field), span)
 
 
 def _weights(count: int, texels: int, phase: float) -> tuple[NDArray[np.float32], ...]:

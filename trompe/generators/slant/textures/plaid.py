@@ -7,7 +7,7 @@ import numpy as np
 
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Coverage, Orientation, Size, Texture
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 TEXELS = 16
 
@@ -19,7 +19,9 @@ class Plaid(Texture):
     coverage: Coverage = 0.45
     orientation: Orientation = 0.0
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Raster:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Raster:
         # A quarter of one cell, from the middle of its bars to the middle of its gap.
         to_bar = (np.arange(TEXELS) + 0.5) / TEXELS - (1 - math.sqrt(1 - self.coverage))
         field = np.minimum.outer(to_bar, to_bar).astype(np.float32)

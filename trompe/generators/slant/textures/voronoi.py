@@ -7,7 +7,7 @@ from pydantic import Field
 
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Size, Spread, Texture, as_outline, grid, scattered
-from trompe.generators.slant.view import Sight
+from trompe.generators.slant.view import VisibleExtent
 
 TEXELS_A_CELL = 28
 
@@ -20,15 +20,17 @@ class Voronoi(Texture):
     """How unevenly the cells' seeds lie."""
     coverage: float = Field(0.3, ge=0.15, le=0.6)
 
-    def pattern(self, rng: np.random.Generator, sight: Sight, **condition: float) -> Raster:
+    def pattern(
+        self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
+    ) -> Raster:
         from scipy import spatial
 
         from trompe.generators.slant.distances import to_segments  # numba is slow to import
 
         texel = self.size / TEXELS_A_CELL
-        (rows, columns), (width, height) = grid(sight, texel)
+        (rows, columns), (width, height) = grid(extent, texel)
         # Seeds keep apart as discs do, and run on past the raster, so that every cell in it closes.
-        wider = sight._replace(u=width / 2 + 1.5 * self.size, v=height / 2 + 1.5 * self.size)
+        wider = extent._replace(u=width / 2 + 1.5 * self.size, v=height / 2 + 1.5 * self.size)
         packed = 0.45 * (1 - self.spread / 0.65)
         seeds, _ = scattered(rng, wider, self.size * (packed / np.pi) ** 0.5, 0, packed)
         cells = spatial.Voronoi((seeds + np.array([width, height]) / 2) / texel)

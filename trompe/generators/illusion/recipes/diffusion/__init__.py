@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import model_validator
 
+from trompe.dataset.columns import Row
 from trompe.errors import require
 from trompe.generators.base import Pixels
 from trompe.generators.illusion import weights
@@ -12,8 +13,7 @@ from trompe.generators.illusion.recipes.base import Painter, Setup
 from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling, tflop
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
-from trompe.generators.plan import Row
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 
 class Diffusion(PublishedDesign, Sampling):
@@ -35,11 +35,11 @@ class Diffusion(PublishedDesign, Sampling):
     def _over_the_named_recipe(cls, table: Any) -> Any:
         return RECIPES[table["kind"]].model_dump() | table
 
-    def demand(self, size: int) -> Demand:
-        return Demand(
+    def requirements(self, size: int) -> WorkerRequirements:
+        return WorkerRequirements(
             "whole",
             batch=min(16, max(1, 2**23 // size**2)),
-            patience=3600,  # starting may include a download, and the first batch compiles
+            timeout_s=3600,  # starting may include a download, and the first batch compiles
             tflop=tflop(self, size),
             without_gpu="`trompe build IN_photo` hides shapes in photographs, with no GPU.",
         )

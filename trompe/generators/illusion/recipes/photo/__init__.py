@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from PIL import Image
 
-from trompe.generators.base import Column, Pixels
+from trompe.dataset.columns import Column, Row
+from trompe.generators.base import Pixels
 from trompe.generators.illusion.photographs import PRESET
 from trompe.generators.illusion.recipes.base import Condition, Painter, RowPainter, Setup
 from trompe.generators.illusion.recipes.signal import SignalDesign
 from trompe.generators.illusion.scenes import Scene
-from trompe.generators.plan import Row
-from trompe.hardware import Demand
+from trompe.io.hardware import WorkerRequirements
 
 MAX_SIZE = 1024
 ODD = 0x9E3779B97F4A7C15  # multiplying by it mixes 64 bits
@@ -37,8 +37,8 @@ class Photo(SignalDesign):
     bytes_per_pixel: ClassVar[float] = 1.9
     signal_meaning: ClassVar[str] = "The visibility that the image was made to reach."
 
-    def demand(self, size: int) -> Demand:
-        return Demand("none", batch=8, patience=600, seconds=0.08 + 3e-7 * size**2)
+    def requirements(self, size: int) -> WorkerRequirements:
+        return WorkerRequirements("none", batch=8, timeout_s=600, seconds=0.08 + 3e-7 * size**2)
 
     def check(self, setup: Setup) -> None:
         if setup.size > MAX_SIZE:

@@ -1,0 +1,1 @@
+"""The stored format: the manifest, Parquet shards, and reading them from a folder or the Hub."""

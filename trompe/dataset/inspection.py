@@ -1,0 +1,83 @@
+"""Reads a shard's rows, and holds them to what the manifest says of them."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from trompe.dataset.columns import ID, Column, Row
+from trompe.dataset.manifest import Shard
+from trompe.dataset.parquet import PNG, array
+from trompe.dataset.reader import Damaged, Reader
+
+LABELS = ("class", "classes")
+ROWS_AT_ONCE = 20
+
+
+def batches_of(reader: Reader, shard: Shard, columns: list[Column]) -> Iterator[pa.RecordBatch]:
+    """A few rows at a time. Raises `Damaged` at the first flaw."""
+    with reader.checked(shard) as path:
+        try:
+            with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
+                if flaw := _flaw_of_file(file, shard, columns):
+                    raise Damaged(reader, f"{shard.path} {flaw}")
+                for part in range(file.num_row_groups):
+                    for batch in file.iter_batches(ROWS_AT_ONCE, [part], use_threads=False):
+                        for column in columns:
+                            if flaw := _flaw_of_values(batch[column.name], column):
+                                raise Damaged(reader, f"{shard.path} {flaw} in {column.name!r}")
+                        yield batch
+        except (pa.ArrowException, OSError):
+            raise Damaged(reader, f"{shard.path} can't be read as Parquet") from None
+
+
+def rows_of(batch: pa.RecordBatch, columns: list[Column]) -> list[Row]:
+    """As a plan and a worker give them: classes are names, and images are PNG bytes."""
+    rows: list[Row] = batch.to_pylist()
+    for row in rows:
+        for column in columns:
+            value = row[column.name]
+            row[column.name] = value["bytes"] if column.type == "image" else column.named(value)
+    return rows
+
+
+def _flaw_of_file(file: pq.ParquetFile, shard: Shard, columns: list[Column]) -> str | None:
+    if file.metadata.num_rows != shard.rows:
+        return f"has {file.metadata.num_rows:,} rows, and the manifest says {shard.rows:,}"
+    schema = file.schema_arrow
+    if not schema.equals(pa.schema([(c.name, array(c, []).type) for c in columns])):
+        return "has other columns than the manifest lists"
+    if not any((column.name, column.type) == (ID.name, ID.type) for column in columns):
+        return "has no ids"
+    for column in columns:
+        if column.type in LABELS and _class_names(schema, column) != column.classes:
+            return f"names the classes of {column.name!r} otherwise than the manifest does"
+    return None
+
+
+def _class_names(schema: pa.Schema, column: Column) -> Any:
+    """Those that `load_dataset` would give."""
+    try:
+        feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"][column.name]
+        return (feature["feature"] if column.type == "classes" else feature)["names"]
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
+def _flaw_of_values(values: pa.Array, column: Column) -> str | None:
+    is_needed = column.type in (*LABELS, "image") or column.name == ID.name
+    if values.null_count and is_needed and not column.optional:
+        return "has an empty cell"
+    if column.type in LABELS:
+        labels = (values.flatten() if column.type == "classes" else values.drop_null()).to_pylist()
+        if not all(label in range(len(column.classes)) for label in labels):
+            return "has a label out of range"
+    if column.type == "image":
+        # `datasets` opens the path of an image that has no bytes, wherever it points.
+        are_pngs = pc.starts_with(values.field("bytes"), PNG)
+        if not pc.all(are_pngs, skip_nulls=False).as_py():
+            return "has something other than a PNG image"
+    return None

@@ -1,0 +1,149 @@
+"""manifest.json: all that a dataset holds, and all that it takes to make it again."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from trompe import __version__
+from trompe.dataset.columns import Column
+from trompe.errors import InputError
+from trompe.io.locations import REPO, VERSION
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+CARD = "README.md"
+
+NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+# Every file that we store ends in the start of its own digest, so its name can't outlive its
+# content. That also keeps `load_dataset`, whose cache goes by names, from returning old rows.
+HASHED = r"([a-z0-9_]+-)*[0-9a-f]{16}\.(parquet|png|jpg|csv|txt)"
+
+Name = Annotated[str, Field(pattern=f"^{NAME}$")]
+
+
+class Stored(BaseModel):
+    path: str = Field(pattern=f"^{NAME}/(inputs/)?{HASHED}$")
+    bytes: int
+    sha256: str
+
+
+class Shard(Stored):
+    rows: int
+
+
+class Provenance(BaseModel):
+    """All that decides a subset's rows."""
+
+    generator: Name
+    drawing_version: int
+    seed: int
+    limit: int | None
+    settings: dict[str, Any]
+    """Expanded. Paths are relative to the subset's folder."""
+    models: dict[str, str]
+    columns: list[Column]
+
+
+class AuditLine(BaseModel):
+    group: Literal["shortcut", "cue", "check"]
+    subject: str
+    result: str
+    flagged: bool
+
+
+class Record(BaseModel):
+    preset: Name
+    departures: list[str]
+    recipe: Provenance
+    drawn_by: list[dict[str, str]] = Field(min_length=1)
+    """Each combination of software and device that drew some of the rows."""
+    splits: dict[Name, list[Shard]]
+    dropped: dict[str, str]
+    """Why each planned row that is absent was left out, by id."""
+    tallies: dict[str, int]
+    inputs: list[Stored]
+    sheet: Stored
+    audit: list[AuditLine] = []
+
+    def shards(self) -> list[Shard]:
+        return [shard for shards in self.splits.values() for shard in shards]
+
+    def rows(self) -> int:
+        return sum(shard.rows for shard in self.shards())
+
+    def release(self) -> str:
+        """A release of trompe that draws these rows."""
+        return self.drawn_by[0].get("trompe", "unknown")
+
+    def files(self) -> list[Stored]:
+        return [*self.shards(), *self.inputs, self.sheet]
+
+
+class Version(BaseModel):
+    number: str = Field(pattern=f"^{VERSION}$")
+    rows: dict[Name, int]
+    """Of each subset that it holds."""
+    changed: list[Name]
+    """The subsets that it added or replaced."""
+
+
+class Published(BaseModel):
+    repo: str = Field(pattern=f"^{REPO}$")
+    versions: list[Version] = Field(min_length=1)
+    """In the order of their pushes. The last is this one."""
+
+
+class Manifest(BaseModel):
+    trompe_format: int = FORMAT
+    subsets: dict[Name, Record] = {}
+    published: Published | None = None
+    """Only on the Hub, and in copies of it that no build has changed."""
+
+    @model_validator(mode="after")
+    def _files_stay_in_their_subset(self) -> Self:
+        for name, record in self.subsets.items():
+            for file in record.files():
+                if not file.path.startswith(f"{name}/"):
+                    raise ValueError(f"{file.path} is not in the folder of {name}")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> "Manifest":
+        try:
+            table = json.loads(path.read_bytes())
+            version = table["trompe_format"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{path} is not a manifest that trompe wrote, or is damaged."
+            ) from None
+        if version != FORMAT:
+            raise InputError(
+                f"{path} has format {version!r}, and trompe {__version__} reads format {FORMAT}; "
+                "upgrade trompe."
+            )
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise InputError(
+                f"{path} is damaged at {where or 'its top'}: {first['msg']}."
+            ) from None
+
+    def text(self) -> str:
+        unset = None if self.published else {"published"}
+        return self.model_dump_json(indent=1, exclude=unset) + "\n"
+
+    def versions(self) -> list[Version]:
+        return self.published.versions if self.published else []
+
+    def files(self) -> Iterator[Stored]:
+        for record in self.subsets.values():
+            yield from record.files()
+
+
+def bytes_of(files: Iterable[Stored]) -> int:
+    return sum(file.bytes for file in files)

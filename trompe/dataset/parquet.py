@@ -1,0 +1,99 @@
+"""Rows as Parquet that `datasets` opens with its images and class labels."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from trompe.dataset.columns import Column, Row
+
+# The Hub's viewer reads a whole group to show a row.
+GROUP_ROWS = 100
+PNG = b"\x89PNG\r\n\x1a\n"
+
+ARROW = {
+    "class": pa.int64(),
+    "classes": pa.list_(pa.int64()),
+    "boxes": pa.list_(pa.list_(pa.int64())),
+}
+
+
+@dataclass
+class Notes:
+    """What a file says about its rows, in its footer."""
+
+    drawn_by: list[dict[str, str]] = field(default_factory=list)
+    dropped: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The id, reason and rule of each row that was drawn and left out, by key."""
+
+    @classmethod
+    def of(cls, file: pq.ParquetFile) -> "Notes":
+        return cls(**json.loads(file.metadata.metadata[b"trompe"]))
+
+    def add(self, other: "Notes") -> None:
+        self.drawn_by += [entry for entry in other.drawn_by if entry not in self.drawn_by]
+        self.drawn_by.sort(key=lambda entry: sorted(entry.items()))
+        self.dropped |= other.dropped
+
+
+def features(columns: Sequence[Column]) -> Any:
+    import datasets  # slow to import, and a dry run or a finished build doesn't need it
+
+    def feature(column: Column) -> Any:
+        match column.type:
+            case "class":
+                return datasets.ClassLabel(names=column.classes)
+            case "classes":
+                return datasets.List(datasets.ClassLabel(names=column.classes))
+            case "boxes":
+                return datasets.List(datasets.List(datasets.Value("int64")))
+            case "image":
+                return datasets.Image()
+        return datasets.Value(column.type)
+
+    return datasets.Features({column.name: feature(column) for column in columns})
+
+
+def array(column: Column, rows: Sequence[Row]) -> pa.Array:
+    values = list(map(itemgetter(column.name), rows))
+    if column.classes:
+        values = list(map(column.number, values))
+    if column.type == "image":
+        parts = [pa.array(values, pa.binary()), pa.nulls(len(values), pa.string())]
+        return pa.StructArray.from_arrays(parts, ["bytes", "path"])
+    return pa.array(values, ARROW.get(column.type) or pa.type_for_alias(column.type))
+
+
+class Writer:
+    """The notes go into the footer as they stand at the end."""
+
+    def __init__(self, path: Path, columns: Sequence[Column], notes: Notes) -> None:
+        self._notes = notes
+        self._schema = features(columns).arrow_schema
+        self._writer = pq.ParquetWriter(
+            path,
+            self._schema,
+            compression="none",  # nearly every byte is PNG
+            use_dictionary=False,
+            write_statistics=[column.name for column in columns if column.type != "image"],
+            write_page_index=True,
+        )
+
+    def write(self, arrays: Sequence[pa.Array]) -> None:
+        table = pa.Table.from_arrays(arrays, schema=self._schema)
+        if len(table):
+            # Pages break where chunks do, and chunks depend on which worker drew what.
+            self._writer.write_table(table.combine_chunks(), row_group_size=GROUP_ROWS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._writer:
+            notes = json.dumps(vars(self._notes), sort_keys=True)
+            self._writer.add_key_value_metadata({"trompe": notes})

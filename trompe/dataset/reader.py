@@ -1,0 +1,104 @@
+"""A finished dataset's manifest and files, none of which is taken on trust."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Record, Stored
+from trompe.errors import InputError, TrompeError
+from trompe.io.files import sha256_of
+from trompe.io.locations import Remote, locate
+from trompe.io.words import unknown
+
+Data = str | os.PathLike[str]
+
+# Small files cost a round trip each.
+AT_ONCE = 8
+
+
+class Damaged(TrompeError):
+    def __init__(self, reader: "Reader", flaw: str) -> None:
+        super().__init__(f"In {reader}, {flaw}; build or download the dataset again.")
+        self.flaw = flaw
+
+
+class Reader:
+    """Reads a folder. `Snapshot` reads a repo in the same way."""
+
+    def __init__(self, location: Path | Remote) -> None:
+        self.location = location
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+    def pinned(self) -> Data:
+        """A name for exactly what this reads."""
+        return Path(str(self))
+
+    @contextmanager
+    def fetched(self, name: str) -> Iterator[Path]:
+        """Where a file is for as long as the block lasts, if it exists."""
+        yield Path(str(self), name)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        with self.fetched(MANIFEST) as path:
+            if not path.is_file():
+                raise InputError(
+                    f"{self} has no {MANIFEST}, so it is not a finished trompe dataset."
+                )
+            try:
+                return Manifest.read(path)
+            except InputError as error:
+                raise InputError(str(error).replace(str(path), f"{self}/{MANIFEST}")) from None
+
+    def records(self, names: Sequence[str] = ()) -> dict[str, Record]:
+        """The subsets of those names, or else all."""
+        subsets = self.manifest.subsets
+        if not subsets:
+            raise InputError(f"{self} has no finished subset; build one first.")
+        for name in names:
+            if name not in subsets:
+                raise InputError(f"{self}: {unknown('subset', name, subsets)}")
+        return {name: subsets[name] for name in names or subsets}
+
+    def card(self) -> bytes | None:
+        with self.fetched(CARD) as path:
+            return path.read_bytes() if path.is_file() else None
+
+    @contextmanager
+    def checked(self, file: Stored) -> Iterator[Path]:
+        """A link is followed, as the Hub's cache needs: the digest vouches for where it leads."""
+        with self.fetched(file.path) as path:
+            if not path.is_file():
+                raise Damaged(self, f"{file.path} is missing")
+            if (size := path.stat().st_size) != file.bytes:
+                raise Damaged(
+                    self, f"{file.path} has {size:,} bytes and should have {file.bytes:,}"
+                )
+            sha256 = sha256_of(path)
+            if sha256 != file.sha256 or not Path(file.path).stem.endswith(sha256[:16]):
+                raise Damaged(self, f"{file.path} doesn't match its digest")
+            yield path
+
+    def copy(self, files: Sequence[Stored], folder: Path) -> None:
+        def one(file: Stored) -> None:
+            (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
+            with self.checked(file) as path:
+                shutil.copyfile(path, folder / file.path)
+
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            list(pool.map(one, files))
+
+
+def open_dataset(data: Data) -> Reader:
+    location = locate(data)
+    if isinstance(location, Path):
+        return Reader(location)
+    from trompe.dataset.snapshot import Snapshot  # a folder needs no Hub client
+
+    return Snapshot(location)

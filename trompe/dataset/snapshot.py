@@ -1,0 +1,73 @@
+"""A dataset on the Hub at one commit, read a file at a time."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from pathlib import Path
+
+from huggingface_hub import HfApi, RepoFile
+from tqdm import tqdm
+
+from trompe.dataset.manifest import Stored
+from trompe.dataset.reader import Data, Reader
+from trompe.io.hub import Absent, ask
+from trompe.io.locations import Remote
+
+
+class Snapshot(Reader):
+    def __init__(self, remote: Remote) -> None:
+        super().__init__(remote)
+        info = ask(remote, lambda: HfApi().dataset_info(remote.repo, revision=remote.revision))
+        self.commit, self.private = str(info.sha), bool(info.private)
+        self._at = Remote(remote.repo, self.commit)
+
+    @classmethod
+    def find(cls, remote: Remote) -> "Snapshot | None":
+        with suppress(Absent):
+            return cls(remote)
+        return None
+
+    def pinned(self) -> Data:
+        return str(self._at)
+
+    @contextmanager
+    def fetched(self, name: str) -> Iterator[Path]:
+        # Not into the Hub's cache, which would grow to the size of the dataset.
+        with tempfile.TemporaryDirectory(prefix="trompe-") as scratch:
+            if name in self.files:
+                download = partial(
+                    HfApi().hf_hub_download,
+                    self._at.repo,
+                    name,
+                    repo_type="dataset",
+                    revision=self.commit,
+                    local_dir=scratch,
+                    tqdm_class=_Silent,
+                )
+                ask(self._at, download)
+            yield Path(scratch, name)
+
+    @cached_property
+    def files(self) -> dict[str, RepoFile]:
+        def listing() -> dict[str, RepoFile]:
+            entries = HfApi().list_repo_tree(
+                self._at.repo, recursive=True, revision=self.commit, repo_type="dataset"
+            )
+            return {entry.path: entry for entry in entries if isinstance(entry, RepoFile)}
+
+        return ask(self._at, listing)
+
+    def holds(self, file: Stored) -> bool:
+        """Goes by the listing alone. Names carry digests, and so do the entries of large files."""
+        entry = self.files.get(file.path)
+        if entry is None or entry.size != file.bytes:
+            return False
+        return entry.lfs is None or entry.lfs.sha256 == file.sha256
+
+
+class _Silent(tqdm):  # type: ignore[type-arg]
+    """Callers show one bar for all the files."""
+
+    def __init__(self, **_: object) -> None:
+        super().__init__(disable=True)

@@ -1,0 +1,102 @@
+"""`trompe ablate`: how the answers change when one attention head is held at its mean."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.observers.generative import Generative
+from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.plan import DIGITS, Plan
+from trompe.evaluation.report.page import Findings
+from trompe.evaluation.report.runs import Run
+from trompe.evaluation.report.tables import Table
+from trompe.evaluation.statistics import illusion, slant
+from trompe.evaluation.statistics.comparisons import add_holm
+from trompe.evaluation.statistics.series import Rows, Series
+from trompe.evaluation.trials import digest
+from trompe.experiments.experiment import Experiment
+from trompe.experiments.figures import head_maps
+from trompe.experiments.heads import Ablated, heads_named, mean_outputs
+from trompe.io.words import counted
+
+CALIBRATION = 64
+FEATURED = 3
+HEADLINE = (*slant.COMPARED, *illusion.COMPARED, "copy_rate")
+ANCHORING = ("commonest", "top_1", "unique", "entropy")
+
+
+def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
+    known, test = experiment.stimuli()
+    checkpoint, design = experiment.checkpoint("hf"), _with_something_to_copy(experiment, test)
+    config = checkpoint.config().get_text_config()
+    shape = (getattr(config, "num_hidden_layers", 0), getattr(config, "num_attention_heads", 0))
+    heads = heads_named(names, *shape)
+    images = len(test.spread(design.limit)) * (1 + sum(design.shots)) + len(DIGITS)
+    intact = Generative(checkpoint, experiment.batch, experiment.options, memory=images)
+    calibration = replace(design, limit=experiment.train_limit or CALIBRATION)
+    questions = list(Plan(calibration, intact, known, lambda: known).questions())
+    with experiment.claimed("ablate", intact.name, test):
+        first = experiment.run("intact", intact, test, design)
+        key = digest("means", [question.key for question in questions])
+        means = experiment.remembered(key) or experiment.remember(
+            key, mean_outputs(intact.speaker, [q.request for q in questions]).tolist()
+        )
+        rows: Rows = []
+        featured: list[tuple[float, Run]] = []
+        for head in heads:
+            observer = Ablated(intact, head, means[head.layer][head.number])
+            run = experiment.run(f"head-{head}", observer, test, design)
+            own = list(_contrasts(str(head), first, run))
+            rows += own
+            featured.append((max(row["changed"] for row in own), run))
+            featured = sorted(featured, key=lambda pair: -pair[0])[:FEATURED]
+        add_holm(rows)
+        changed, most = featured[0]
+        change = f"{most.name} changes most replies ({changed:.0%})."
+        summary = (
+            f"{counted(len(heads), 'head')} of {intact.name}, each held at its mean over "
+            f"{counted(len(questions), 'training prompt')}. "
+            + (change if changed else "None changes any reply.")
+        )
+        table = Table("heads", [*_contrasts("intact", first, first), *rows])
+        findings = Findings("Head ablation", summary, [table], head_maps(rows, shape))
+        experiment.conclude([first, *(run for _, run in featured)], findings)
+
+
+def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> Design:
+    design = experiment.design
+    if design.styles or design.shots:
+        return design
+    if test.benchmark == "illusion":
+        return replace(design, shots=[1])
+    if test.slant_style() or {*design.tasks} - {"slant", "graded"}:  # these have no such style
+        return design
+    # A copied example would hide an anchor, so the plain prompt is asked too.
+    return replace(design, styles=["technical", "example"])
+
+
+def _row(series: Series) -> dict[str, Any]:
+    spread = next(iter(series.details.get("anchoring", [])), {})
+    return (
+        {"condition": series.setting}
+        | {name: series.headline[name] for name in HEADLINE if name in series.headline}
+        | {name: spread[name] for name in ANCHORING if name in spread}
+        | {"unparsed": series.headline["unparsed"] + series.headline["truncated"]}
+    )
+
+
+def _contrasts(head: str, intact: Run, run: Run) -> Iterator[dict[str, Any]]:
+    """The question is whether answers become graded, or name what was asked for."""
+    for before, after in zip(intact.series, run.series, strict=True):
+        recall = "scene_recall" if after.condition.task == "scene" else "shape_recall"
+        outcome = "gain" if after.about.benchmark == "slant" else recall
+        pairs = zip(before.replied(), after.replied(), strict=True)
+        yield {
+            "head": head,
+            **_row(after),
+            "changed": fmean(old["reply"] != new["reply"] for old, new in pairs),
+            "outcome": outcome,
+            "change": after.measures.difference(outcome, before.frame, after.frame),
+        }

@@ -1,0 +1,159 @@
+"""The unsupervised baseline of Wang et al. 2023: an autoencoder, and a plane in its latents."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from PIL import Image
+from pydantic import BaseModel, Field, ValidationError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from torch import nn
+
+from trompe.errors import InputError
+from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.trials import digest
+from trompe.experiments.linear import Array, folds_of
+from trompe.experiments.splits import content_of
+from trompe.experiments.towers import Layers
+from trompe.experiments.training import Schedule, tidy, train
+from trompe.io.files import replacing
+from trompe.io.words import unknown
+
+BATCH = 32
+GRID = 4
+"""The last maps are pooled to this many cells a side."""
+
+
+class Settings(BaseModel):
+    size: int = Field(256, ge=16, multiple_of=16)
+    """Pixels a side, to which images are resized."""
+    channels: int = Field(32, ge=1)
+    """Of the first convolution. The others have 2, 4 and 4 times as many."""
+    latents: int = Field(64, ge=1)
+    steps: int = Field(3125, ge=0)
+    lr: float = Field(2e-4, gt=0, lt=1)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        for name in options.keys() - cls.model_fields.keys():
+            raise InputError(f"--set: {unknown('autoencoder setting', name, cls.model_fields)}")
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"--set {first['loc'][0]}: {first['msg'].lower()}.") from None
+
+
+class Network(nn.Module):
+    """A U-Net, as published. Without skips, the latents are spent on where each dot lies."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        widths = [settings.channels * factor for factor in (1, 2, 4, 4)]
+        side, deepest = settings.size // 16, widths[-1]
+        self.down = nn.ModuleList(
+            _stage(nn.Conv2d(a, b, 4, 2, 1)) for a, b in pairwise([1, *widths])
+        )
+        self.squeeze = nn.Sequential(
+            nn.AdaptiveMaxPool2d(GRID), nn.Flatten(), nn.Linear(deepest * GRID**2, settings.latents)
+        )
+        self.spread = nn.Sequential(
+            nn.Linear(settings.latents, deepest * GRID**2),
+            nn.Unflatten(1, (deepest, GRID, GRID)),
+            nn.Upsample(side),
+        )
+        self.up = nn.ModuleList(
+            _stage(nn.ConvTranspose2d(2 * a, b, 4, 2, 1)) for a, b in pairwise(widths[::-1])
+        )
+        self.paint = nn.Sequential(nn.ConvTranspose2d(widths[0], 1, 4, 2, 1), nn.Sigmoid())
+
+    def encode(self, grey: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
+        """Each convolution's maps, and the latents."""
+        maps = [grey := stage(grey) for stage in self.down]
+        return maps, self.squeeze(grey)
+
+    def forward(self, grey: torch.Tensor) -> Any:
+        maps, latents = self.encode(grey)
+        drawn = self.spread(latents)
+        for stage, skipped in zip(self.up, maps[:0:-1], strict=True):
+            drawn = stage(torch.cat([drawn, skipped], dim=1))
+        return self.paint(drawn)
+
+
+def _stage(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
+    return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels), nn.LeakyReLU(0.2))
+
+
+class Autoencoder:
+    """It sees the training images and no label, and only when there is something to encode."""
+
+    def __init__(
+        self, settings: Settings, images: Stimuli, batch: int | None, seed: int, out: Path
+    ) -> None:
+        self._settings, self._images = settings, images
+        self._schedule = Schedule(settings.steps, batch or BATCH, settings.lr, seed)
+        self.fingerprint = digest(
+            settings.model_dump(), self._schedule.digest(), content_of(images)
+        )
+        self._work = out / "cache" / f"training-{self.fingerprint}"
+
+    def encode(self, images: Sequence[Image.Image]) -> Layers:
+        network = self.network
+        with torch.inference_mode():
+            maps, latents = network.encode(_for(network, self._grey(images)))
+        pooled = {str(number): one.mean(dim=(2, 3)).cpu() for number, one in enumerate(maps, 1)}
+        return pooled | {"latent": latents.cpu()}
+
+    @cached_property
+    def network(self) -> Network:
+        torch.manual_seed(self._schedule.seed)
+        network, weights = Network(self._settings), self._work.with_suffix(".pt")
+        if weights.exists():
+            network.load_state_dict(torch.load(weights, map_location="cpu"))
+        elif self._schedule.steps:
+            self._train(network)
+            with replacing(weights) as file:
+                torch.save(network.state_dict(), file)
+            tidy(self._work)
+        return network.eval()
+
+    def _train(self, network: Network) -> None:
+        pictures = map(self._images.picture, self._images.rows)
+        grey = torch.cat([self._grey([picture.open()]) for picture in pictures])
+
+        def loss_of(rows: list[int]) -> torch.Tensor:
+            batch = _for(network, grey[rows])
+            return nn.functional.l1_loss(network(batch), batch)
+
+        train(network, loss_of, [range(len(grey))], self._schedule, self._work, "autoencoder")
+
+    def _grey(self, images: Sequence[Image.Image]) -> torch.Tensor:
+        size = (self._settings.size,) * 2
+        small = [image.convert("L").resize(size, Image.Resampling.BOX) for image in images]
+        return torch.from_numpy(np.array(small))[:, None]
+
+
+def _for(network: Network, grey: torch.Tensor) -> torch.Tensor:
+    return grey.to(next(network.parameters()).device) / 255
+
+
+def perceived_slant(train: Array, test: Array, slants: Array, clusters: Sequence[str]) -> Array:
+    """Distance from the plane that parts concave from convex, in degrees.
+
+    One factor, which matches the mean magnitude of the training rows, turns it into degrees. So
+    the read-out learns signs, and any grading in it is the autoencoder's own.
+    """
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), LinearSVC(dual=False)),
+        {"linearsvc__C": np.logspace(-4, 1, 6)},
+        cv=folds_of(clusters),
+    ).fit(train, slants > 0)
+    degrees = np.abs(slants).mean() / np.abs(search.decision_function(train)).mean()
+    return np.asarray(np.clip(degrees * search.decision_function(test), -90, 90))

@@ -1,0 +1,73 @@
+"""A contrastive encoder as a classifier of shapes, which starts as its own zero-shot self."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from trompe.errors import InputError
+from trompe.evaluation.observers.contrastive import Contrastive
+from trompe.evaluation.trials import digest
+from trompe.experiments.objectives import Objective
+from trompe.experiments.towers import Layers
+
+
+class Pretrained:
+    """Loaded only when it is needed. What is trained is always a copy."""
+
+    def __init__(
+        self, model: str, options: Mapping[str, Any], captions: Sequence[str], bf16: bool
+    ) -> None:
+        self._observer = Contrastive(model, None, options)
+        self._options, self._captions, self._bf16 = options, list(captions), bf16
+        self.name = self._observer.name
+        self.fingerprint = digest(self._observer.fingerprint, bf16)
+
+    @cached_property
+    def parts(self) -> tuple[Any, Tensor, float]:
+        """The model without its text tower, the captions' embeddings and the logits' scale."""
+        model = self._observer.loaded[0]
+        texts = self._observer.embed_texts(self._captions).clone()
+        model.text_model = None
+        return model.float(), texts, model.logit_scale.exp().item()
+
+    def pixels(self, images: Sequence[Image.Image]) -> Tensor:
+        processor = self._observer.loaded[1].image_processor
+        inputs = processor(list(images), return_tensors="pt", **self._options)
+        if list(inputs) != ["pixel_values"]:
+            raise InputError(
+                f"{self.name} packs images of any shape, which can't be blended; "
+                "name an encoder of one resolution."
+            )
+        return torch.as_tensor(inputs["pixel_values"], device=self.parts[0].device)
+
+    def embed(self, model: Any, pixels: Tensor) -> Tensor:
+        resized = pixels.shape[-1] != model.config.vision_config.image_size
+        with torch.autocast(pixels.device.type, torch.bfloat16, enabled=self._bf16):
+            output = model.get_image_features(pixels, interpolate_pos_encoding=resized)
+        return nn.functional.normalize(output.pooler_output.float(), dim=-1)
+
+    @torch.no_grad()
+    def encode(self, images: Sequence[Image.Image]) -> Layers:
+        return {"embedding": self.embed(self.parts[0], self.pixels(images)).cpu()}
+
+
+class Classifier(nn.Module):
+    """It takes pixels if it has a tower to train, and otherwise the frozen embeddings."""
+
+    def __init__(self, pretrained: Pretrained, objective: Objective | None, full: bool) -> None:
+        super().__init__()
+        model, texts, self._scale = pretrained.parts
+        self._embed, self.objective = pretrained.embed, objective
+        self.tower = copy.deepcopy(model) if full else None
+        self.weight = nn.Parameter(texts.clone())
+        self.bias = nn.Parameter(texts.new_zeros(len(texts)))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(self.weight.device)
+        embedded = self._embed(self.tower, inputs) if self.tower else inputs
+        return self._scale * embedded @ self.weight.T + self.bias

@@ -1,0 +1,115 @@
+"""Training one classifier on the source scenes, and its answers in the target scenes."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.trials import digest
+from trompe.experiments.classifier import Classifier, Pretrained
+from trompe.experiments.domains import PARTS, Domains
+from trompe.experiments.experiment import Experiment
+from trompe.experiments.features import features_of
+from trompe.experiments.objectives import METHODS
+from trompe.experiments.splits import content_of
+from trompe.experiments.training import Schedule, tidy, train
+
+CHUNK = 32
+
+
+@dataclass(frozen=True)
+class Candidate:
+    trained: str = "zero-shot"
+    method: str = ""
+    strength: float = 0
+    schedule: Schedule | None = None
+
+    @property
+    def title(self) -> str:
+        if not self.method:
+            return ""
+        kind, usual = METHODS[self.method]
+        return kind.title + f":{self.strength:g}" * (self.strength != usual)
+
+    @property
+    def name(self) -> str:
+        return f"{self.trained}-{self.title}".strip("-").replace(":", "-").lower()
+
+
+class Contest:
+    def __init__(self, experiment: Experiment, domains: Domains) -> None:
+        self._experiment, self._domains = experiment, domains
+        offered = (*domains.train.classes.values(), *domains.unseen.classes.values())
+        self.shapes = sorted({shape for classes in offered for shape in classes.shapes})
+        caption = experiment.design.prompts.caption
+        captions = [caption("illusion", name=shape.replace("_", " ")) for shape in self.shapes]
+        experiment.checkpoint("clip")
+        model = experiment.model.removeprefix("clip:")
+        self.pretrained = Pretrained(model, experiment.options, captions, experiment.bf16)
+        contents = [content_of(getattr(domains, part)) for part in PARTS]
+        self._key = digest(self.pretrained.fingerprint, captions, contents)
+        self._embeddings: dict[Stimuli, torch.Tensor] = {}
+
+    def result(self, candidate: Candidate) -> Any:
+        """The chosen step, its validation accuracy, and its answers by part, task and id."""
+        schedule = candidate.schedule
+        key = digest(self._key, asdict(candidate), schedule and schedule.digest())
+        if known := self._experiment.remembered(key):
+            return known
+        work, domains = self._experiment.out / "cache" / f"training-{key}", self._domains
+        model, step = self._trained(candidate, work)
+        result = {"step": step, "validation": self._accuracy(model)}
+        for part, stimuli in (("shared", domains.shared), ("unseen", domains.unseen)):
+            said = zip(stimuli.rows, self._predict(model, stimuli), strict=True)
+            result[part] = {"shape": {row["id"]: shape for row, shape in said}}
+        self._experiment.remember(key, result)
+        tidy(work)
+        return result
+
+    def _trained(self, candidate: Candidate, work: Path) -> tuple[Classifier, Any]:
+        if not (schedule := candidate.schedule):
+            return Classifier(self.pretrained, None, full=False), 0
+        scenes, known = self._domains.scenes(), self._domains.train
+        objective = METHODS[candidate.method][0](len(scenes), schedule.steps, candidate.strength)
+        model = Classifier(self.pretrained, objective, full=candidate.trained == "full")
+        labels = torch.tensor([self.shapes.index(row["shape"]) for row in known.rows])
+
+        def loss_of(rows: list[int]) -> Any:
+            inputs = self._inputs(model, known, rows)
+            return objective(model, inputs, labels[rows].to(model.weight.device))
+
+        history = train(
+            model,
+            loss_of,
+            scenes,
+            schedule,
+            work,
+            candidate.name,
+            lambda: self._accuracy(model),
+            lr_scheduler_type="constant",
+            max_grad_norm=0,
+        )
+        return model, history.best_step
+
+    def _accuracy(self, model: Classifier) -> float:
+        stimuli = self._domains.validation
+        said = zip(stimuli.rows, self._predict(model, stimuli), strict=True)
+        return fmean(row["shape"] == shape for row, shape in said)
+
+    @torch.no_grad()
+    def _predict(self, model: Classifier, stimuli: Stimuli) -> list[str]:
+        chunks = torch.arange(len(stimuli.rows)).split(CHUNK)
+        logits = torch.cat([model(self._inputs(model, stimuli, rows.tolist())) for rows in chunks])
+        return [self.shapes[index] for index in logits.argmax(1).tolist()]
+
+    def _inputs(self, model: Classifier, stimuli: Stimuli, rows: list[int]) -> torch.Tensor:
+        if model.tower:
+            return self.pretrained.pixels([stimuli.picture(stimuli.rows[i]).open() for i in rows])
+        if stimuli not in self._embeddings:
+            pictures = [stimuli.picture(row) for row in stimuli.rows]
+            found = features_of(pictures, self.pretrained, self._experiment.out, CHUNK, "embedding")
+            self._embeddings[stimuli] = torch.from_numpy(found["embedding"])
+        return self._embeddings[stimuli][rows]

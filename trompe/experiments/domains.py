@@ -1,0 +1,85 @@
+"""Source scenes to train and validate on, and target scenes with shared and with unseen masks.
+
+For the recipe `textured`, pairs of textures take the place of scenes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from trompe.dataset.columns import Row
+from trompe.errors import InputError
+from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.experiments.experiment import Experiment
+from trompe.experiments.splits import some, train_and_test, without_controls
+from trompe.io.words import unknown
+
+VALIDATION = 0.2
+PARTS = ("train", "validation", "shared", "unseen")
+
+
+@dataclass(frozen=True)
+class Domains:
+    sources: list[str]
+    train: Stimuli
+    validation: Stimuli
+    shared: Stimuli
+    unseen: Stimuli
+
+    @classmethod
+    def of(cls, experiment: Experiment, names: Sequence[str]) -> Self:
+        seed, limit = experiment.design.seed, experiment.design.limit
+        known, other = train_and_test(experiment.data, experiment.subset, experiment.split, seed)
+        if known.benchmark != "illusion" or not known.rows[0].keys() & {"scene", "textures"}:
+            raise InputError(
+                f"{known.subset} has no scenes to generalise over; name illusions that are set in "
+                "scenes, photographs or pairs of textures."
+            )
+        other = without_controls(other)
+        sources = _sources(known.rows, names)
+
+        def part(stimuli: Stimuli, rows: list[Row], most: int | None, what: str) -> Stimuli:
+            if not rows:
+                raise InputError(f"{known.subset} has no rows for {what}; build more of it.")
+            return among(stimuli, among(stimuli, rows).spread(most))
+
+        source = [row for row in known.rows if _domain(row) in sources]
+        checked = set(some((row["id"] for row in source), VALIDATION, seed))
+        rest = [row for row in source if row["id"] not in checked]
+        train = part(known, rest, experiment.train_limit, "training")
+        masks = {row["cluster"] for row in train.rows}
+        shared = [r for r in known.rows if _domain(r) not in sources and r["cluster"] in masks]
+        unseen = [row for row in other.rows if _domain(row) not in sources]
+        return cls(
+            sources,
+            train,
+            part(known, [row for row in source if row["id"] in checked], limit, "validation"),
+            part(known, shared, limit, "the target scenes with shared masks"),
+            part(other, unseen, limit, "the target scenes with unseen masks"),
+        )
+
+    def scenes(self) -> list[list[int]]:
+        """The training rows of each source scene that has any."""
+        rows = self.train.rows
+        groups = ([i for i, row in enumerate(rows) if _domain(row) == s] for s in self.sources)
+        return [group for group in groups if group]
+
+
+def _domain(row: Row) -> str:
+    return str(row["scene"] if "scene" in row else row["textures"])
+
+
+def _sources(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
+    """Those named; or else the simple ones, as published; or else the first half."""
+    scenes = list(dict.fromkeys(_domain(row) for row in rows))
+    for name in names:
+        if name not in scenes:
+            raise InputError(f"--source: {unknown('scene', name, sorted(scenes))}")
+    simple = {_domain(row) for row in rows if row.get("scene_group") == "simple"}
+    sources = sorted(set(names) or simple or sorted(scenes)[: len(scenes) // 2])
+    if not 0 < len(sources) < len(scenes):
+        raise InputError(
+            f"Of the scenes {', '.join(sorted(scenes))}, some must be sources and some targets; "
+            "name fewer with --source, or build more scenes."
+        )
+    return sources

@@ -1,0 +1,150 @@
+"""What every experiment is given, and its folder of runs and findings."""
+
+import json
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from trompe import __version__
+from trompe.errors import InputError, TrompeError
+from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.folder import METRICS, REPORT, RunFolder, json_text, read_json
+from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.evaluation.questions.design import Design
+from trompe.evaluation.report.command import publish
+from trompe.evaluation.report.files import ReportFiles
+from trompe.evaluation.report.page import Findings
+from trompe.evaluation.report.runs import Run
+from trompe.evaluation.report.tables import flat
+from trompe.evaluation.run import evaluate
+from trompe.evaluation.trials import Question, Reply, digest
+from trompe.experiments.splits import train_and_test
+from trompe.io.files import write_whole
+from trompe.io.outputs.folder import OutputFolder
+
+ABOUT = "experiment.json"
+KINDS = ("probe", "finetune", "ablate", "generalize")
+ADAPTER_KEY = "adapter/key"
+ADAPTER_FILES = (ADAPTER_KEY, "adapter/adapter_config.json", "adapter/adapter_model.safetensors")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    data: str
+    subset: str | None
+    model: str
+    out: Path
+    design: Design = field(default_factory=Design)
+    """How the model is asked. Its limit is on the test rows, and its seed is the experiment's."""
+    split: str | None = None
+    train_limit: int | None = None
+    batch: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    bf16: bool = False
+
+    def checkpoint(self, *kinds: str) -> Checkpoint:
+        kind, _, name = self.model.partition(":")
+        if kind not in kinds or not name:
+            forms = " or ".join(f"{kind}:ID" for kind in kinds)
+            raise InputError(f"This experiment needs --model {forms}, not {self.model!r}.")
+        found = Checkpoint.find(name)
+        return found.in_bf16() if self.bf16 else found
+
+    def stimuli(self) -> tuple[Stimuli, Stimuli]:
+        """The training rows within their limit, and all test rows."""
+        train, test = train_and_test(self.data, self.subset, self.split, self.design.seed)
+        return among(train, train.spread(self.train_limit)), test
+
+    @cached_property
+    def folder(self) -> OutputFolder:
+        """Its record leaves out runs/, where each run has its own, and the cache."""
+        return OutputFolder(self.out, "experiment", self._older_files)
+
+    @contextmanager
+    def claimed(self, kind: str, model: str, test: Stimuli, *files: str) -> Iterator[None]:
+        """Locks the folder. `files` are those that this kind of experiment adds to the usual."""
+        about = {"experiment": kind, "model": model, "subset": test.subset, "split": test.split}
+        self._check(about, files)  # before the lock leaves a trace in a stranger's folder
+        with self.folder.claimed():
+            self._check(about, files)
+            self.folder.write(ABOUT, json_text(about))
+            try:
+                yield
+            except torch.OutOfMemoryError:
+                raise TrompeError(f"{model} ran out of memory; lower --batch.") from None
+
+    def remembered(self, key: str) -> Any:
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads((self.out / "cache" / f"{key}.json").read_bytes())
+        return None
+
+    def remember(self, key: str, content: Any) -> Any:
+        write_whole(self.out / "cache" / f"{key}.json", json_text(content))
+        return content
+
+    def run(self, name: str, observer: Observer, rows: Stimuli, design: Design) -> Run:
+        """An ordinary run in runs/NAME, read back with this design's conditions, in order."""
+        folder = RunFolder(self.out / "runs" / name)
+        evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows)
+        run = Run.read(folder)
+        folder.write_json(METRICS, run.metrics())
+        asked = design.conditions(rows.benchmark, rows.slant_style())
+        planned = {name: run.about.planned[name] for name in map(str, asked)}
+        series = [one for condition in asked for one in run.series if one.condition == condition]
+        return replace(run, about=run.about.model_copy(update={"planned": planned}), series=series)
+
+    def conclude(self, runs: Sequence[Run], findings: Findings, **settings: Any) -> None:
+        tables = {table.kind: [flat(row) for row in table.rows] for table in findings.tables}
+        common = {"seed": self.design.seed, "set": self.options, "bf16": self.bf16}
+        about = read_json(self.out / ABOUT) | {"trompe": __version__}
+        measured = {"runs": {run.name: run.metrics()["conditions"] for run in runs}}
+        metrics = about | {"settings": common | settings} | tables | measured
+        self.folder.write(METRICS, json_text(metrics))
+        print(findings.summary)
+        publish(runs, self.out / REPORT, findings)
+
+    def _check(self, about: dict[str, str], files: Sequence[str]) -> None:
+        """Refuses a folder of anything else, unless it is a false start."""
+        self.folder.check_place()
+        if not (old := self._about()) and not self.folder.is_free():
+            raise InputError(f"{self.out} holds something else; choose another --out.")
+        if old and old != about and any(self.out.glob("runs/*/trials.jsonl")):
+            raise InputError(
+                f"{self.out} holds a {old['experiment']} of {old['model']} on "
+                f"{old['subset']} ({old['split']}); choose another --out."
+            )
+        self.folder.check({*self.folder.names(), ABOUT, METRICS, *files})
+        ReportFiles(self.out / REPORT).check()
+        for run in filter(RunFolder.is_run, map(RunFolder, self.out.glob("runs/*"))):
+            run.check()
+
+    def _about(self) -> dict[str, str]:
+        """What the folder is an experiment on, if trompe made it."""
+        about = read_json(self.out / ABOUT)
+        is_ours = about.keys() == {"experiment", "model", "subset", "split"}
+        return about if is_ours and about["experiment"] in KINDS else {}
+
+    def _older_files(self) -> dict[str, str]:
+        """Releases up to 0.2 kept no record, so their files are known by name and by form."""
+        if not self._about():
+            return {}
+        metrics = [METRICS] if "trompe" in read_json(self.out / METRICS) else []
+        adapter = ADAPTER_FILES if (self.out / ADAPTER_KEY).exists() else ()
+        return self.folder.as_they_are([ABOUT, *metrics, *adapter])
+
+
+class Predictions(Observer):
+    """Answers that were computed beforehand, by task and then by id."""
+
+    def __init__(self, name: str, answers: Mapping[str, Mapping[str, str]]) -> None:
+        self.name, self.fingerprint, self._answers = name, digest(answers), answers
+
+    def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
+        for question in questions:
+            yield question, Reply(self._answers[question.trial["task"]][question.trial["id"]])

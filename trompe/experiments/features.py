@@ -1,0 +1,47 @@
+"""Features of pictures, kept on disk under the encoder's fingerprint and the picture's digest."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trompe.evaluation.data.pictures import Picture
+from trompe.evaluation.trials import digest
+from trompe.experiments.towers import Encoder
+from trompe.io.batches import batched
+from trompe.io.files import replacing
+from trompe.io.progress import bar
+
+Features = dict[str, NDArray[np.float32]]
+BATCH = 8
+POOLING_VERSION = 1
+
+
+def features_of(
+    pictures: Sequence[Picture], encoder: Encoder, out: Path, batch: int | None, label: str
+) -> Features:
+    """A row for each picture, by layer. Only pictures that the folder lacks are encoded."""
+    folder = out / "cache" / digest(POOLING_VERSION, encoder.fingerprint)
+    known = dict(item for path in sorted(folder.glob("[!.]*.npz")) for item in _read(path))
+    lacking = [picture for picture in dict.fromkeys(pictures) if picture.digest not in known]
+    with bar(label, len(lacking), "image") as progress:
+        for some in batched(lacking, batch or BATCH):
+            opened = [(picture.digest, picture.open()) for picture in some]
+            for _, alike in groupby(opened, key=lambda pair: pair[1].size):
+                digests, images = zip(*alike, strict=True)
+                layers = {name: rows.numpy() for name, rows in encoder.encode(images).items()}
+                with replacing(path := folder / f"{digest(digests)}.npz") as file:
+                    np.savez(file, digests=digests, allow_pickle=False, **layers)
+                known.update(_read(path))
+            progress.update(len(opened))
+    rows = [known[picture.digest] for picture in pictures]
+    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+
+
+def _read(path: Path) -> Iterator[tuple[str, Features]]:
+    with np.load(path) as file:
+        layers = dict(file)
+    for index, name in enumerate(layers.pop("digests")):
+        yield str(name), {layer: rows[index] for layer, rows in layers.items()}

@@ -1,0 +1,179 @@
+"""`trompe probe`: what a linear read-out finds in each layer, beside what the model says."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from trompe.errors import InputError
+from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.observers.generative import Generative
+from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.plan import refuse_scenes
+from trompe.evaluation.report.page import Findings
+from trompe.evaluation.report.tables import Table
+from trompe.evaluation.statistics.intervals import Estimate
+from trompe.evaluation.statistics.series import Rows
+from trompe.evaluation.trials import CURVATURES
+from trompe.experiments.autoencoder import Autoencoder, Settings, perceived_slant
+from trompe.experiments.experiment import Experiment, Predictions
+from trompe.experiments.features import Features, features_of
+from trompe.experiments.figures import layer_curves
+from trompe.experiments.linear import Array, Fit, fitted, labels_of, score
+from trompe.experiments.splits import without_controls
+from trompe.experiments.towers import Encoder, Tower
+
+PIXELS = 32
+FEWEST_CLUSTERS = 4
+SHUFFLES = 10
+"""One shuffle of a few hundred labels can agree with the truth enough to score an R² of 0.3."""
+SIGNS = {name: sign for sign, name in CURVATURES.items()}
+
+
+class Probes:
+    """Features have the training rows first, and then the test rows."""
+
+    def __init__(self, train: Stimuli, test: Stimuli, seed: int) -> None:
+        self.train, self.test, self._count = train, test, len(train.rows)
+        self.clusters = [row["cluster"] for row in train.rows]
+        if len(set(self.clusters)) < FEWEST_CLUSTERS:
+            raise InputError(
+                f"A probe needs {FEWEST_CLUSTERS} patterns or masks to train on, and has "
+                f"{len(set(self.clusters))}; raise --train-limit, or build more rows."
+            )
+        labels = labels_of([*train.rows, *test.rows])
+        known, self._truth = labels[: self._count], labels[self._count :]
+        self.targets = [name for name in known if known[name].nunique() > 1]
+        if not self.targets:
+            raise InputError(f"No label of {train.subset} varies; build it with several levels.")
+        self._labels, lots = dict(known.items()), np.random.default_rng(seed)
+        for number in range(SHUFFLES):
+            shuffled = known[self.targets].sample(frac=1, random_state=lots)
+            self._labels |= dict(shuffled.add_suffix(f" {number}").items())
+        self.pictures = [part.picture(row) for part in (train, test) for row in part.rows]
+
+    def fit(self, features: Features) -> dict[str, dict[str, Fit]]:
+        return {
+            layer: fitted(rows[: self._count], rows[self._count :], self._labels, self.clusters)
+            for layer, rows in features.items()
+        }
+
+    def score(self, fit: Fit, target: str) -> Estimate:
+        return score(fit.predicted, self._truth[target], [row["cluster"] for row in self.test.rows])
+
+    def pixels(self) -> Array:
+        size = (PIXELS, PIXELS)
+        grey = (p.open().convert("L").resize(size, Image.Resampling.BOX) for p in self.pictures)
+        return np.stack([np.asarray(image, np.float32).ravel() for image in grey])
+
+
+def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -> None:
+    train, test = experiment.stimuli()
+    test, design = without_controls(test), experiment.design
+    if "scene" in test.rows[0] and not design.tasks:
+        design = replace(design, tasks=["shape", "scene"])
+    conditions = design.conditions(test.benchmark)
+    if test.benchmark == "illusion" and "scene" not in test.rows[0]:
+        refuse_scenes(test.subset, conditions, design.prompts.without_scenes())
+    probes = Probes(train, among(test, test.spread(design.limit)), design.seed)
+    name, encoders, speaker = _subject(experiment, train)
+    with experiment.claimed("probe", name, test):
+
+        def encoded(label: str) -> Features:
+            # Popped, so that only one model is in memory at a time.
+            encoder = encoders.pop(label)
+            return features_of(probes.pictures, encoder, experiment.out, experiment.batch, label)
+
+        features = encoded("trained")
+        fits, last = probes.fit(features), list(features)[-1]
+        controls = probes.fit(encoded("untrained")) if untrained else {}
+        layers = list(_layers(probes, fits, controls))
+        run_name = "autoencoder" if name == "autoencoder" else "probe"
+        answers = _answers(probes, fits[last], features[last], by_plane=name == "autoencoder")
+        read_out = Predictions(f"probe:{name}", answers)
+        runs = [experiment.run(run_name, read_out, test, Design(list(answers), limit=design.limit))]
+        if speaker and spoken:
+            runs.append(experiment.run("spoken", speaker, test, design))
+        best = [_best(list(rows)) for _, rows in groupby(layers, key=lambda row: row["target"])]
+        scores = "; ".join(f"{r['target']} {r['score'].value:.2f} at {r['layer']}" for r in best)
+        summary = (
+            f"Probes of {name}, fitted on {len(train.rows):,} images and tested on "
+            f"{len(probes.test.rows):,} of other patterns or masks. Best layers: {scores}. "
+            f"The run '{run_name}' answers from the last layer ({last})."
+        )
+        tables = [Table("best_layers", best), Table("layers", layers)]
+        findings = Findings("Linear probes", summary, tables, layer_curves(layers))
+        experiment.conclude(runs, findings, train_rows=len(train.rows))
+
+
+def _subject(
+    experiment: Experiment, train: Stimuli
+) -> tuple[str, dict[str, Encoder], Generative | None]:
+    seed, options = experiment.design.seed, experiment.options
+    if experiment.model == "autoencoder":
+        if experiment.bf16:
+            raise InputError("The autoencoder computes in float32; leave out --bf16.")
+        settings = Settings.of(options)
+        stages = {"trained": settings, "untrained": settings.model_copy(update={"steps": 0})}
+        given = (train, experiment.batch, seed, experiment.out)
+        return "autoencoder", {k: Autoencoder(v, *given) for k, v in stages.items()}, None
+    checkpoint = experiment.checkpoint("hf", "clip")
+    tower = Tower(checkpoint, options)
+    speaker = Generative(checkpoint, experiment.batch, options) if tower.speaks else None
+    untrained = Tower(checkpoint, options, seed)
+    return checkpoint.name, {"trained": tower, "untrained": untrained}, speaker
+
+
+def _layers(
+    probes: Probes, fits: dict[str, dict[str, Fit]], untrained: dict[str, dict[str, Fit]]
+) -> Iterator[dict[str, Any]]:
+    pixels = probes.fit({"pixels": probes.pixels()})["pixels"]
+    for target in probes.targets:
+        for layer, fit in fits.items():
+            row = {
+                "target": target.replace("_", " "),
+                "layer": layer,
+                "score": probes.score(fit[target], target),
+                "cross_validated": fit[target].cross_validated,
+                "penalty": fit[target].penalty,
+            }
+            if untrained:
+                row["untrained"] = probes.score(untrained[layer][target], target)
+                row["untrained_cross_validated"] = untrained[layer][target].cross_validated
+            yield row | {
+                "pixels": probes.score(pixels[target], target),
+                "shuffled": fmean(
+                    probes.score(fit[f"{target} {n}"], target).value for n in range(SHUFFLES)
+                ),
+            }
+
+
+def _best(layers: Rows) -> dict[str, Any]:
+    best = dict(max(layers, key=lambda row: row["cross_validated"]))
+    if "untrained" in best:
+        control = max(layers, key=lambda row: row["untrained_cross_validated"])
+        best |= {name: value for name, value in control.items() if name.startswith("untrained")}
+    return best
+
+
+def _answers(
+    probes: Probes, fits: dict[str, Fit], features: Array, by_plane: bool
+) -> dict[str, dict[str, str]]:
+    """The read-out as replies, by task and id."""
+    said: dict[str, Sequence[str]]
+    if probes.test.benchmark == "illusion":
+        said = {task: list(fits[task].predicted) for task in ("shape", "scene") if task in fits}
+    else:
+        signs = np.array([SIGNS[name] for name in fits["curvature"].predicted])
+        angles = signs * np.clip(fits["physical_slant"].predicted, 0, 90)
+        if by_plane and "curvature" in probes.targets:
+            slants = np.array([row["signed_slant"] for row in probes.train.rows])
+            known, new = np.split(features, [len(slants)])
+            angles = perceived_slant(known, new, slants, probes.clusters)
+        said = {"slant": [f"{angle:.2f}" for angle in angles]}
+    ids = [row["id"] for row in probes.test.rows]
+    return {task: dict(zip(ids, replies, strict=True)) for task, replies in said.items()}

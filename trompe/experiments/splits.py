@@ -1,0 +1,66 @@
+"""Rows to fit on and rows to test on, which share no pattern and no mask."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from trompe.dataset.columns import Row
+from trompe.errors import InputError
+from trompe.evaluation.data.labels import answer_labels, is_control
+from trompe.evaluation.data.sources import load_split
+from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.trials import digest
+
+HELD_OUT = 0.25
+
+
+def without_controls(stimuli: Stimuli) -> Stimuli:
+    """For a classifier, which must name a shape, and so can say nothing of an image with none."""
+    return among(stimuli, (row for row in stimuli.rows if not is_control(row)))
+
+
+def train_and_test(
+    data: str, subset: str | None, split: str | None, seed: int
+) -> tuple[Stimuli, Stimuli]:
+    """Without a `train` split, a quarter of the patterns or of each class's masks are the test.
+
+    Controls are never among the training rows.
+    """
+    loaded = load_split(data, subset, split)
+    test = Stimuli(loaded)
+    if not test.rows[0].keys() & {"shape", "signed_slant"}:
+        raise InputError(f"An experiment needs one shape an image; build {test.subset} with one.")
+    if "train" in loaded.among and loaded.name != "train":
+        train = Stimuli(load_split(data, subset, "train"))
+    else:
+        train, test = test, among(test, _held_out(test.rows, seed))
+    # A row with no named pattern goes by its file's name, which another split may use too.
+    named = (row for row in test.rows if train.split == test.split or row["cluster"] != row["id"])
+    taken = {row["cluster"] for row in named}
+    if train.split != test.split:
+        taken |= train.clusters.shared_with(test.clusters)
+    train = without_controls(among(train, (r for r in train.rows if r["cluster"] not in taken)))
+    if not train.rows or all(map(is_control, test.rows)):
+        raise InputError(
+            f"{test.subset} can't be split so that training and test share no pattern or mask; "
+            "it needs several values of pattern_id, or of mask_id in a class."
+        )
+    return train, test
+
+
+def _held_out(rows: Sequence[Row], seed: int) -> list[Row]:
+    classes = defaultdict(set)
+    for row in rows:
+        classes[row.get("shape")].add(row["cluster"])
+    held = {cluster for clusters in classes.values() for cluster in some(clusters, HELD_OUT, seed)}
+    return [row for row in rows if row["cluster"] in held]
+
+
+def some(names: Iterable[str], share: float, seed: int) -> list[str]:
+    """A random share of the names: at least one, unless that would leave none."""
+    order = sorted(names, key=lambda name: digest(seed, name))
+    return order[: min(max(round(share * len(order)), 1), len(order) - 1)]
+
+
+def content_of(stimuli: Stimuli) -> str:
+    """Changes with any answer or pixel."""
+    return digest([(answer_labels(row), stimuli.picture(row).digest) for row in stimuli.rows])

@@ -1,0 +1,1 @@
+"""All of slant that touches OpenGL."""

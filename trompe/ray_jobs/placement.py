@@ -1,0 +1,57 @@
+"""How many actors each node gets, and what each reserves."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trompe.io.hardware import WorkerRequirements
+
+# Each actor holds a context on the GPU, and more than these would only queue for it.
+MAX_A_SHARED_GPU = 16
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    cpus: int
+    gpus: int
+
+
+@dataclass(frozen=True)
+class Place:
+    node: str
+    number: int
+    cpus: float
+    gpus: float
+
+
+def places(nodes: Sequence[Node], requirements: WorkerRequirements, most: int) -> list[Place]:
+    """At most `most` places, dealt out over the nodes."""
+    if requirements.gpu == "whole" and any(node.gpus for node in nodes):
+        nodes = [node for node in nodes if node.gpus]
+    rooms = [[node] * _room(node, requirements) for node in nodes]
+    dealt = [node for turn in itertools.zip_longest(*rooms) for node in turn if node][:most]
+    return [
+        Place(node.id, number, *_share(node, requirements, dealt.count(node)))
+        for node in nodes
+        for number in range(dealt.count(node))
+    ]
+
+
+def _room(node: Node, requirements: WorkerRequirements) -> int:
+    if requirements.gpu == "whole":
+        # Without a GPU, one copy of a model uses all the cores.
+        return node.gpus or min(node.cpus, 1)
+    if requirements.gpu == "shared" and node.gpus:
+        return min(node.cpus, MAX_A_SHARED_GPU * node.gpus)
+    return node.cpus
+
+
+def _share(node: Node, requirements: WorkerRequirements, actors: int) -> tuple[float, float]:
+    if requirements.gpu == "whole":
+        return (node.cpus // node.gpus, 1) if node.gpus else (node.cpus, 0)
+    if requirements.gpu == "none" or not node.gpus:
+        return 1, 0
+    # Ray packs fractions onto one GPU, so they must be large enough to spill onto the others.
+    return 1, (10_000 // math.ceil(actors / node.gpus)) / 10_000

@@ -1,0 +1,136 @@
+"""The textures, recipes, generators, benchmarks and observers that trompe knows, by kind."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Generic, TypeVar, get_args
+
+from trompe.errors import InputError
+from trompe.io.words import unknown
+
+T = TypeVar("T")
+
+plugin_files: list[Path] = []
+"""The files that `load_plugin` has run. A new process must load them again."""
+
+
+class Registry(Mapping[str, type[T]], Generic[T]):
+    """The subclasses of one base class, which holds this object as its `registry`.
+
+    Args:
+        family: What messages call one of them, such as "texture".
+        package: The module whose import registers trompe's own.
+    """
+
+    def __init__(self, family: str, package: str) -> None:
+        self.family, self._package = family, package
+        self._classes: dict[str, type[T]] = {}
+
+    def add(self, cls: type[T]) -> None:
+        if is_plugin(cls):
+            importlib.import_module(self._package)
+        for kind in kinds_of(cls):
+            # A notebook's cell that runs again defines its class again.
+            if (other := self._classes.get(kind)) and _path(other) != _path(cls):
+                raise InputError(
+                    f"{_path(cls)} and {_path(other)} are both the {self.family} {kind!r}. "
+                    "Give yours a `kind` of its own."
+                )
+            self._classes[kind] = cls
+
+    def find(self, kind: str) -> type[T]:
+        """The class of that kind. Raises InputError, which says how to load a plug-in."""
+        if kind not in self:
+            problem = unknown(self.family, kind, self)
+            raise InputError(
+                f"{problem}{'' if problem.endswith('?') else '.'} If it comes from a plug-in, "
+                "install that or give --plugin FILE."
+            )
+        return self[kind]
+
+    def __getitem__(self, kind: str) -> type[T]:
+        return self._loaded()[kind]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._loaded())
+
+    def __len__(self) -> int:
+        return len(self._loaded())
+
+    def _loaded(self) -> dict[str, type[T]]:
+        importlib.import_module(self._package)
+        _load_installed_plugins()
+        return self._classes
+
+
+def register(cls: type[T]) -> type[T]:
+    """Makes a class known by its `kind`, to specs and to every command. Use it as a decorator.
+
+    Args:
+        cls: A subclass of `trompe.Texture`, `Recipe`, `Generator`, `Benchmark` or `Observer`.
+
+    Returns:
+        The same class.
+
+    Example:
+        >>> @trompe.register
+        ... class Checks(trompe.Texture):
+        ...     kind: Literal["checks"] = "checks"
+        ...     def pattern(self, rng, extent, **condition): ...
+    """
+    registry = getattr(cls, "registry", None)
+    if not isinstance(cls, type) or not isinstance(registry, Registry):
+        raise InputError(
+            f"trompe.register takes a subclass of trompe.Texture, Recipe, Generator, Benchmark "
+            f"or Observer, and {cls!r} is none of these."
+        )
+    if missing := sorted(getattr(cls, "__abstractmethods__", ())):
+        raise InputError(f"The {registry.family} {cls.__name__} must define {', '.join(missing)}.")
+    registry.add(cls)
+    return cls
+
+
+def kinds_of(cls: type[Any]) -> tuple[str, ...]:
+    """The names of a class. Settings declare `kind` as a field, and others as an attribute."""
+    field = getattr(cls, "model_fields", {}).get("kind")
+    kinds = (
+        (get_args(field.annotation) or (field.default,)) if field else (getattr(cls, "kind", 0),)
+    )
+    if not all(isinstance(kind, str) and kind.isidentifier() and kind.isascii() for kind in kinds):
+        raise InputError(f"{cls.__name__} needs a `kind` of ASCII letters, digits and underscores.")
+    return kinds
+
+
+def is_plugin(cls: type[Any]) -> bool:
+    return cls.__module__.partition(".")[0] != "trompe"
+
+
+def load_plugin(path: Path) -> None:
+    """Runs a Python file, once, so that its classes register themselves."""
+    path = path.resolve()
+    if path in plugin_files:
+        return
+    # The prefix keeps a file such as random.py from replacing the module of that name.
+    name = f"trompe_plugin_{len(plugin_files)}_{path.stem}".replace(".", "_")
+    spec = importlib.util.spec_from_file_location(name, path)
+    if not (path.is_file() and spec and spec.loader):
+        raise InputError(f"The plug-in {path} is not a Python file that exists.")
+    sys.path.append(str(path.parent))  # for the modules beside it
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    # Python's cache of bytecode misses an edit that keeps the size and the second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    plugin_files.append(path)
+
+
+@cache
+def _load_installed_plugins() -> None:
+    for entry_point in entry_points(group="trompe"):
+        entry_point.load()
+
+
+def _path(cls: type[Any]) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"

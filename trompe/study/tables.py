@@ -1,0 +1,90 @@
+"""The tables that people add to a report. Their columns are defined in report/glossary.toml."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from trompe.dataset.columns import Row
+from trompe.evaluation.report.runs import Run
+from trompe.evaluation.report.tables import Table
+from trompe.evaluation.statistics.intervals import Estimate, mean
+from trompe.evaluation.statistics.series import Series
+from trompe.study.agreement import error_consistency, split_half
+
+RIGHT = {"slant": "sign_accuracy", "illusion": "shape_recall"}
+SCORES = ("error", "sign_accuracy", "magnitude", "shape_recall", "control_alarms")
+
+
+def people_tables(runs: Sequence[Run]) -> list[Table]:
+    """The runs are of one dataset."""
+    if not (people := [one for run in runs if run.participants for one in run.series]):
+        return []
+    models = [
+        one
+        for run in runs
+        if not run.participants
+        for one in run.series
+        if one.replies and one.condition.task != "scene" and RIGHT[run.about.benchmark] in one.frame
+    ]
+    tables = [
+        Table("participants", [row for run in runs for row in _participants(run)]),
+        Table("reliability", [row for one in people for row in _reliability(one)]),
+        Table("consistency", [row for one in people for row in _consistency(one, models)]),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _participants(run: Run) -> Iterator[Row]:
+    if not run.participants:
+        return
+    trials = pd.concat([one.frame for one in run.series])
+    scores = trials.groupby("participant")[[name for name in SCORES if name in trials]].mean()
+    if "fits" in trials:
+        scores["wrong_size"] = (
+            1 - trials["fits"].astype(float).groupby(trials["participant"]).mean()
+        )
+    scores = scores.reindex([person["participant"] for person in run.participants])
+    for person, measured in zip(run.participants, scores.to_dict("records"), strict=True):
+        yield {"run": run.name, **person, **measured}
+
+
+def _reliability(people: Series) -> Iterator[Row]:
+    lists = people.frame.groupby("participant")["list"].first()
+    for name in filter(people.frame.columns.__contains__, SCORES):
+        scores = _matrix(people, name)
+        yield {
+            "run": people.run,
+            "condition": people.setting,
+            "outcome": name,
+            "people": len(scores),
+            "over_people": mean(scores.mean(axis=1), scores.index),
+            "split_half": split_half(scores, lists),
+        }
+
+
+def _consistency(people: Series, models: Sequence[Series]) -> Iterator[Row]:
+    right = RIGHT[people.about.benchmark]
+    theirs = _matrix(people, right)
+    for other in (people, *models):
+        others = _matrix(other, right)
+        kappas = error_consistency(theirs, others)
+        if other is people:
+            kappas = kappas.mask(np.eye(len(theirs), dtype=bool))
+        each = kappas.mean(axis=1).dropna()
+        kappa = mean(each, each.index)
+        yield {
+            "run": people.run,
+            "condition": people.setting,
+            "against": "each other" if other is people else f"{other.run}: {other.setting}",
+            "people": len(each),
+            "images": len(theirs.columns.intersection(others.columns)),
+            # Pairs of people share their members, so an interval over them would be too narrow.
+            "kappa": Estimate(kappa.value) if other is people else kappa,
+        }
+
+
+def _matrix(series: Series, name: str) -> pd.DataFrame:
+    frame = series.frame
+    who = frame["participant" if "participant" in frame else "task"]
+    return frame[name].groupby([who, frame["stimulus"]]).mean().unstack().dropna(axis=1, how="all")
