@@ -11,8 +11,10 @@ import trompe
 from tests.small import SLANT, build_slant, contents, record, rows
 from trompe import InputError, TrompeError
 from trompe.builders import folder, shards
+from trompe.generators.abilities import RetryPolicy
 from trompe.generators.base import Reject
 from trompe.generators.slant.generator import Slant
+from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
 from trompe.io.hardware import WorkerRequirements
 
@@ -164,7 +166,7 @@ def test_the_console_counts_the_rows_that_failed_their_check(tmp_path, monkeypat
 
     draw = Worker.__call__
     monkeypatch.setattr(Worker, "__call__", dropping_concave)
-    monkeypatch.setattr(Slant, "drop_rule", lambda _: "always")
+    monkeypatch.setattr(Subset, "retry_policy", lambda _: RetryPolicy(drop_rule="always"))
     assert "slant has 12 rows, with 12 dropped" in console()
     assert "train: 8 kept, 0 new, 8 dropped\n  test: 4 kept, 0 new, 4 dropped" in console()
     grown = console(fov=[10, 40, 50])

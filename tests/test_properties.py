@@ -14,7 +14,7 @@ from trompe import InputError
 from trompe.evaluation.scoring.angles import angle_in
 from trompe.evaluation.scoring.names import NameReader
 from trompe.evaluation.trials import Classes
-from trompe.generators import GENERATORS
+from trompe.generators.base import GENERATORS
 from trompe.generators.slant.textures.dots import Dots
 from trompe.spec import read_spec
 

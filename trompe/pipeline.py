@@ -69,7 +69,7 @@ def build(
         for found in surveys:
             progress(found.subset.name, found.to_draw)
             if found.to_draw and not executor.address:  # a cluster's nodes download for themselves
-                found.subset.generator.fetch()
+                found.subset.fetch()
         with executor.open() as runner:
             for found in surveys:
                 if found.finished:
@@ -91,7 +91,7 @@ def pinned(
     done: list[Subset] = []
     for subset in subsets:
         earlier = folder.models_of(subset.name) if folder else []
-        done.append(subset.pinned(*earlier, *(other.generator.models() for other in done), hub=hub))
+        done.append(subset.pinned(*earlier, *(other.models() for other in done), hub=hub))
     return done
 
 
@@ -132,7 +132,7 @@ def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress
                 if isinstance(batch, Failure):
                     failed[batch.item["id"]] = batch.reason
                     continue
-                stock.add(keep(batch, columns, generator.drop_rule(), work))
+                stock.add(keep(batch, columns, subset.retry_policy().drop_rule, work))
                 failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
                 drawn.update(settled := len(batch.rows) + len(batch.rejects))
                 progress(subset.name, left := left - settled)

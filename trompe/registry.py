@@ -7,13 +7,19 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Generic, TypeVar, get_args
 
-from trompe.errors import InputError
+from trompe.errors import InputError, TrompeError
+from trompe.io.code import UserCode
 from trompe.io.words import unknown
 
 T = TypeVar("T")
 
+PACKAGE = Path(__file__).parent
+HOW_TO_LOAD = "If it comes from a plug-in, install that or give --plugin FILE."
+REGISTRIES: dict[str, "Registry[Any]"] = {}
+"""By family."""
 plugin_files: list[Path] = []
 """The files that `load_plugin` has run. A new process must load them again."""
 
@@ -23,16 +29,18 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     Args:
         family: What messages call one of them, such as "texture".
-        package: The module whose import registers trompe's own.
+        ours: A pattern for the files and folders inside trompe that register its own. They are
+            imported on first use, so that no list has to name them.
     """
 
-    def __init__(self, family: str, package: str) -> None:
-        self.family, self._package = family, package
+    def __init__(self, family: str, ours: str) -> None:
+        self.family, self._ours = family, ours
         self._classes: dict[str, type[T]] = {}
+        REGISTRIES[family] = self
 
     def add(self, cls: type[T]) -> None:
         if is_plugin(cls):
-            importlib.import_module(self._package)
+            _import_ours(self._ours)
         for kind in kinds_of(cls):
             # A notebook's cell that runs again defines its class again.
             if (other := self._classes.get(kind)) and _path(other) != _path(cls):
@@ -46,25 +54,26 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         """The class of that kind. Raises InputError, which says how to load a plug-in."""
         if kind not in self:
             problem = unknown(self.family, kind, self)
-            raise InputError(
-                f"{problem}{'' if problem.endswith('?') else '.'} If it comes from a plug-in, "
-                "install that or give --plugin FILE."
-            )
+            raise InputError(f"{problem}{'' if problem.endswith('?') else '.'} {HOW_TO_LOAD}")
         return self[kind]
 
+    def plugins(self) -> dict[str, type[T]]:
+        """Those that have been loaded and are not trompe's own."""
+        return {kind: cls for kind, cls in self._classes.items() if is_plugin(cls)}
+
     def __getitem__(self, kind: str) -> type[T]:
-        return self._loaded()[kind]
+        _import_ours(self._ours)
+        if kind not in self._classes:
+            _load_installed_plugins()
+        return self._classes[kind]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._loaded())
+        _import_ours(self._ours)
+        _load_installed_plugins()
+        return iter(sorted(self._classes))
 
     def __len__(self) -> int:
-        return len(self._loaded())
-
-    def _loaded(self) -> dict[str, type[T]]:
-        importlib.import_module(self._package)
-        _load_installed_plugins()
-        return self._classes
+        return sum(1 for _ in self)
 
 
 def register(cls: type[T]) -> type[T]:
@@ -126,10 +135,31 @@ def load_plugin(path: Path) -> None:
     plugin_files.append(path)
 
 
+def plugin_modules() -> set[ModuleType]:
+    """The modules that hold the code of every loaded plug-in."""
+    classes = (cls for registry in REGISTRIES.values() for cls in registry.plugins().values())
+    return {module for cls in classes for module in UserCode(cls).modules}
+
+
+@cache
+def _import_ours(pattern: str) -> None:
+    for path in sorted(PACKAGE.glob(pattern)):
+        if not path.name.startswith("_") and (path.suffix == ".py" or any(path.glob("*.py"))):
+            importlib.import_module(
+                ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+            )
+
+
 @cache
 def _load_installed_plugins() -> None:
     for entry_point in entry_points(group="trompe"):
-        entry_point.load()
+        try:
+            entry_point.load()
+        except Exception as error:
+            raise TrompeError(
+                f"The installed plug-in {entry_point.value} failed to load with {error!r}. "
+                "Repair or uninstall its package."
+            ) from error
 
 
 def _path(cls: type[Any]) -> str:

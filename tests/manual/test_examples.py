@@ -3,14 +3,10 @@
 import re
 from functools import partial
 
-import numpy as np
 import pytest
 
 import trompe
 from tests.manual.pages import PAGES, blocks
-from trompe.generators.slant.gl.offscreen import OffscreenRenderer
-from trompe.generators.slant.surfaces import Plane
-from trompe.generators.slant.view import View
 from trompe.spec import read_spec
 
 
@@ -43,17 +39,6 @@ def test_the_python_for_evaluating_runs(tmp_path, monkeypatch):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "python:my_model" in page
     assert "baseline:random" in page
-
-
-def test_the_example_texture_draws_checks():
-    names = {"__name__": "checks"}
-    exec(blocks("architecture", "python")[0], names)
-    view = View(Plane(0), half=0.4, fov=0)
-    image = OffscreenRenderer(80, gpu=False).draw(
-        view, names["Checks"]().pattern(np.random.default_rng(0), view.extent())
-    )
-    assert np.abs(image[10:].astype(int) + image[:-10] - 255).max() <= 2
-    assert image.std() > 100
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -5,7 +5,7 @@ import pytest
 from tests import small
 from tests.service.server import illusion, polygon, slant, upload
 from trompe import presets
-from trompe.generators import GENERATORS
+from trompe.generators.base import GENERATORS
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.recipes import diffusion
 
@@ -51,7 +51,7 @@ def test_every_setting_of_every_preset_has_a_control(forms):
     for name, settings in forms.items():
         table = presets.table(name)
         generator = GENERATORS[table.pop("generator")]
-        assert settings.keys() == generator.model_fields.keys() - generator.unused_keys(table)
+        assert settings.keys() == generator.model_fields.keys() - generator.rules.unused_keys(table)
         assert [key for key in settings if settings[key]["in_preset"]] == list(table)
 
 

@@ -84,7 +84,7 @@ class Folder:
         choices = {
             subset.name: {
                 "random_seed": subset.seed if subset.random_seed else None,
-                "models": subset.generator.models(),
+                "models": subset.models(),
             }
             for subset in subsets
         }
@@ -134,7 +134,9 @@ class Folder:
             == (subset.generator.kind, subset.seed)
             for shard in record.shards()
         ]
-        return Stock(installed, hashed_shards(self._waiting(subset.name)), others, subset.generator)
+        return Stock(
+            installed, hashed_shards(self._waiting(subset.name)), others, subset.retry_policy()
+        )
 
     def install(self, subset: Subset, sealed: Sealed) -> None:
         """Puts the new files beside the old ones, then switches over to them."""

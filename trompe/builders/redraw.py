@@ -5,7 +5,7 @@ import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -83,6 +83,14 @@ def _picks(records: dict[str, Record], count: int) -> dict[str, dict[str, set[in
 def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redrawn:
     record, generator = reader.manifest.subsets[subset.name], subset.generator
     found = Redrawn(subset.name, generator.tolerance)
+    edited = [
+        f"the plug-in {plugin.kind} has other code here, or runs on another version of Python"
+        for plugin in subset.plugins
+        if plugin not in record.recipe.plugins
+    ]
+    subset = replace(
+        subset, plugins=tuple(record.recipe.plugins)
+    )  # the pixels decide, not the keys
     planned = sum(map(len, subset.plans().values())) - len(record.dropped)
     if planned != record.rows():
         found.differences.append(f"it has {record.rows():,} rows, and its plan has {planned:,}")
@@ -94,7 +102,7 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
             waiting[row["key"]] = stored, row
             yield row
 
-    generator.fetch()
+    subset.fetch()
     job = Job(
         partial(Worker, generator), rows(), sum(map(len, picks.values())), generator.requirements()
     )
@@ -102,7 +110,7 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
         for batch in InProcess().run(job):
             if isinstance(batch, Failure):
                 raise TrompeError(f"Row {batch.item['id']} could not be drawn. {batch.reason}")
-            found.changes = _changes(record.drawn_by, batch.environment)
+            found.changes = _changes(record.drawn_by, batch.environment) + edited
             for row, reject in batch.rejects:
                 found.differences.append(f"{row['id']} is rejected here: {reject.reason}")
             for drawn in batch.rows:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from trompe.dataset.columns import Row
 from trompe.dataset.hashed import intact
 from trompe.dataset.parquet import Notes
-from trompe.generators.base import Generator
+from trompe.generators.abilities import RetryPolicy
 from trompe.io.batches import batched
 
 DROPPED = -1
@@ -42,9 +42,9 @@ class Stock:
         installed: Iterable[Path],
         waiting: Iterable[Path],
         others: Iterable[Path],
-        generator: Generator,
+        retries: RetryPolicy,
     ) -> None:
-        self._drop_rule, self._ceilings = generator.drop_rule(), generator.ceilings()
+        self._drop_rule, self._max_values = retries.drop_rule, retries.max_values
         # An unnamed database spills to disk, so memory doesn't grow with the rows.
         self._index = sqlite3.connect("")
         self._index.execute(
@@ -136,12 +136,12 @@ class Stock:
 
     def _keys(self, file: pq.ParquetFile) -> list[str]:
         """A row that these settings couldn't give is held under a key that no plan has."""
-        table = file.read(["key", *self._ceilings], use_threads=False)
+        table = file.read(["key", *self._max_values], use_threads=False)
         keys: list[str] = table["key"].to_pylist()
-        for name in self._ceilings.keys() & table.column_names:
+        for name in self._max_values.keys() & table.column_names:
             values = zip(keys, table[name].to_pylist(), strict=True)
             keys = [
-                key if value <= self._ceilings[name] else f"past {key}" for key, value in values
+                key if value <= self._max_values[name] else f"past {key}" for key, value in values
             ]
         return keys
 

@@ -40,7 +40,7 @@ class Survey:
                 *(f"  {name} is damaged, so its rows are drawn again" for name in self.damaged),
                 *(
                     f"  the spec names {id!r}, which is the id of no row"
-                    for id in self.subset.strays()
+                    for id in self.subset.unknown_ids()
                 ),
             ]
         )

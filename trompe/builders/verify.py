@@ -15,7 +15,7 @@ from trompe.dataset.inspection import batches_of
 from trompe.dataset.manifest import CARD, Record, Stored, bytes_of
 from trompe.dataset.reader import AT_ONCE, Damaged, Reader
 from trompe.errors import InputError
-from trompe.generators import GENERATORS
+from trompe.generators.base import GENERATORS
 from trompe.generators.subset import Subset
 from trompe.io import progress
 from trompe.io.words import counted
@@ -59,7 +59,12 @@ def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Ver
     _check_card(reader, verdict)
     for name, record in records.items():
         generator, then = GENERATORS.get(record.recipe.generator), record.recipe.drawing_version
-        if not generator or generator.drawing_version != then:
+        if record.recipe.plugins:
+            named = ", ".join(f"the {each.family} {each.kind!r}" for each in record.recipe.plugins)
+            verdict.notes.append(
+                f"{name} was drawn with plug-ins, which regenerating needs: {named}"
+            )
+        elif not generator or generator.drawing_version != then:
             verdict.notes.append(
                 f"{name} has drawing version {then}, which this release doesn't draw; "
                 f"trompe {record.release()} regenerates it"

@@ -11,8 +11,9 @@ import jinja2
 import yaml
 
 from trompe.dataset.manifest import Manifest, Record
-from trompe.generators import GENERATORS
+from trompe.generators.base import GENERATORS
 from trompe.io.words import size_of
+from trompe.registry import REGISTRIES
 
 SEAL = (
     "<!-- Written by trompe from manifest.json ({}). Edits are moved aside by the next build. -->\n"
@@ -61,7 +62,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(text=_text, size=size_of, levels=_levels, command=_command)
-    templates.filters.update(thousands="{:,}".format, python=repr, facts=_facts)
+    templates.filters.update(thousands="{:,}".format, python=repr, part=_part, template=_template)
     return templates
 
 
@@ -73,8 +74,18 @@ def _text(value: object) -> str:
     )
 
 
-def _facts(record: Record) -> dict[str, Any]:
-    return GENERATORS[record.recipe.generator].card_facts(record.recipe.settings)
+def _part(record: Record, family: str, kind: str) -> Any:
+    """What has the `about` and `card` of a recipe or generator. A plug-in need not be loaded."""
+    for plugin in record.recipe.plugins:
+        if (plugin.family, plugin.kind) == (family, kind):
+            return {"about": _text(plugin.about)}
+    return REGISTRIES[family].get(kind)
+
+
+def _template(record: Record) -> str:
+    kind = record.recipe.generator
+    is_ours = _part(record, "generator", kind) is GENERATORS.get(kind, False)
+    return f"generators/{kind}/card.md" if is_ours else "cards/plugin.md"
 
 
 def _levels(levels: list[float] | dict[str, float]) -> str:
@@ -88,7 +99,7 @@ def _levels(levels: list[float] | dict[str, float]) -> str:
 def _command(record: Record, name: str) -> str | None:
     """The command that makes a subset from its preset alone, if one can."""
     settings = record.recipe.settings
-    if record.inputs or record.recipe.models or name != record.preset:
+    if record.inputs or record.recipe.models or record.recipe.plugins or name != record.preset:
         return None
     words = ["trompe", "build", record.preset, "--seed", str(record.recipe.seed)]
     if record.recipe.limit:

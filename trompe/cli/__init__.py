@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from trompe import __version__
 from trompe.cli import auditing, building, experimenting, publishing, scoring, serving, studying
 from trompe.errors import TrompeError
+from trompe.io.files import user_path
+from trompe.registry import load_plugin
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -24,6 +26,15 @@ def command_line() -> argparse.ArgumentParser:
     scoring.add_to(commands)
     experimenting.add_to(commands)
     studying.add_to(commands)
+    for command in commands.choices.values():
+        command.add_argument(
+            "--plugin",
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="a Python file that registers your own texture, recipe, generator, benchmark or "
+            "observer",
+        )
     return parser
 
 
@@ -41,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     signal.signal(signal.SIGTERM, interrupt)
     try:
+        for path in vars(options).pop("plugin"):
+            load_plugin(user_path(path))
         options.run(options)
     except (TrompeError, OSError) as error:
         parser.exit(getattr(error, "exit_status", 1), f"trompe: {error}\n")

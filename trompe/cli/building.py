@@ -126,5 +126,5 @@ def _fetch(options: argparse.Namespace) -> None:
     from trompe.spec import read_spec
 
     for subset in pinned(read_spec(options.specs, _settings(options))):
-        subset.generator.fetch()
-        print(f"{subset.name}: {', '.join(subset.generator.models().values()) or 'needs no model'}")
+        subset.fetch()
+        print(f"{subset.name}: {', '.join(subset.models().values()) or 'needs no model'}")

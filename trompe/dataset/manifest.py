@@ -1,6 +1,7 @@
 """manifest.json: all that a dataset holds, and all that it takes to make it again."""
 
 import json
+import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -34,6 +35,17 @@ class Shard(Stored):
     rows: int
 
 
+class Plugin(BaseModel, frozen=True):
+    """A texture, recipe or generator that is not trompe's own. Nothing here says where it is."""
+
+    family: Name
+    kind: str
+    code: str
+    """A hash of its code."""
+    about: str
+    """The first paragraph of its docstring, for the card."""
+
+
 class Provenance(BaseModel):
     """All that decides a subset's rows."""
 
@@ -45,6 +57,7 @@ class Provenance(BaseModel):
     """Expanded. Paths are relative to the subset's folder."""
     models: dict[str, str]
     columns: list[Column]
+    plugins: list[Plugin] = Field([], exclude_if=operator.not_)
 
 
 class AuditLine(BaseModel):

@@ -1,17 +1,19 @@
 """What the rest of trompe may ask of a generator."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trompe.dataset.columns import Column, Row
 from trompe.generators.plan import Plan
-from trompe.generators.settings import Asset, Settings
+from trompe.generators.settings import Asset, Part
 from trompe.io.hardware import WorkerRequirements
+from trompe.io.hashing import derive_seed, digest
+from trompe.registry import Registry
 
 Pixels = NDArray[np.uint8]
 """Rows from the top, in grey or RGB."""
@@ -34,102 +36,114 @@ class Renderer(Protocol):
         """The drawn columns of each row in turn, with images as uint8 arrays, grey or RGB."""
 
 
-class Generator(Settings):
-    """Validated settings, from which a plan and a renderer follow."""
+@dataclass(frozen=True)
+class RowRenderer:
+    """Draws one row at a time, from the row and random numbers that follow from its seed."""
+
+    draw_row: Callable[[Row, np.random.Generator], Row]
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def draw(self, rows: Sequence[Row]) -> Iterator[Row | Reject]:
+        return (
+            self.draw_row(row, np.random.Generator(np.random.PCG64(row["seed"]))) for row in rows
+        )
+
+
+class SpecRules:
+    """How a generator's settings combine, when a spec is laid over a preset or a dataset."""
+
+    alternatives: tuple[str, ...] = ()
+    """Keys that say one thing in different ways, so that setting one unsets the others."""
+    kinded: tuple[str, ...] = ()
+    """Keys whose tables have a `kind`, for which a bare word is short."""
+
+    def unused_keys(self, table: dict[str, Any]) -> dict[str, str]:
+        """The dotted keys that can't affect these unvalidated settings, and what ignores each."""
+        return {}
+
+    def outdated_keys(self, base: dict[str, Any], table: dict[str, Any]) -> set[str]:
+        """The keys whose values in a preset, `base`, don't suit what the user has made of it."""
+        return set()
+
+    def upgraded(self, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+        """A stored dataset's settings, with what it takes for this release to draw its rows."""
+        return settings
+
+
+GENERATORS: Registry["Generator"] = Registry("generator", "generators/*/generator.py")
+
+
+class Generator(Part):
+    """Validated settings, from which a plan of rows and a renderer follow.
+
+    A subclass gives its `kind`, its settings as fields, `columns`, `renderer`, and either `factors`
+    or a `plan` of its own. `generators/abilities.py` has what only some generators do.
+    """
+
+    registry: ClassVar[Registry[Any]] = GENERATORS
 
     kind: ClassVar[str]
-    drawing_version: ClassVar[int]
+    drawing_version: ClassVar[int] = 1
     """Raised whenever the same settings and seed would give other pixels."""
     tolerance: ClassVar[float] = 0.5
     """The mean difference in grey levels, out of 255, that other hardware's rounding explains."""
-    alternatives: ClassVar[tuple[str, ...]] = ()
-    """Keys that say one thing in different ways, so that setting one unsets the others."""
-    kinded: ClassVar[tuple[str, ...]] = ()
-    """Keys whose tables have a `kind`, for which a bare word is short."""
+    rules: ClassVar[SpecRules] = SpecRules()
 
     size: int
     """Pixels a side."""
 
     @abstractmethod
-    def columns(self) -> list[Column]: ...
-
-    @abstractmethod
-    def splits(self) -> dict[str, int]:
-        """How many times each split repeats the design."""
-
-    @abstractmethod
-    def plan(self, seed: int, split: str, repeats: int, limit: int | None = None) -> Plan:
-        """Rows with an `id`, a `key` and every column that is not drawn. Classes are names."""
+    def columns(self) -> list[Column]:
+        """Its columns in order, which include `ID`, `KEY` and a drawn "image"."""
 
     @abstractmethod
     def renderer(self, gpu: bool, rows: int) -> Renderer:
-        """Made once a worker, which has a GPU or not, and will draw about so many rows."""
+        """Makes what draws the rows, once in each worker. `trompe.RowRenderer` is the simplest.
 
-    @abstractmethod
-    def requirements(self) -> WorkerRequirements: ...
+        Args:
+            gpu: Whether the worker has a GPU.
+            rows: About how many rows it will draw.
+        """
 
-    @abstractmethod
+    def factors(self) -> Mapping[str, Sequence[Any]]:
+        """The levels of each column that the default plan crosses, as JSON values."""
+        return {}
+
+    def splits(self) -> dict[str, int]:
+        """How many times each split repeats the design."""
+        return {"test": 1}
+
+    def plan(self, seed: int, split: str, repeats: int, limit: int | None = None) -> Plan:
+        """Rows with an `id`, a `key` and every column that is not drawn. Classes are names.
+
+        By default each combination of `factors` is a row with a `seed` of its own. A key must
+        change with everything that decides the row, since a build keeps rows whose keys it has.
+        """
+        factors, settings = self.factors(), self.expanded()[0]
+        look = digest(self.kind, self.drawing_version, settings)
+
+        def trial(levels: Sequence[Any], repeat: int) -> list[Row]:
+            labels = dict(zip(factors, levels, strict=True))
+            own = derive_seed(seed, self.kind, split, labels, repeat)
+            return [labels | {"id": digest("id", own)[:20], "seed": own, "key": digest(look, own)}]
+
+        return Plan(list(factors.values()), trial, repeats=repeats, limit=limit)
+
+    def requirements(self) -> WorkerRequirements:
+        """What a worker needs. By default, a core of a CPU."""
+        return WorkerRequirements("none", batch=32, timeout_s=600)
+
     def row_bytes(self) -> int:
         """Roughly what a row takes on disk."""
+        return self.size**2
 
-    @abstractmethod
     def caption(self, row: Row) -> str:
         """A few short lines for under a row's image on a contact sheet."""
-
-    @classmethod
-    def unused_keys(cls, table: dict[str, Any]) -> dict[str, str]:
-        """The dotted keys that can't affect these unvalidated settings, and what ignores each."""
-        return {}
-
-    @classmethod
-    def outdated_keys(cls, base: dict[str, Any], table: dict[str, Any]) -> set[str]:
-        """The keys whose values in a preset, `base`, don't suit what the user has made of it."""
-        return set()
-
-    @classmethod
-    def upgraded(cls, settings: dict[str, Any], seed: int) -> dict[str, Any]:
-        """A stored dataset's settings, with what it takes for this release to draw its rows."""
-        return settings
-
-    @classmethod
-    def card_facts(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """What the template of its card needs to know, beyond a manifest's settings."""
-        return {}
+        return "\n".join(f"{name} {row[name]}" for name in self.factors())
 
     def summary(self) -> str | None:
-        """What was found in the user's files, for them to check before a long build."""
+        """What the subset is made of, for the user to check before a long build."""
         return None
-
-    def remembering(self, models: dict[str, str]) -> Self:
-        """With the revisions of an earlier `models()`, wherever it has none of its own."""
-        return self
-
-    def pinned(self, hub: bool = True) -> Self:
-        """With its models resolved to exact weights, which keys and renderers need."""
-        return self
-
-    def fetch(self) -> None:
-        """Downloads what this machine lacks of the pinned models."""
-
-    def stand_ins(self) -> dict[str, Any]:
-        """The changes of settings under which it draws with no model, for a quick preview."""
-        return {}
-
-    def ceilings(self) -> dict[str, int]:
-        """The most that a drawn column can be, under settings that are not in the key."""
-        return {}
-
-    def named_rows(self) -> set[str]:
-        """The ids that the settings refer to."""
-        return set()
-
-    def drop_rule(self) -> str | None:
-        """When a row is left out, if ever. Rows dropped under another rule are tried again."""
-        return None
-
-    def models(self) -> dict[str, str]:
-        """The revision of each model, once pinned."""
-        return {}
 
     def expanded(self) -> tuple[dict[str, Any], list[Asset]]:
         """The settings as a self-contained table, and the inputs to which it refers."""

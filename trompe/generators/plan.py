@@ -1,5 +1,6 @@
 """The rows of a split, without their pixels."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from trompe.dataset.balancing import balanced, scattered
 from trompe.dataset.columns import Row
+from trompe.io.hashing import digest
 
 
 class Plan:
@@ -42,6 +44,14 @@ class Plan:
         """The cells of the repeat that the limit cuts short."""
         turns = self._turns or [scattered(len(f), axis) for axis, f in enumerate(self._factors)]
         return np.sort(balanced(turns, self.trials % self._cells))
+
+    def salted(self, salt: object) -> "Plan":
+        """The same rows, with keys that also depend on `salt`."""
+        plan = copy.copy(self)
+        plan._trial = lambda levels, repeat: [
+            row | {"key": digest(row["key"], salt)} for row in self._trial(levels, repeat)
+        ]
+        return plan
 
     def __len__(self) -> int:
         return self.size

@@ -26,6 +26,7 @@ from typing_extensions import TypeAliasType
 from trompe.io.files import read_file, user_path
 from trompe.io.hashing import unit_draw
 from trompe.io.words import unknown
+from trompe.registry import Registry
 
 T = TypeVar("T")
 
@@ -44,6 +45,31 @@ class Settings(BaseModel):
             for key in table.keys() - cls.model_fields.keys():
                 raise ValueError(unknown("key", key, cls.model_fields))
         return table
+
+
+class Part(Settings):
+    """Settings whose class comes from a registry, and so may be a plug-in's."""
+
+    registry: ClassVar[Registry[Any]]
+
+    @classmethod
+    def by_kind(cls, value: Any) -> Any:
+        """Validates a table, or a bare word, as the registered subclass that its `kind` names."""
+        table = as_table(value)
+        if not isinstance(table, dict):
+            return value
+        if "kind" not in table:
+            raise ValueError(f"it needs a kind; choose from {', '.join(cls.registry)}")
+        return cls.registry.find(str(table["kind"])).model_validate(table)
+
+
+def parts_in(value: Any) -> Iterator[Part]:
+    """The value itself if it is a part, and all parts among its settings."""
+    if isinstance(value, Part):
+        yield value
+        value = [getattr(value, key) for key in type(value).model_fields]
+    for item in value if isinstance(value, list) else ():
+        yield from parts_in(item)
 
 
 def as_list(value: Any) -> list[Any]:

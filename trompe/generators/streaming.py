@@ -59,7 +59,7 @@ class Stream(IterableDataset[Row]):
         name = f"stream {self._epoch} {self._rank} {worker.id if worker else 0}"
         rng = np.random.default_rng(derive_seed(self._subset.seed, name))
         for lap in itertools.count():
-            plan = self._subset.generator.plan(self._subset.seed, f"{name} {lap}", repeats=1)
+            plan = self._subset.plan(f"{name} {lap}", repeats=1)
             yield from (plan.trial(int(number)) for number in rng.permutation(plan.trials))
 
 

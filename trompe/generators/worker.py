@@ -8,6 +8,7 @@ import numpy as np
 
 from trompe import __version__
 from trompe.dataset.columns import Row
+from trompe.errors import TrompeError
 from trompe.generators.base import Generator, Pixels, Reject
 
 
@@ -41,6 +42,7 @@ class Worker:
             for name, pixels in drawn.items():
                 if isinstance(pixels, np.ndarray):
                     if id(pixels) not in seen:
+                        _check(name, pixels)
                         seen[id(pixels)] = pixels, self._encode(pixels)
                     drawn[name] = seen[id(pixels)][1]
             batch.rows.append({"key": row["key"], **drawn})
@@ -50,6 +52,19 @@ class Worker:
 
     def _encode(self, pixels: Pixels) -> bytes | Future[bytes]:
         return self._encoders.submit(png, pixels) if self._encoders else png(pixels)
+
+
+def _check(name: str, pixels: Pixels) -> None:
+    """OpenCV would write floats from 0 to 1 as a black image, and RGBA without its alpha."""
+    if (
+        pixels.dtype not in (np.uint8, np.uint16)
+        or pixels.ndim < 2
+        or pixels.shape[2:] not in ((), (3,))
+    ):
+        raise TrompeError(
+            f"The column {name!r} was drawn as {pixels.dtype} of shape {pixels.shape}. An image "
+            "must be uint8, of shape (height, width) or (height, width, 3)."
+        )
 
 
 def png(pixels: Pixels) -> bytes:

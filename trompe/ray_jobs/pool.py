@@ -12,6 +12,7 @@ from trompe.errors import TrompeError
 from trompe.ray_jobs.actors import Call, Seat, Step
 from trompe.ray_jobs.backlog import HOPELESS, TRIES, Backlog, Job, Task, nobody_left, reason_of
 from trompe.ray_jobs.placement import Node, Place, places
+from trompe.registry import plugin_modules
 
 LOOK_SECONDS = 1.0
 ROOM_SECONDS = 120.0
@@ -32,6 +33,8 @@ class Pool:
     def run(self, job: Job) -> Iterator[Any]:
         job = job.given(gpus=bool(ray.cluster_resources().get("GPU")))
         most = min(self._most or job.count, math.ceil(job.count / job.requirements.batch))
+        for module in plugin_modules():  # so that their code travels with the job
+            ray.cloudpickle.register_pickle_by_value(module)
         return _Run(job, self._seats, most).results()
 
 

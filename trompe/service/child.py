@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from trompe.errors import TrompeError
+from trompe.registry import load_plugin
 from trompe.service.config import Config
 
 News = dict[str, Any]
@@ -92,6 +93,8 @@ def _main(kind: str, settings: str, order: str) -> None:
 
     config = TypeAdapter(Config).validate_json(settings)
     try:
+        for path in config.plugins:
+            load_plugin(path)
         work = {"build": build, "push": push}[kind]
         tell(work(config, json.loads(Path(order).read_bytes()), tell) | {"state": "done"})
     except Exception as error:

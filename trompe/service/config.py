@@ -1,7 +1,9 @@
 """What the operator decided, and where the service keeps its own files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from trompe.registry import plugin_files
 
 MAX_JSON_BYTES = 1_000_000
 STUDY_NAME = "[A-Za-z0-9_-]+"
@@ -34,6 +36,8 @@ class Config:
     limits: Limits = Limits()
     studies: tuple[Path, ...] = ()
     """Folders that `trompe study` made."""
+    plugins: tuple[Path, ...] = field(default_factory=lambda: tuple(plugin_files))
+    """Files that each build's process loads."""
 
     @property
     def state(self) -> Path:

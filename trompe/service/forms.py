@@ -15,8 +15,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from trompe import presets
-from trompe.generators import GENERATORS
-from trompe.generators.settings import Asset, Settings, as_list, as_table
+from trompe.generators.base import GENERATORS
+from trompe.generators.settings import Asset, Part, Settings, as_list, as_table
 from trompe.generators.sources import Source
 from trompe.spec import read_subset
 
@@ -49,7 +49,7 @@ class Form(BaseModel):
 def form(preset: str, models: list[str]) -> Form:
     table = presets.table(preset)
     generator = GENERATORS[table.pop("generator")]
-    unused = generator.unused_keys(table)
+    unused = generator.rules.unused_keys(table)
     settings = [s for s in _settings(generator, table, models) if s.key not in unused]
     hints: dict[str, str] = {}
     for above, key, beside in COMMENTED.findall(presets.as_spec(preset)):
@@ -131,6 +131,9 @@ def _defaults(model: type[Settings], kind: str) -> dict[str, Any]:
 def _parts(annotation: Any) -> Iterator[Any]:
     """The types and words that an annotation is made of, with `list` for each list."""
     origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(annotation, type) and issubclass(annotation, Part):
+        yield from dict.fromkeys(annotation.registry.values())
+        return
     if origin is None:
         is_enum = isinstance(annotation, type) and issubclass(annotation, Enum)
         yield from [member.value for member in annotation] if is_enum else [annotation]

@@ -50,7 +50,7 @@ class Models:
 
 
 def stand_ins(subset: Subset) -> dict[str, Any]:
-    return {f"{subset.name}.{key}": value for key, value in subset.generator.stand_ins().items()}
+    return {f"{subset.name}.{key}": value for key, value in subset.stand_ins().items()}
 
 
 def _operators(text: str) -> Source:

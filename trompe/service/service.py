@@ -46,7 +46,7 @@ class Service:
         # Drawn here and kept, so that "random" is a new build each time and the same on resuming.
         random = secrets.randbits(63)
         subsets = self.intake.read(spec, random)
-        for stray in (id for subset in subsets for id in subset.strays()):
+        for stray in (id for subset in subsets for id in subset.unknown_ids()):
             raise InputError(f"The spec names {stray!r:.40}, which is the id of no row; check it.")
         build = Build(
             id=id_of(subsets),

@@ -13,7 +13,7 @@ from trompe.dataset.manifest import NAME, Record
 from trompe.errors import InputError
 from trompe.generators.base import Generator
 from trompe.generators.settings import Located, as_table
-from trompe.generators.subset import Subset
+from trompe.generators.subset import Subset, plugins_in
 
 MAX_ROWS = 100_000_000
 
@@ -36,7 +36,7 @@ class Draft:
         if not re.fullmatch(NAME, self.name):
             raise self.error("a subset's name is up to 64 ASCII letters, digits, _ and -")
         if self.record:
-            self.base = self.generator.upgraded(self.base, self.record.recipe.seed)
+            self.base = self.generator.rules.upgraded(self.base, self.record.recipe.seed)
         self.table = {}
         self.update(self.base)
         self.base = dict(self.table)
@@ -48,13 +48,13 @@ class Draft:
         return [*self.generator.model_fields, "seed", "limit"]
 
     def update(self, layer: dict[str, Any]) -> None:
-        if layer.keys() & self.generator.alternatives:
-            for key in self.generator.alternatives - layer.keys():
+        if layer.keys() & self.generator.rules.alternatives:
+            for key in self.generator.rules.alternatives - layer.keys():
                 self.table.pop(key, None)
         self.given.update(layer)
         for key, value in layer.items():
             under = self.table.get(key)
-            if key in self.generator.kinded:
+            if key in self.generator.rules.kinded:
                 under, value = as_table(under), as_table(value)
                 if isinstance(under, list) and isinstance(value, dict) and "kind" not in value:
                     value = [_merged(as_table(each), value) for each in under]
@@ -73,11 +73,13 @@ class Draft:
         if limit is not None and (type(limit) is not int or limit < 1):
             raise self.error(f"limit is {limit!r}; give a whole number from 1 up")
         departures = {key for key in table if table[key] != self.base.get(key)}
-        unused = self.generator.unused_keys(table)
+        unused = self.generator.rules.unused_keys(table)
         for key, user in unused.items():
             if _at(table, key) != _at(self.base, key):
                 raise self.error(f"{key} has no effect on {user}; leave it out")
-        for key in self.generator.outdated_keys(self.base, table) - (self.given - unused.keys()):
+        for key in self.generator.rules.outdated_keys(self.base, table) - (
+            self.given - unused.keys()
+        ):
             table.pop(key, None)
         try:
             generator = self.generator.model_validate(table)
@@ -85,10 +87,12 @@ class Draft:
             raise self.error(_explain(error, table)) from None
         if self.record:
             self._same_drawing(self.record, seed)
-            generator = generator.remembering(self.record.recipe.models)
             departures.update(self.record.departures)
         changed = tuple(sorted(departures))
-        subset = Subset(self.name, generator, seed, limit, self.preset, changed, drawn)
+        plugins = plugins_in(generator)
+        subset = Subset(self.name, generator, seed, limit, self.preset, changed, drawn, plugins)
+        if self.record:
+            subset = subset.remembering(self.record.recipe.models)
         if (rows := subset.size()) > MAX_ROWS:
             raise self.error(f"it plans {rows:,} rows, and the limit is {MAX_ROWS:,}")
         return subset
@@ -146,10 +150,6 @@ def _explain(error: ValidationError, table: dict[str, Any]) -> str:
     key = ".".join(path)
     if first["type"] == "value_error":
         return f"{key}: {first['ctx']['error']}" if key else str(first["ctx"]["error"])
-    if first["type"] == "union_tag_not_found":
-        return f"{key} needs a kind"
-    if first["type"] == "union_tag_invalid":
-        return f"{key}.kind is {first['ctx']['tag']!r}; choose from {first['ctx']['expected_tags']}"
     wanted = re.sub(r"valid dictionary.*", "table", first["msg"]).replace("Input should", "it must")
     if wanted.endswith("table"):
         wanted += f", so set one of its keys, as {key}.KEY"

@@ -12,10 +12,11 @@ from typing import Any
 from trompe import presets
 from trompe.dataset.reader import Reader, open_dataset
 from trompe.errors import InputError
-from trompe.generators import GENERATORS
+from trompe.generators.base import GENERATORS
 from trompe.io.files import read_toml, user_path
 from trompe.io.locations import Remote, locate
 from trompe.io.words import unknown
+from trompe.registry import HOW_TO_LOAD, REGISTRIES, is_plugin
 from trompe.spec.draft import Draft, located
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -24,7 +25,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 def drafts_of(source: Source) -> list[Draft]:
     if isinstance(source, Mapping):
         return _from_table(located(source), "the spec")
-    if isinstance(source, str) and source in presets.names():
+    if isinstance(source, str) and _is_preset(source):
         return [_from_preset(source, source, source)]
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{source!r:.80} is not a name, a path or a dict; give each spec apart.")
@@ -33,9 +34,7 @@ def drafts_of(source: Source) -> list[Draft]:
         return _from_dataset(open_dataset(source), str(source))
     if path.suffix or path.exists():
         return _from_table(located(read_toml(path), path.parent), str(path))
-    raise InputError(
-        f"There is no such file or folder, and {unknown('preset', str(source), presets.names())}"
-    )
+    raise InputError(f"There is no such file or folder, and {_unknown_preset(source)}")
 
 
 def _names_a_repo(source: str | os.PathLike[str], path: Path) -> bool:
@@ -57,17 +56,29 @@ def _from_table(spec: dict[str, Any], origin: str) -> list[Draft]:
     drafts = []
     for name, table in tables.items():
         where = f"{origin}, subset {name}"
-        if not isinstance(table, dict) or ("preset" not in table and name not in presets.names()):
-            raise InputError(f"{where} needs a preset: {', '.join(presets.names())}.")
-        if (preset := table.pop("preset", name)) not in presets.names():
-            raise InputError(f"{where}: {unknown('preset', str(preset), presets.names())}")
+        if not isinstance(table, dict) or ("preset" not in table and not _is_preset(name)):
+            raise InputError(f"{where} needs a preset: {', '.join(presets.names())}. {HOW_TO_LOAD}")
+        if not _is_preset(preset := table.pop("preset", name)):
+            raise InputError(f"{where}: {_unknown_preset(preset)}")
         drafts.append(_from_preset(str(preset), name, where))
         drafts[-1].update(shared | table)
     return drafts
 
 
+def _is_preset(name: object) -> bool:
+    """A plug-in's generator is a preset too, whose settings are its defaults."""
+    if not (isinstance(name, str) and name.isidentifier()):
+        return False
+    return name in presets.names() or (name in GENERATORS and is_plugin(GENERATORS[name]))
+
+
+def _unknown_preset(name: object) -> str:
+    problem = unknown("preset", str(name), [*presets.names(), *GENERATORS.plugins()])
+    return problem if problem.endswith("?") else f"{problem}. {HOW_TO_LOAD}"
+
+
 def _from_preset(preset: str, name: str, origin: str) -> Draft:
-    table = presets.table(preset)
+    table = presets.table(preset) if preset in presets.names() else {"generator": preset}
     return Draft(name, origin, GENERATORS[table.pop("generator")], preset, table)
 
 
@@ -76,11 +87,18 @@ def _from_dataset(reader: Reader, origin: str) -> list[Draft]:
     drafts = []
     for name, record in reader.manifest.subsets.items():
         recipe, where = record.recipe, f"{origin}, subset {name}"
-        if recipe.generator not in GENERATORS:
+        generator = GENERATORS.get(recipe.generator)  # which also loads the other registries
+        for plugin in recipe.plugins:
+            if plugin.kind not in REGISTRIES.get(plugin.family, ()):
+                raise InputError(
+                    f"{where} was drawn with the {plugin.family} {plugin.kind!r}, a plug-in that "
+                    "is not loaded. Install it, or give --plugin FILE."
+                )
+        if not generator:
             raise InputError(f"{where} needs the generators of trompe {record.release()}.")
         folder = Path(tempfile.mkdtemp(prefix="trompe-"))
         base = located(recipe.settings, folder / name, confined=True)
-        drafts.append(Draft(name, where, GENERATORS[recipe.generator], record.preset, base, record))
+        drafts.append(Draft(name, where, generator, record.preset, base, record))
         weakref.finalize(drafts[-1], shutil.rmtree, folder, ignore_errors=True)
         reader.copy(record.inputs, folder)
         drafts[-1].update({"seed": recipe.seed, "limit": recipe.limit})

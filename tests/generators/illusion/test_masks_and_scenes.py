@@ -9,8 +9,7 @@ import trompe
 from tests.generators.illusion.silhouettes import FEW, build, pixels, polygon
 from tests.small import contents, record, rows, subset
 from trompe import InputError
-from trompe.generators.illusion.masks import cache as mask_cache
-from trompe.generators.illusion.masks import reading
+from trompe.generators.illusion.masks import disk_cache, reading
 
 
 def test_a_changed_mask_file_never_mixes_with_the_old_rows(tmp_path):
@@ -27,7 +26,7 @@ def test_a_changed_mask_file_never_mixes_with_the_old_rows(tmp_path):
 def test_a_mask_is_decoded_once_until_its_file_or_polarity_changes(tmp_path, monkeypatch):
     reads = []
     monkeypatch.setattr(
-        mask_cache, "read_mask", lambda *a: reads.append(a) or reading.read_mask(*a)
+        disk_cache, "read_mask", lambda *a: reads.append(a) or reading.read_mask(*a)
     )
     masks = polygon(tmp_path / "a.png")
     dark, again, light = (
@@ -40,15 +39,15 @@ def test_a_mask_is_decoded_once_until_its_file_or_polarity_changes(tmp_path, mon
 def test_the_cache_forgets_what_other_rules_read(tmp_path, monkeypatch):
     path, rules = polygon(tmp_path / "a.png"), tmp_path / "code" / "tones.py"
     rules.parent.mkdir()
-    monkeypatch.setattr(mask_cache, "GENERATORS", rules.parent)
-    monkeypatch.setattr(mask_cache, "rules_digest", mask_cache.rules_digest.__wrapped__)
+    monkeypatch.setattr(disk_cache, "GENERATORS", rules.parent)
+    monkeypatch.setattr(disk_cache, "rules_digest", disk_cache.rules_digest.__wrapped__)
     rules.write_text("old")
     with monkeypatch.context() as old:
-        old.setattr(mask_cache, "read_mask", lambda *a: 255 - reading.read_mask(*a))
-        inverted = mask_cache.normalised(path, "auto")
-    assert mask_cache.normalised(path, "auto") == inverted
+        old.setattr(disk_cache, "read_mask", lambda *a: 255 - reading.read_mask(*a))
+        inverted = disk_cache.normalised(path, "auto")
+    assert disk_cache.normalised(path, "auto") == inverted
     rules.write_text("new")
-    assert mask_cache.normalised(path, "auto") == reading.mask_png(reading.read_mask(path))
+    assert disk_cache.normalised(path, "auto") == reading.mask_png(reading.read_mask(path))
 
 
 @pytest.mark.parametrize("polarity", ["dark", {"framed/framed": "dark"}])

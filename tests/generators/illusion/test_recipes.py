@@ -19,7 +19,7 @@ import trompe
 from tests.generators.illusion.silhouettes import pixels, polygon
 from tests.small import TROMPE, record, rows, subset
 from trompe import InputError
-from trompe.generators.illusion.recipes import RECIPES
+from trompe.generators.illusion.recipes.base import RECIPES
 from trompe.io import hardware
 
 PRESETS = ["IN_photo", "IN_plate", "IN_orientation", "IN_contour"]

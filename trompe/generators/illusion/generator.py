@@ -6,21 +6,24 @@ from typing import Any, ClassVar, Self
 
 from trompe.dataset.columns import Column, Row
 from trompe.errors import require
-from trompe.generators.base import Renderer
+from trompe.generators.abilities import LoadsModels, RetriesRows, RetryPolicy
+from trompe.generators.base import Renderer, SpecRules
 from trompe.generators.illusion import design, detectors, weights
 from trompe.generators.illusion.renderer import IllusionRenderer, Standard
-from trompe.generators.illusion.settings import IllusionSettings, recipe_of
+from trompe.generators.illusion.settings import IllusionRules, IllusionSettings
 from trompe.generators.plan import Plan
 from trompe.generators.sources import Source
 from trompe.io.hardware import WorkerRequirements
 from trompe.io.hashing import digest
 from trompe.io.words import counted, first_few
+from trompe.registry import register
 
 
-class Illusion(IllusionSettings):
+@register
+class Illusion(IllusionSettings, LoadsModels, RetriesRows):
     kind: ClassVar[str] = "illusion"
     drawing_version: ClassVar[int] = 1
-    kinded: ClassVar[tuple[str, ...]] = ("recipe",)
+    rules: ClassVar[SpecRules] = IllusionRules()
 
     def columns(self) -> list[Column]:
         return design.columns(self)
@@ -47,14 +50,9 @@ class Illusion(IllusionSettings):
         changes = {"recipe": self.recipe.stand_in} if self.recipe.stand_in else {}
         return changes | ({"preprocess": "none"} if self.preprocess != "none" else {})
 
-    def ceilings(self) -> dict[str, int]:
-        return {"attempt": self.tries - 1}
-
-    def named_rows(self) -> set[str]:
-        return set(self.reject)
-
-    def drop_rule(self) -> str | None:
-        return f"after {self.tries} tries" if self.drop_bad else None
+    def retry_policy(self) -> RetryPolicy:
+        drop_rule = f"after {self.tries} tries" if self.drop_bad else None
+        return RetryPolicy({"attempt": self.tries - 1}, frozenset(self.reject), drop_rule)
 
     def renderer(self, gpu: bool, rows: int) -> Renderer:
         painter = self.recipe.painter(self, gpu, rows)
@@ -82,11 +80,6 @@ class Illusion(IllusionSettings):
         masks = f"{counted(len(self.masks), 'mask')} of {first_few(self.labels())}"
         scenes = [scene.name for scene in self.recipe.factors(self).get("scene", [])]
         return f"{masks}; in {first_few(scenes)}" if scenes else masks
-
-    @classmethod
-    def card_facts(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        recipe = recipe_of(settings)
-        return {"about": recipe.about, "template": recipe.card} if recipe else {}
 
     def models(self) -> dict[str, str]:
         return {role: source.record() for role, source in self.sources().items() if source.exact}

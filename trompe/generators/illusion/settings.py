@@ -4,19 +4,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from trompe.generators.base import Generator
+from trompe.generators.base import Generator, SpecRules
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.layout import Placement
 from trompe.generators.illusion.masks import Mask, Polarities, gather_masks
 from trompe.generators.illusion.masks.splits import train_masks
-from trompe.generators.illusion.recipes import RECIPES, AnyRecipe
-from trompe.generators.illusion.recipes.base import Recipe
+from trompe.generators.illusion.recipes.base import RECIPES, AnyRecipe, Recipe
+from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene, gather_scenes
 from trompe.generators.illusion.weights import Pinned
 from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
 from trompe.generators.sources import OWN_VAE, Named, Source
 
-RECIPE_KEYS = {key for recipe in RECIPES.values() for key in recipe.takes}
+RECIPE_KEYS = {*PublishedDesign.takes, "signal"}
 """The keys that only some recipes take."""
 SPLIT_KEYS = ("split_seed", "split_by")
 
@@ -118,14 +118,16 @@ class IllusionSettings(Generator):
         idle = RECIPE_KEYS - self.recipe.takes.keys() | set(() if self.train else SPLIT_KEYS)
         return {key: value for key, value in table.items() if key not in idle}, assets
 
-    @classmethod
-    def upgraded(cls, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+
+class IllusionRules(SpecRules):
+    kinded = ("recipe",)
+
+    def upgraded(self, settings: dict[str, Any], seed: int) -> dict[str, Any]:
         if settings.get("train"):  # up to 0.2.0, the seed and the masks' names decided the splits
             settings = {"split_seed": seed, "split_by": "name"} | settings
         return recipe.upgraded(settings) if (recipe := recipe_of(settings)) else settings
 
-    @classmethod
-    def unused_keys(cls, table: dict[str, Any]) -> dict[str, str]:
+    def unused_keys(self, table: dict[str, Any]) -> dict[str, str]:
         if not (recipe := recipe_of(table)):
             return {}
         unused = [*sorted(RECIPE_KEYS - recipe.takes.keys()), *recipe.ignores]
@@ -134,8 +136,7 @@ class IllusionSettings(Generator):
             () if table.get("train") else SPLIT_KEYS, "a subset without train"
         )
 
-    @classmethod
-    def outdated_keys(cls, base: dict[str, Any], table: dict[str, Any]) -> set[str]:
+    def outdated_keys(self, base: dict[str, Any], table: dict[str, Any]) -> set[str]:
         old, new = recipe_of(base), recipe_of(table)
         if not (old and new):
             return set()
@@ -143,6 +144,6 @@ class IllusionSettings(Generator):
 
 
 def recipe_of(table: Any) -> type[Recipe] | None:
-    """The recipe that settings name, before they are validated. None if they name none of ours."""
+    """The recipe that settings name, before they are validated. None if they name none."""
     given = as_table(table.get("recipe")) if isinstance(table, dict) else None
     return RECIPES.get(str(given.get("kind"))) if isinstance(given, dict) else None

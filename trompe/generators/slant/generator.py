@@ -3,20 +3,26 @@
 from typing import ClassVar
 
 from trompe.dataset.columns import Column, Row
-from trompe.generators.base import Renderer
+from trompe.generators.base import Renderer, SpecRules
 from trompe.generators.plan import Plan
 from trompe.generators.slant import design
 from trompe.generators.slant.renderer import SlantRenderer
 from trompe.generators.slant.settings import SlantSettings
 from trompe.io.hardware import WorkerRequirements
 from trompe.io.hashing import digest
+from trompe.registry import register
 
 
+class SlantRules(SpecRules):
+    alternatives = ("optical_slant", "physical_slant")
+    kinded = ("texture",)
+
+
+@register
 class Slant(SlantSettings):
     kind: ClassVar[str] = "slant"
     drawing_version: ClassVar[int] = 1
-    alternatives: ClassVar[tuple[str, ...]] = ("optical_slant", "physical_slant")
-    kinded: ClassVar[tuple[str, ...]] = ("texture",)
+    rules: ClassVar[SpecRules] = SlantRules()
 
     def columns(self) -> list[Column]:
         return design.columns(self)

@@ -41,6 +41,10 @@ class Raster:
     orientation: float = 0.0
     center: tuple[float, float] = (0.0, 0.0)
 
+    def __post_init__(self) -> None:
+        if np.ndim(self.values) != 2:
+            raise ValueError(f"a Raster's values have two axes, not {np.ndim(self.values)}")
+
     def from_sheet(self) -> Floats:
         """Takes (u, v, 1) to a place in `values`, from 0 to 1 along a row and down a column."""
         linear = rotation(-self.orientation) / np.array(self.span)[:, None]

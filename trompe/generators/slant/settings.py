@@ -10,8 +10,7 @@ from pydantic import BeforeValidator, Field, Strict, WrapSerializer, model_valid
 from trompe.generators.base import Generator
 from trompe.generators.settings import Levels, LevelsOrRange, Range, Settings, as_list, ends
 from trompe.generators.slant.surfaces import Curvature, Fold, Plane
-from trompe.generators.slant.textures import AnyTexture
-from trompe.generators.slant.textures.base import MAX_DISCS
+from trompe.generators.slant.textures.base import MAX_DISCS, AnyTexture
 from trompe.generators.slant.view import View
 from trompe.io.words import unknown
 

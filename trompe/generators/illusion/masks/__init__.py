@@ -16,7 +16,7 @@ from pydantic import BeforeValidator, Field
 from trompe import presets
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.masks import reading
-from trompe.generators.illusion.masks.cache import normalised
+from trompe.generators.illusion.masks.disk_cache import normalised
 from trompe.generators.illusion.masks.reading import MASK_SIZE
 from trompe.generators.illusion.masks.tones import Polarity
 from trompe.generators.images import labelled_pictures, refuse_twins, stored_picture

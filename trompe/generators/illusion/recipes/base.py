@@ -3,17 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from pydantic import BeforeValidator, SerializeAsAny
 
 from trompe.dataset.columns import Column, Row
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.illusion.visibility import visibility
 from trompe.generators.illusion.weights import Pinned
-from trompe.generators.settings import Settings
+from trompe.generators.settings import Part
 from trompe.io.hardware import WorkerRequirements
+from trompe.registry import Registry
 
 
 class Setup(Protocol):
@@ -69,16 +71,25 @@ class RowPainter:
             yield self.paint_row(row, control, np.random.Generator(np.random.PCG64(seed))), None
 
 
-class Recipe(Settings):
-    """A way of hiding a shape: what it needs, which factors and columns it has, and its painter."""
+RECIPES: Registry["Recipe"] = Registry("recipe", "generators/illusion/recipes/*")
+
+
+class Recipe(Part):
+    """A way of hiding a shape: what it needs, which factors and columns it has, and its painter.
+
+    A subclass gives its `kind`, its settings as fields, and `painter`. Unless it says otherwise, it
+    runs on a CPU, has no scenes, and its only factor is `signal`.
+    """
+
+    registry: ClassVar[Registry[Any]] = RECIPES
 
     kind: str
 
     about: ClassVar[str]
-    """A paragraph for the dataset's card, in Markdown."""
+    """A paragraph for the dataset's card, in Markdown. A plug-in's docstring takes its place."""
     card: ClassVar[str | None] = None
     """A template whose macros `facts`, `code`, `limits` and `licence` add to the card."""
-    takes: ClassVar[dict[str, Any]]
+    takes: ClassVar[dict[str, Any]] = {"signal": [0.25, 0.5, 1.0]}
     """The keys that it takes, among those that not every recipe does, with their defaults."""
     ignores: ClassVar[tuple[str, ...]] = ()
     """Dotted keys that it takes over from a preset, but that have no effect on it."""
@@ -88,33 +99,43 @@ class Recipe(Settings):
     """The recipe that a preview with no model shows in its place."""
     rotates_classes: ClassVar[bool] = True
     """Whether each round of a limit starts at another class, so that no level is tied to one."""
-    bytes_per_pixel: ClassVar[float]
+    bytes_per_pixel: ClassVar[float] = 2
     """Roughly, in a PNG."""
+    signal_meaning: ClassVar[str] = "How plainly the shape is shown, from 0 to 1."
     visibility_meaning: ClassVar[str] = "From -1 to 1: how well luminance follows the mask."
 
-    @abstractmethod
     def requirements(self, size: int) -> WorkerRequirements:
         """What a worker needs, for images of `size` pixels a side."""
+        batch = min(64, 2**24 // size**2)
+        return WorkerRequirements("none", batch, timeout_s=600, seconds=0.004 + 4e-8 * size**2)
 
-    @abstractmethod
     def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
         """The levels of each factor that is crossed with the masks."""
+        return {"signal": setup.signal}
 
-    @abstractmethod
     def condition(self, *levels: Any) -> Condition:
         """What one level of each factor stands for."""
+        signal, *_ = levels
+        return Condition([self.kind, signal], {"signal": signal}, has_shape=signal > 0)
 
-    @abstractmethod
     def columns(self, setup: Setup) -> list[Column]:
         """The columns that hold a condition's labels."""
+        meaning = f"{self.signal_meaning} At 0 the image is a control, and has no shape."
+        return [Column(name="signal", type="float64", meaning=meaning)]
 
-    @abstractmethod
     def caption(self, row: Row) -> str:
         """The row's condition, in a short line."""
+        return f"signal {row['signal']:g}"
 
     @abstractmethod
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
-        """Made once a worker, which has a GPU or not, and will paint about so many rows."""
+        """Makes what paints the rows, once in each worker. `trompe.RowPainter` is the simplest.
+
+        Args:
+            setup: The subset's settings.
+            gpu: Whether the worker has a GPU.
+            rows: About how many rows it will paint.
+        """
 
     def check(self, setup: Setup) -> None:
         """Raises ValueError if it can't paint with these settings."""
@@ -152,3 +173,6 @@ class Recipe(Settings):
     def visibility(self, picture: Pixels, control: Pixels) -> float:
         """How plainly the picture shows its control image, in the cue that this recipe uses."""
         return visibility(picture, control)
+
+
+AnyRecipe = Annotated[SerializeAsAny[Recipe], BeforeValidator(Recipe.by_kind)]

@@ -10,6 +10,7 @@ from pydantic import Field
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.cues import OWN_METHOD, CueRecipe, orientation_maps
 from trompe.generators.illusion.visibility import blurred
+from trompe.registry import register
 
 MIN_SPACING = 5.0
 # As shares of the least distance between two strokes' centres.
@@ -22,6 +23,7 @@ TRIES = 12
 PAPER, INK = 190, 20
 
 
+@register
 class Contour(CueRecipe):
     kind: Literal["contour"]
     across: int = Field(52, ge=10, le=200)

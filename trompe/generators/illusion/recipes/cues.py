@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trompe.generators.base import Pixels
-from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
-from trompe.generators.illusion.recipes.signal import SignalDesign
+from trompe.generators.illusion.recipes.base import Painter, Recipe, RowPainter, Setup
 from trompe.generators.illusion.visibility import SIDE, blurred, grey
-from trompe.io.hardware import WorkerRequirements
 
 OWN_METHOD = (
     "Brightness tells nothing, so turning the image grey and shrinking it doesn't reveal the "
@@ -20,11 +18,7 @@ OWN_METHOD = (
 )
 
 
-class CueRecipe(SignalDesign):
-    def requirements(self, size: int) -> WorkerRequirements:
-        batch = min(64, 2**24 // size**2)
-        return WorkerRequirements("none", batch, timeout_s=600, seconds=0.004 + 4e-8 * size**2)
-
+class CueRecipe(Recipe):
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
         return RowPainter(lambda row, control, rng: evened(self.paint(control, row["signal"], rng)))
 

@@ -12,6 +12,7 @@ from pydantic import Field
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.cues import OWN_METHOD, CueRecipe, orientation_maps
 from trompe.generators.illusion.visibility import blurred, visibility_in
+from trompe.registry import register
 
 MIN_WAVELENGTH = 4.0
 # Of the texture's spectrum, as shares of its frequency: across the streaks, and along them.
@@ -21,6 +22,7 @@ GRAIN = 10
 """Plain noise, which covers what little a shrunk image would keep of the cut along the outline."""
 
 
+@register
 class Orientation(CueRecipe):
     kind: Literal["orientation"]
     across: int = Field(84, ge=10, le=512)

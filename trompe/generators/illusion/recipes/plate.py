@@ -9,6 +9,7 @@ from pydantic import Field
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.cues import OWN_METHOD, CueRecipe
 from trompe.generators.illusion.visibility import visibility_in
+from trompe.registry import register
 
 # Directions in RGB that leave luma unchanged. Figure and ground differ along the first alone, which
 # does so under both Rec. 601 and Rec. 709, and which red-green colour blindness spares.
@@ -25,6 +26,7 @@ KINDS = ((1.0, 0.3), (0.75, 0.16), (0.55, 0.11))
 MIN_RADIUS = 2.0
 
 
+@register
 class Plate(CueRecipe):
     kind: Literal["plate"]
     across: int = Field(52, ge=10, le=128)

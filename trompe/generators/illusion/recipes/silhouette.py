@@ -6,8 +6,10 @@ from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.io.hardware import WorkerRequirements
+from trompe.registry import register
 
 
+@register
 class Silhouette(PublishedDesign):
     kind: Literal["silhouette"]
 

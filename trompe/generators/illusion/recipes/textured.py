@@ -15,10 +15,10 @@ from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.slant.gl.offscreen import OffscreenRenderer
 from trompe.generators.slant.surfaces import Plane
-from trompe.generators.slant.textures import AnyTexture
-from trompe.generators.slant.textures.base import MAX_DISCS, Texture
+from trompe.generators.slant.textures.base import MAX_DISCS, AnyTexture, Texture
 from trompe.generators.slant.view import View
 from trompe.io.hardware import WorkerRequirements
+from trompe.registry import register
 
 # Each both ways round, so that no texture tells figure from ground.
 COUPLES = (
@@ -30,6 +30,7 @@ COUPLES = (
 )
 
 
+@register
 class Textured(PublishedDesign):
     kind: Literal["textured"]
     pairs: list[Annotated[list[AnyTexture], Field(min_length=2, max_length=2)]] = Field(

@@ -117,7 +117,7 @@ class Canvas:
             self._raster = raster.values
             GL.glTexImage2D(
                 GL.GL_TEXTURE_2D, 0, GL.GL_R32F, *raster.values.shape[::-1], 0, GL.GL_RED,
-                GL.GL_FLOAT, np.ascontiguousarray(raster.values),
+                GL.GL_FLOAT, np.ascontiguousarray(raster.values, np.float32),
             )  # fmt: skip
         center, axes = bounds.mean(0), np.diag(np.ptp(bounds, axis=0) / 2)
         to_raster = np.eye(4)

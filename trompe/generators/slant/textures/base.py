@@ -3,20 +3,21 @@
 import math
 from abc import abstractmethod
 from collections.abc import Collection
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from trompe.dataset.columns import Column
 from trompe.generators.base import Pixels
-from trompe.generators.settings import Settings
+from trompe.generators.settings import Part
 from trompe.generators.slant.patterns import Pattern
 from trompe.generators.slant.surfaces import Floats
 from trompe.generators.slant.view import VisibleExtent
 from trompe.io.hashing import digest
+from trompe.registry import Registry
 
 Radius = Annotated[float, Field(ge=0.005, le=0.5)]
 Size = Annotated[float, Field(ge=0.02, le=2)]
@@ -31,8 +32,17 @@ MAX_DISCS = 200_000
 MAX_TEXELS = 2048
 
 
-class Texture(Settings):
-    """Lengths are on the sheet, where a face is 1 wide. Orientations are degrees anticlockwise."""
+TEXTURES: Registry["Texture"] = Registry("texture", "generators/slant/textures/*")
+
+
+class Texture(Part):
+    """A pattern that works on every slanted surface, and in the `textured` recipe.
+
+    A subclass gives its `kind`, its settings as fields, and `pattern`. Lengths are on the sheet,
+    where a face is 1 wide. Orientations are degrees anticlockwise.
+    """
+
+    registry: ClassVar[Registry[Any]] = TEXTURES
 
     kind: str
     name: str | None = Field(None, min_length=1, max_length=100)
@@ -50,7 +60,16 @@ class Texture(Settings):
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float
     ) -> Pattern:
-        """Black on white, covering |u| ≤ extent.u and |v| ≤ extent.v."""
+        """One pattern, black on white.
+
+        Args:
+            rng: The source of all its randomness, so that a seed gives the same pattern again.
+            extent: What the camera sees. The pattern must cover |u| ≤ extent.u and |v| ≤ extent.v.
+            condition: The row's level of each of `factors`.
+
+        Returns:
+            A `trompe.Raster` or `trompe.Elements`.
+        """
 
     def factors(self) -> list[Column]:
         """The settings that are lists of levels. Each is a column and an argument of `pattern`."""
@@ -81,7 +100,10 @@ class Texture(Settings):
         return np.asarray(cv2.convertScaleAbs(image, alpha=gain, beta=127.5 * (1 - gain)), np.uint8)
 
 
-def scattered(
+AnyTexture = Annotated[SerializeAsAny[Texture], BeforeValidator(Texture.by_kind)]
+
+
+def random_discs(
     rng: np.random.Generator, extent: VisibleExtent, radius: float, spread: float, coverage: float
 ) -> tuple[Floats, Floats]:
     """The centres and radii of discs that don't overlap."""

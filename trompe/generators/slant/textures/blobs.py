@@ -8,8 +8,10 @@ from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Coverage, Size, Spread, Texture, as_outline
 from trompe.generators.slant.textures.noise import Field32, filtered_noise
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 
+@register
 class Blobs(Texture):
     kind: Literal["blobs"] = "blobs"
     size: Size = 0.16

@@ -8,11 +8,13 @@ import numpy as np
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Coverage, Orientation, Size, Spread, Texture
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 TEXELS_A_BAR = 24
 MAX_BARS = 256
 
 
+@register
 class Contours(Texture):
     kind: Literal["contours"] = "contours"
     size: Size = 0.12

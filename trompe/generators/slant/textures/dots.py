@@ -1,4 +1,4 @@
-"""Dots, scattered without overlap."""
+"""Dots, random_discs without overlap."""
 
 import math
 from functools import cached_property
@@ -11,10 +11,12 @@ from trompe.generators.settings import StoredAsset, ValueOrRange, drawn_from
 from trompe.generators.slant.centers import read_centers
 from trompe.generators.slant.patterns import Elements
 from trompe.generators.slant.surfaces import Floats
-from trompe.generators.slant.textures.base import DENSEST, Radius, Spread, Texture, scattered
+from trompe.generators.slant.textures.base import DENSEST, Radius, Spread, Texture, random_discs
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 
+@register
 class Dots(Texture):
     kind: Literal["dots"] = "dots"
     radius: Radius = 0.06
@@ -33,7 +35,7 @@ class Dots(Texture):
         if self.centers:
             return Elements.discs(self._given, self.radius)
         radius = self._radius(extent, int(rng.integers(2**63)))
-        return Elements.discs(*scattered(rng, extent, radius, self.spread, self.coverage))
+        return Elements.discs(*random_discs(rng, extent, radius, self.spread, self.coverage))
 
     def given_pattern(self) -> str | None:
         return self.centers.name if self.centers else None

@@ -13,11 +13,13 @@ from trompe.generators.slant.textures.base import (
     Radius,
     Spread,
     Texture,
-    scattered,
+    random_discs,
 )
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 
+@register
 class Ellipses(Texture):
     kind: Literal["ellipses"] = "ellipses"
     radius: Radius = 0.05
@@ -43,7 +45,7 @@ class Ellipses(Texture):
         # Each lies in a disc of its own, so none overlaps however it turns.
         packed = self.coverage * self.aspect if self.coverage else DENSEST
         major = self.radius * math.sqrt(self.aspect)
-        centers, radii = scattered(rng, extent, major, self.spread, packed)
+        centers, radii = random_discs(rng, extent, major, self.spread, packed)
         angles = rng.uniform(0, np.pi, len(radii))
         if self.orientation is not None:
             angles[:] = math.radians(self.orientation)

@@ -15,6 +15,7 @@ from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Orientation, Texture
 from trompe.generators.slant.view import VisibleExtent
 from trompe.generators.worker import png
+from trompe.registry import register
 
 
 def _grey_copy(file: object) -> Asset:
@@ -23,6 +24,7 @@ def _grey_copy(file: object) -> Asset:
     )
 
 
+@register
 class Picture(Texture):
     kind: Literal["image"] = "image"
     file: Annotated[StoredAsset, BeforeValidator(_grey_copy)]

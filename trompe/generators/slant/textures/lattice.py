@@ -11,8 +11,10 @@ from trompe.generators.settings import Levels
 from trompe.generators.slant.patterns import Elements, rotation
 from trompe.generators.slant.textures.base import Orientation, Radius, Spread, Texture
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 
+@register
 class Lattice(Texture):
     kind: Literal["lattice"] = "lattice"
     radius: Radius = 0.05

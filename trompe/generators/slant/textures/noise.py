@@ -10,12 +10,14 @@ from pydantic import Field
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Size, Texture, as_grey, grid
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 Field32 = NDArray[np.float32]
 
 OCTAVES = 5
 
 
+@register
 class Noise(Texture):
     kind: Literal["noise"] = "noise"
     size: Size = 0.5

@@ -10,10 +10,12 @@ from pydantic import Field
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Size, Texture, as_grey, grid
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 TEXELS_A_CELL = 6
 
 
+@register
 class Perlin(Texture):
     kind: Literal["perlin"] = "perlin"
     size: Size = 0.1

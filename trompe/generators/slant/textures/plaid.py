@@ -8,10 +8,12 @@ import numpy as np
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Coverage, Orientation, Size, Texture
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 TEXELS = 16
 
 
+@register
 class Plaid(Texture):
     kind: Literal["plaid"] = "plaid"
     size: Size = 0.18

@@ -6,12 +6,21 @@ import numpy as np
 from pydantic import Field
 
 from trompe.generators.slant.patterns import Raster
-from trompe.generators.slant.textures.base import Size, Spread, Texture, as_outline, grid, scattered
+from trompe.generators.slant.textures.base import (
+    Size,
+    Spread,
+    Texture,
+    as_outline,
+    grid,
+    random_discs,
+)
 from trompe.generators.slant.view import VisibleExtent
+from trompe.registry import register
 
 TEXELS_A_CELL = 28
 
 
+@register
 class Voronoi(Texture):
     kind: Literal["voronoi"] = "voronoi"
     size: Size = 0.17
@@ -32,7 +41,7 @@ class Voronoi(Texture):
         # Seeds keep apart as discs do, and run on past the raster, so that every cell in it closes.
         wider = extent._replace(u=width / 2 + 1.5 * self.size, v=height / 2 + 1.5 * self.size)
         packed = 0.45 * (1 - self.spread / 0.65)
-        seeds, _ = scattered(rng, wider, self.size * (packed / np.pi) ** 0.5, 0, packed)
+        seeds, _ = random_discs(rng, wider, self.size * (packed / np.pi) ** 0.5, 0, packed)
         cells = spatial.Voronoi((seeds + np.array([width, height]) / 2) / texel)
         walls = np.array([wall for wall in cells.ridge_vertices if -1 not in wall])
         segments = cells.vertices[walls].reshape(-1, 4)

@@ -14,8 +14,10 @@ from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampl
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
 from trompe.io.hardware import WorkerRequirements
+from trompe.registry import register
 
 
+@register
 class Diffusion(PublishedDesign, Sampling):
     kind: Literal["paper", "fast"]
 

@@ -10,16 +10,17 @@ from PIL import Image
 from trompe.dataset.columns import Column, Row
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.photographs import PRESET
-from trompe.generators.illusion.recipes.base import Condition, Painter, RowPainter, Setup
-from trompe.generators.illusion.recipes.signal import SignalDesign
+from trompe.generators.illusion.recipes.base import Condition, Painter, Recipe, RowPainter, Setup
 from trompe.generators.illusion.scenes import Scene
 from trompe.io.hardware import WorkerRequirements
+from trompe.registry import register
 
 MAX_SIZE = 1024
 ODD = 0x9E3779B97F4A7C15  # multiplying by it mixes 64 bits
 
 
-class Photo(SignalDesign):
+@register
+class Photo(Recipe):
     kind: Literal["photo"]
 
     about: ClassVar[str] = (

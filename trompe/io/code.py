@@ -1,0 +1,109 @@
+"""What a user's class or function does, as a hash that changes when their code does."""
+
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping, Set
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from trompe.io.hashing import digest
+
+# What Python and pydantic keep in a class for themselves.
+BOOKKEEPING = ("__", "_abc_", "model_config")
+
+
+class UserCode:
+    """All of a user's code and values that a class or function reaches through the names it uses.
+
+    It reads the loaded bytecode, because a notebook has no source file, and a file may have been
+    edited since it was imported. So comments don't count, and the version of Python does.
+
+    Attributes:
+        digest: The hash.
+        modules: The user's modules that were reached, which another machine may not have.
+    """
+
+    def __init__(self, root: Any) -> None:
+        self._package = str(root.__module__).partition(".")[0]
+        self._seen: dict[int, Any] = {}
+        self.modules: set[ModuleType] = set()
+        self.digest = digest(self._describe(root))
+
+    def _describe(self, value: Any) -> Any:
+        """As JSON values."""
+        if value is None or isinstance(value, str | int | float):
+            return repr(value)
+        if isinstance(value, bytes | bytearray):
+            return hashlib.sha256(value).hexdigest()
+        if isinstance(value, tuple):
+            return [self._describe(item) for item in value]
+        if isinstance(value, Set):
+            return sorted(digest(self._describe(item)) for item in value)
+        if isinstance(value, ModuleType):
+            return value.__name__
+        if isinstance(value, type | FunctionType) and not self._is_users(str(value.__module__)):
+            return value.__qualname__
+        if id(value) in self._seen:
+            return "seen"
+        self._seen[id(value)] = value  # holding it keeps its id from being used again
+        return [self._describe(part) for part in self._parts(value)]
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        if isinstance(value, type):
+            yield value.__bases__
+            for name, member in vars(value).items():
+                if isinstance(member, FunctionType) or not name.startswith(BOOKKEEPING):
+                    yield name, member
+            for name, field in getattr(value, "model_fields", {}).items():
+                yield name, field.default, field.default_factory
+        elif isinstance(value, FunctionType):
+            yield value.__code__, value.__defaults__, value.__kwdefaults__
+            yield from (cell.cell_contents for cell in value.__closure__ or ())
+            yield from self._looked_up(sorted(_names(value.__code__)), value.__globals__)
+        elif isinstance(value, CodeType):
+            yield value.co_code, value.co_names, value.co_consts
+        elif isinstance(value, list | Mapping):
+            yield from value.items() if isinstance(value, Mapping) else value
+        elif wrapped := _wrapped(value):
+            yield wrapped
+        else:
+            try:
+                state = value.__reduce_ex__(4)
+            except Exception:  # a lock, an open file or a client, which can't be pickled
+                state = type(value)
+            yield from (
+                tuple(part) if isinstance(part, Iterator) else part
+                for part in (state if isinstance(state, tuple) else [state])
+            )
+
+    def _looked_up(self, names: list[str], namespace: Mapping[str, Any]) -> Iterator[Any]:
+        for name in names:
+            if name in namespace and not name.startswith("__"):
+                yield name, (value := namespace[name])
+                if isinstance(value, ModuleType) and self._is_users(value.__name__):
+                    others = [other for other in names if other != name]
+                    yield from self._looked_up(others, vars(value))
+
+    def _is_users(self, name: str) -> bool:
+        """Whether a module is the plug-in's own, or else neither installed nor part of Python."""
+        package, module = name.partition(".")[0], sys.modules.get(name)
+        folders = set(Path(getattr(module, "__file__", None) or "").parts)
+        is_library = package in {"trompe", *sys.stdlib_module_names} or bool(
+            folders & {"site-packages", "dist-packages"}
+        )
+        if is_library and package != self._package:
+            return False
+        self.modules.update([module] if module else [])
+        return True
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _wrapped(value: Any) -> Any:
+    """The function inside a property, a class method, a cache or a function of numba."""
+    found = (getattr(value, name, None) for name in ("fget", "__wrapped__", "func"))
+    return next((each for each in found if callable(each) and not hasattr(value, "args")), None)
