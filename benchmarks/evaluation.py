@@ -88,13 +88,13 @@ def local(scratch: Path) -> None:
     design = {"styles": ["technical", "everyday", "example"], "limit": 8, "max_tokens": 16}
     requests = requests_of(slant(scratch, repeats=1, size=256), scratch, **design)
     observer = Generative(Checkpoint.find(MODEL), None, {"do_image_splitting": False})
-    speaker = observer.speaker
+    chat = observer.chat
 
     def generate(request: Request) -> str:
-        inputs = speaker.inputs([request.turns])
-        tokens = speaker.model.generate(**inputs, max_new_tokens=16, do_sample=False)
+        inputs = chat.inputs([request.turns])
+        tokens = chat.model.generate(**inputs, max_new_tokens=16, do_sample=False)
         new = tokens[0, inputs["input_ids"].shape[1] :]
-        return speaker.processor.decode(new, skip_special_tokens=True).strip()
+        return chat.processor.decode(new, skip_special_tokens=True).strip()
 
     generate(requests[0])
     plain = timed(lambda: list(map(generate, requests)))

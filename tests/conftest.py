@@ -23,6 +23,17 @@ def private_caches(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_plug_in_outlives_its_test():
+    from trompe import registry
+
+    yield
+    registry.plugin_files.clear()
+    for family in registry.REGISTRIES.values():
+        for kind in family.plugins():
+            del family._classes[kind]
+
+
 @pytest.fixture
 def drawn(monkeypatch):
     """The id of every row that this process is asked to draw."""

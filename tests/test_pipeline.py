@@ -176,7 +176,7 @@ def test_the_console_counts_the_rows_that_failed_their_check(tmp_path, monkeypat
 
 STAGES = [
     (Worker, "__call__", 3),
-    (shards.Sealer, "_write", 2),
+    (shards.ShardWriter, "_write", 2),
     (folder, "put_in_place", 2),
     (folder, "card", 0),
 ]

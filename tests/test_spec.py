@@ -67,7 +67,7 @@ def test_a_random_seed_is_new_each_time_and_shared_by_the_subsets():
         ({"texture.radios": 1}, "texture: unknown key 'radios'; did you mean 'radius'"),
         ({"repeats.trian": 1}, "did you mean 'train'"),
         ({"slnt.size": 64}, "did you mean 'slant'"),
-        ({"texture": "spots"}, "texture.kind is 'spots'; choose from 'dots'"),
+        ({"texture": "spots"}, "unknown texture 'spots'; did you mean 'dots'"),
         ({"size": "big"}, "size is 'big', but it must be a valid integer"),
         ({"size": True}, "size is True"),
         ({"size": 100_000}, "less than or equal to 4096"),

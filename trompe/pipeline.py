@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from trompe.builders.build_diff import BuildDiff, diff_of, refuse_losses, refuse_overflow
 from trompe.builders.folder import Folder
-from trompe.builders.shards import Sealer, keep
-from trompe.builders.survey import Survey, refuse_losses, refuse_overflow, survey
+from trompe.builders.shards import ShardWriter, keep
 from trompe.dataset.manifest import MANIFEST, Record
 from trompe.errors import TrompeError
 from trompe.generators.settings import paths_named
@@ -42,8 +42,8 @@ def run(
         folder.keep_apart(subset.name, inputs)
     subsets = pinned(subsets, folder, hub=not dry_run)
     if dry_run:
-        surveys = [survey(folder, subset) for subset in subsets]
-        print(_forecast(surveys, _executor_for(surveys, executor)))
+        diffs = [diff_of(folder, subset) for subset in subsets]
+        print(_forecast(diffs, _executor_for(diffs, executor)))
     else:
         build(subsets, folder, executor, overwrite)
     return [subset.name for subset in subsets]
@@ -59,23 +59,23 @@ def build(
     """Draws the rows that the folder lacks, and puts each subset in place when it is whole."""
     failed: dict[str, str] = {}
     with folder.claimed():
-        surveys = [survey(folder, subset) for subset in subsets]
+        diffs = [diff_of(folder, subset) for subset in subsets]
         if not overwrite:
-            refuse_losses(folder, surveys)
-        refuse_overflow(folder, surveys)
+            refuse_losses(folder, diffs)
+        refuse_overflow(folder, diffs)
         folder.begin(subsets)
-        executor = _executor_for(surveys, executor)
-        print(_forecast(surveys, executor), file=sys.stderr)
-        for found in surveys:
-            progress(found.subset.name, found.to_draw)
-            if found.to_draw and not executor.address:  # a cluster's nodes download for themselves
-                found.subset.fetch()
+        executor = _executor_for(diffs, executor)
+        print(_forecast(diffs, executor), file=sys.stderr)
+        for diff in diffs:
+            progress(diff.subset.name, diff.to_draw)
+            if diff.to_draw and not executor.address:  # a cluster's nodes download for themselves
+                diff.subset.fetch()
         with executor.open() as runner:
-            for found in surveys:
-                if found.finished:
-                    folder.publish(found.subset)
+            for diff in diffs:
+                if diff.finished:
+                    folder.publish(diff.subset)
                 else:
-                    failed |= _complete(found.subset, folder, runner, progress)
+                    failed |= _complete(diff.subset, folder, runner, progress)
         if failed:
             raise _unfinished(failed)
         folder.end(subsets)
@@ -95,23 +95,21 @@ def pinned(
     return done
 
 
-def _executor_for(surveys: Sequence[Survey], executor: Executor) -> Executor:
+def _executor_for(diffs: Sequence[BuildDiff], executor: Executor) -> Executor:
     return executor.for_jobs(
-        [(found.subset.generator.requirements(), found.to_draw) for found in surveys]
+        [(diff.subset.generator.requirements(), diff.to_draw) for diff in diffs]
     )
 
 
-def _forecast(surveys: Sequence[Survey], executor: Executor) -> str:
+def _forecast(diffs: Sequence[BuildDiff], executor: Executor) -> str:
     lines = []
-    for found in surveys:
-        requirements = found.subset.generator.requirements()
-        lines.append(str(found))
+    for diff in diffs:
+        requirements = diff.subset.generator.requirements()
+        lines.append(str(diff))
         lines.append(
-            f"  drawn by {executor.describe(requirements)}"
-            if found.to_draw
-            else "  nothing to draw"
+            f"  drawn by {executor.describe(requirements)}" if diff.to_draw else "  nothing to draw"
         )
-        if found.to_draw and (warning := executor.warning(requirements, found.to_draw)):
+        if diff.to_draw and (warning := executor.warning(requirements, diff.to_draw)):
             lines.append(f"  {warning}")
     return "\n".join(lines)
 
@@ -121,24 +119,27 @@ def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress
     generator, work = subset.generator, folder.work(subset)
     columns = generator.columns()
     failed: dict[str, str] = {}
-    with closing(folder.stock(subset)) as stock, closing(Sealer(subset, stock, work)) as sealer:
-        # The survey is from before earlier subsets were built, which may have changed the stock.
-        left = sum(1 for _ in stock.lacking(subset.rows())) if stock else subset.size()
+    with (
+        closing(folder.row_index(subset)) as index,
+        closing(ShardWriter(subset, index, work)) as writer,
+    ):
+        # The diff is from before earlier subsets were built, which may have changed the index.
+        left = sum(1 for _ in index.lacking(subset.rows())) if index else subset.size()
         progress(subset.name, left)
-        rows = stock.lacking(subset.rows())
+        rows = index.lacking(subset.rows())
         job = Job(partial(Worker, generator), rows, left, generator.requirements())
         with bar(subset.name, left, "row") as drawn:
             for batch in runner.run(job) if left else ():
                 if isinstance(batch, Failure):
                     failed[batch.item["id"]] = batch.reason
                     continue
-                stock.add(keep(batch, columns, subset.retry_policy().drop_rule, work))
+                index.add(keep(batch, columns, subset.retry_policy().drop_rule, work))
                 failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
                 drawn.update(settled := len(batch.rows) + len(batch.rejects))
                 progress(subset.name, left := left - settled)
-                sealer.catch_up()
+                writer.catch_up()
         if not failed:
-            folder.install(subset, sealer.finish())
+            folder.install(subset, writer.finish())
     return failed
 
 

@@ -6,8 +6,8 @@ import datetime
 import pytest
 
 from tests.evaluation.runs import measured, picture, run, trials
-from tests.evaluation.study.studies import Made, table
 from tests.small import build_slant
+from tests.study.studies import Made, table
 from trompe.cli import main
 from trompe.evaluation.data.columns import FACTORS, LABELS, OUTCOMES
 from trompe.evaluation.folder import RunFolder

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from tests.evaluation.runs import SCENES, SHAPES, measured, run
-from tests.evaluation.study.studies import Made, table
+from tests.study.studies import Made, table
 from trompe.cli import main
 from trompe.errors import InputError
 from trompe.evaluation.folder import RunFolder

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.evaluation.runs import Simulated, run, trials
-from tests.evaluation.study.studies import Made
+from tests.study.studies import Made
 from trompe.evaluation.data.limits import limited
 
 

@@ -30,13 +30,13 @@ def requests_of(data, out, **design):
 def test_batched_replies_from_kept_features_equal_a_plain_generate(chat_model, slant, tmp_path):
     design = {"styles": ["technical", "everyday"], "shots": [0, 1], "limit": 3, "max_tokens": 6}
     observer = observer_named(f"hf:{chat_model}")
-    speaker, expected = observer.speaker, []
+    chat, expected = observer.chat, []
     for request in requests_of(slant, tmp_path / "plain", **design):
-        inputs = speaker.inputs([request.turns])
-        tokens = speaker.model.generate(**inputs, max_new_tokens=6, do_sample=False)
+        inputs = chat.inputs([request.turns])
+        tokens = chat.model.generate(**inputs, max_new_tokens=6, do_sample=False)
         new = tokens[0, inputs["input_ids"].shape[1] :]
-        expected.append(speaker.processor.decode(new, skip_special_tokens=True).strip())
-    encoded, tower = [], speaker.model.get_encoder(modality="image")
+        expected.append(chat.processor.decode(new, skip_special_tokens=True).strip())
+    encoded, tower = [], chat.model.get_encoder(modality="image")
     tower.register_forward_hook(lambda *_: encoded.append(1))
     trials = run(slant, observer, tmp_path / "run", **design)
     assert [trial["reply"] for trial in trials] == expected
@@ -47,16 +47,16 @@ def test_batched_replies_from_kept_features_equal_a_plain_generate(chat_model, s
 def test_likelihoods_equal_those_of_each_whole_conversation(chat_model, slant, tmp_path):
     [asked] = requests_of(slant, tmp_path, shots=[1], limit=1)
     options = ["5", "7 a", "7 b", "-4", "90"]
-    speaker = observer_named(f"hf:{chat_model}", batch=3).speaker
+    chat = observer_named(f"hf:{chat_model}", batch=3).chat
     totals = []
     for option in options:
-        inputs = speaker.inputs([[*asked.turns, Turn(option)]])
-        start = speaker.inputs([asked.turns])["input_ids"].shape[1]
+        inputs = chat.inputs([[*asked.turns, Turn(option)]])
+        start = chat.inputs([asked.turns])["input_ids"].shape[1]
         with torch.no_grad():
-            scores = speaker.model(**inputs).logits[0].log_softmax(-1)
+            scores = chat.model(**inputs).logits[0].log_softmax(-1)
         tokens = inputs["input_ids"][0]
         totals.append(sum(scores[i - 1, tokens[i]] for i in range(start, start + len(option))))
-    found = speaker.likelihoods(Request(asked.turns, options=dict.fromkeys(options, "")))
+    found = chat.likelihoods(Request(asked.turns, options=dict.fromkeys(options, "")))
     assert torch.tensor(list(found.values())).log().tolist() == approx(
         torch.stack(totals).log_softmax(0).tolist(), abs=1e-3
     )
@@ -65,11 +65,11 @@ def test_likelihoods_equal_those_of_each_whole_conversation(chat_model, slant, t
 def test_a_reply_that_never_ends_is_cut_off_and_one_that_ends_is_not(chat_model, slant, tmp_path):
     observer = observer_named(f"hf:{chat_model}")
     [request] = requests_of(slant, tmp_path, limit=1, max_tokens=2)
-    head = observer.speaker.model.get_output_embeddings()
+    head = observer.chat.model.get_output_embeddings()
     for token, truncated in ((40, True), (1, False)):
         forced = torch.nn.functional.one_hot(torch.tensor(token), 112)
         with head.register_forward_hook(lambda _, __, logits, f=forced: logits + 1e4 * f):
-            assert observer.speaker.say([request])[0].truncated == truncated
+            assert observer.chat.say([request])[0].truncated == truncated
 
 
 def test_a_local_model_is_graded_by_likelihoods_or_by_samples(chat_model, slant, tmp_path):
@@ -79,7 +79,7 @@ def test_a_local_model_is_graded_by_likelihoods_or_by_samples(chat_model, slant,
     assert trial["status"] == "ok"
     observer = observer_named(f"hf:{chat_model}", batch=4)
     [request] = requests_of(slant, tmp_path / "b", samples=10, temperature=5, **design)
-    assert len({reply.reply for reply in observer.speaker.say([request] * 10)}) > 2
+    assert len({reply.reply for reply in observer.chat.say([request] * 10)}) > 2
 
 
 def test_an_encoder_picks_the_caption_that_its_own_forward_pass_prefers(encoder, slant, tmp_path):
@@ -129,6 +129,6 @@ def test_running_out_of_memory_names_the_flag_to_lower(chat_model, slant, tmp_pa
         raise torch.OutOfMemoryError
 
     observer = observer_named(f"hf:{chat_model}")
-    observer.speaker.model.register_forward_hook(overflow)
+    observer.chat.model.register_forward_hook(overflow)
     with pytest.raises(TrompeError, match="--batch 8; lower that"):
         run(slant, observer, tmp_path, limit=1)

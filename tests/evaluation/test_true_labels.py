@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 import trompe
 from tests.evaluation.runs import SCENES, measured, run, trials
-from tests.evaluation.study.studies import Made, table
 from tests.small import rows
+from tests.study.studies import Made, table
 from trompe.cli import main
 from trompe.errors import InputError
 from trompe.evaluation.audit import audit

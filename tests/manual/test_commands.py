@@ -18,7 +18,7 @@ from tests.builders import samples
 from tests.evaluation import server as chat
 from tests.evaluation import tiny_models as observers
 from tests.generators.illusion import tiny_models as painters
-from tests.manual.pages import PAGES, blocks, lines
+from tests.manual.pages import PAGES, ROOT, blocks, lines
 from tests.service.server import Server, polygon
 from trompe.cli import command_line, main
 from trompe.generators.illusion.photographs import SHIPPED
@@ -68,6 +68,7 @@ def given(tmp_path_factory):
     (folder / "masks/kite.png").write_bytes(polygon(4))
     (folder / "my_photos").mkdir()
     shutil.copy(SHIPPED / "pagoda.jpg", folder / "my_photos")
+    shutil.copytree(ROOT / "examples", folder / "examples")
     (folder / "scenes.txt").write_text("a coral reef\n")
     (folder / "consent.txt").write_text("I agree.\n")
     return folder
@@ -110,6 +111,7 @@ class Reader:
     def _provide(self, word):
         source = self._given / word
         if not Path(word).is_absolute() and source.exists() and not Path(word).exists():
+            Path(word).parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if source.is_dir() else shutil.copy)(source, word)
 
     def _expanded(self, word):

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from tests.evaluation.study.studies import Made, hidden
 from tests.small import build_slant, contents
+from tests.study.studies import Made, hidden
 from trompe.cli import main
 
 

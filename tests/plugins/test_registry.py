@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import trompe
-from trompe.generators.base import GENERATORS
 from trompe.generators.slant.textures.base import TEXTURES
 from trompe.io.code import UserCode
 from trompe.registry import load_plugin
@@ -104,9 +103,7 @@ def test_a_plug_in_that_is_no_python_file_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("image", [np.ones((8, 8)), np.ones((8, 8, 4), np.uint8)])
-def test_an_image_that_would_be_stored_wrongly_fails_its_row(image, tmp_path, monkeypatch):
-    monkeypatch.setattr(GENERATORS, "_classes", dict(GENERATORS))
-
+def test_an_image_that_would_be_stored_wrongly_fails_its_row(image, tmp_path):
     @trompe.register
     class Flat(trompe.Generator):
         kind: ClassVar[str] = "flat"

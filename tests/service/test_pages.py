@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import small
-from tests.evaluation.study.participant import chromium, needs_chromium
 from tests.service.server import TOKEN, polygon
+from tests.study.participant import chromium, needs_chromium
 from trompe import presets
 from trompe.generators.illusion.photographs import SHIPPED
 

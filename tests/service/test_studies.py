@@ -6,9 +6,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.evaluation.study.participant import Participant, chromium, needs_chromium
-from tests.evaluation.study.studies import Made, hidden, table
 from tests.service.server import TOKEN, Server, until
+from tests.study.participant import Participant, chromium, needs_chromium
+from tests.study.studies import Made, hidden, table
 from trompe.errors import InputError
 from trompe.service.app import serve
 from trompe.service.config import Config, Limits

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter, ValidationError
 
+from trompe.builders.row_index import RowIndex
 from trompe.builders.shards import Sealed
-from trompe.builders.stock import Stock
 from trompe.cards.card import card, edited
 from trompe.cards.readme import name_aside
 from trompe.cards.sheet import contact_sheet
@@ -120,7 +120,7 @@ class Folder:
             and not self._waiting(subset.name).exists()
         )
 
-    def stock(self, subset: Subset) -> Stock:
+    def row_index(self, subset: Subset) -> RowIndex:
         ours = {self.path / name for name in self._output.names(f"{subset.name}/")}
         found = hashed_shards(self.path / subset.name)
         installed = [path for path in found if path in ours]
@@ -134,7 +134,7 @@ class Folder:
             == (subset.generator.kind, subset.seed)
             for shard in record.shards()
         ]
-        return Stock(
+        return RowIndex(
             installed, hashed_shards(self._waiting(subset.name)), others, subset.retry_policy()
         )
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trompe.builders.stock import Places, Stock
+from trompe.builders.row_index import Places, RowIndex
 from trompe.cards.sheet import SAMPLE, Shown
 from trompe.dataset.columns import KEY, Column, Row
 from trompe.dataset.hashed import name_by_content
@@ -45,13 +45,13 @@ class Sealed:
     """For its contact sheet."""
 
 
-class Sealer:
+class ShardWriter:
     """Follows the drawing through the plan, so that little is left to do when that ends.
 
     A shard is a fixed range of the plan, so it doesn't depend on who drew what, or when.
     """
 
-    def __init__(self, subset: Subset, stock: Stock, work: Path) -> None:
+    def __init__(self, subset: Subset, stock: RowIndex, work: Path) -> None:
         self._subset, self._stock, self._work = subset, stock, work
         self._sample = {row["key"] for row in subset.sample(SAMPLE)}
         self._columns = subset.generator.columns()

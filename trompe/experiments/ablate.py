@@ -41,7 +41,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
         first = experiment.run("intact", intact, test, design)
         key = digest("means", [question.key for question in questions])
         means = experiment.remembered(key) or experiment.remember(
-            key, mean_outputs(intact.speaker, [q.request for q in questions]).tolist()
+            key, mean_outputs(intact.chat, [q.request for q in questions]).tolist()
         )
         rows: Rows = []
         featured: list[tuple[float, Run]] = []

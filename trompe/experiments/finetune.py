@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.generative import Generative
-from trompe.evaluation.observers.speaker import Speaker
 from trompe.evaluation.questions.plan import Plan, right_replies
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.trials import Condition, Question, digest
@@ -44,12 +44,12 @@ def finetune(
         before = experiment.run("before", observer, test, design)
         record = experiment.remembered(key)
         if not (record and _has_adapter(experiment.out, key)):
-            speaker = observer.speaker
+            chat = observer.chat
             torch.manual_seed(design.seed)
-            model = with_lora(speaker.model, rank, vision)
+            model = with_lora(chat.model, rank, vision)
             history = train(
                 model,
-                lambda rows: answer_loss(speaker, [questions[row] for row in rows]),
+                lambda rows: answer_loss(chat, [questions[row] for row in rows]),
                 [range(len(questions))],
                 schedule,
                 work,
@@ -60,7 +60,7 @@ def finetune(
             record = experiment.remember(key, {"losses": history.losses, "weights": weights})
             _save(model, checkpoint.name, key, experiment.folder)
             tidy(work)
-            del model, speaker
+            del model, chat
         observer = Generative(checkpoint.adapted(adapter), experiment.batch, experiment.options)
         gc.collect()  # the first model is in cycles, and two may not fit on the device
         after = experiment.run("after", observer, test, design)
@@ -92,12 +92,12 @@ def with_lora(model: Any, rank: int, vision: bool) -> Any:
     return peft.get_peft_model(model, config)
 
 
-def answer_loss(speaker: Speaker, questions: Sequence[Question]) -> torch.Tensor:
+def answer_loss(chat: ChatModel, questions: Sequence[Question]) -> torch.Tensor:
     """Mean cross-entropy of the right replies' tokens and of the token that ends them."""
-    tokenizer, ends = speaker.processor.tokenizer, speaker.ends.reshape(-1).tolist()
+    tokenizer, ends = chat.processor.tokenizer, chat.ends.reshape(-1).tolist()
     end = torch.tensor([tokenizer.eos_token_id if tokenizer.eos_token_id in ends else ends[0]])
-    replies = [torch.cat([speaker.tokens_of(q.request.turns, _reply(q)), end]) for q in questions]
-    inputs = dict(speaker.inputs([question.request.turns for question in questions]))
+    replies = [torch.cat([chat.tokens_of(q.request.turns, _reply(q)), end]) for q in questions]
+    inputs = dict(chat.inputs([question.request.turns for question in questions]))
     prompts = inputs["input_ids"]
     labels = pad_sequence(replies, batch_first=True, padding_value=IGNORED).to(prompts.device)
     # Prompts are padded on the left, so that all replies start in one column.
@@ -110,7 +110,7 @@ def answer_loss(speaker: Speaker, questions: Sequence[Question]) -> torch.Tensor
         if name in tails or name.endswith("token_type_ids"):
             tail = tails.get(name, torch.zeros_like(said))
             inputs[name] = torch.cat([value, tail.to(value.dtype)], dim=1)
-    logits = speaker.model(**inputs, use_cache=False, logits_to_keep=labels.shape[1]).logits
+    logits = chat.model(**inputs, use_cache=False, logits_to_keep=labels.shape[1]).logits
     return torch.nn.functional.cross_entropy(
         logits.float().flatten(0, 1), labels.flatten().to(logits.device), ignore_index=IGNORED
     )

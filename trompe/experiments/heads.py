@@ -10,8 +10,8 @@ import torch
 
 from trompe.errors import InputError
 from trompe.evaluation.observers.base import Model
+from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.generative import Generative
-from trompe.evaluation.observers.speaker import Speaker
 from trompe.evaluation.trials import Reply, Request, digest
 
 PROJECTIONS = ("self_attn.o_proj", "self_attn.out_proj", "self_attn.dense")
@@ -52,9 +52,9 @@ def projections(model: Any) -> list[torch.nn.Module]:
 
 
 @torch.inference_mode()
-def mean_outputs(speaker: Speaker, requests: Sequence[Request]) -> torch.Tensor:
+def mean_outputs(chat: ChatModel, requests: Sequence[Request]) -> torch.Tensor:
     """By layer, head and channel: the mean over a prompt's positions, and then over prompts."""
-    layers = projections(speaker.model)
+    layers = projections(chat.model)
     totals: list[Any] = [0] * len(layers)
 
     def add(layer: int, _: object, inputs: Any) -> None:
@@ -64,8 +64,8 @@ def mean_outputs(speaker: Speaker, requests: Sequence[Request]) -> torch.Tensor:
         for layer, projection in enumerate(layers):
             hooks.enter_context(projection.register_forward_pre_hook(partial(add, layer)))
         for request in requests:  # one at a time, so that no padding enters the mean
-            speaker.model(**speaker.inputs([request.turns]), use_cache=False, logits_to_keep=1)
-    heads = speaker.model.config.get_text_config().num_attention_heads
+            chat.model(**chat.inputs([request.turns]), use_cache=False, logits_to_keep=1)
+    heads = chat.model.config.get_text_config().num_attention_heads
     return torch.stack(totals).view(len(layers), heads, -1).div(len(requests))
 
 
@@ -91,5 +91,5 @@ class Ablated(Model):
         self.fingerprint = digest(intact.fingerprint, head, mean)
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
-        with ablated(self._intact.speaker.model, self._head, self._mean):
+        with ablated(self._intact.chat.model, self._head, self._mean):
             yield from self._intact.reply(requests)

@@ -80,7 +80,7 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
     if test.benchmark == "illusion" and "scene" not in test.rows[0]:
         refuse_scenes(test.subset, conditions, design.prompts.without_scenes())
     probes = Probes(train, among(test, test.spread(design.limit)), design.seed)
-    name, encoders, speaker = _subject(experiment, train)
+    name, encoders, chat = _subject(experiment, train)
     with experiment.claimed("probe", name, test):
 
         def encoded(label: str) -> Features:
@@ -96,8 +96,8 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
         answers = _answers(probes, fits[last], features[last], by_plane=name == "autoencoder")
         read_out = Predictions(f"probe:{name}", answers)
         runs = [experiment.run(run_name, read_out, test, Design(list(answers), limit=design.limit))]
-        if speaker and spoken:
-            runs.append(experiment.run("spoken", speaker, test, design))
+        if chat and spoken:
+            runs.append(experiment.run("spoken", chat, test, design))
         best = [_best(list(rows)) for _, rows in groupby(layers, key=lambda row: row["target"])]
         scores = "; ".join(f"{r['target']} {r['score'].value:.2f} at {r['layer']}" for r in best)
         summary = (
@@ -123,9 +123,9 @@ def _subject(
         return "autoencoder", {k: Autoencoder(v, *given) for k, v in stages.items()}, None
     checkpoint = experiment.checkpoint("hf", "clip")
     tower = Tower(checkpoint, options)
-    speaker = Generative(checkpoint, experiment.batch, options) if tower.speaks else None
+    chat = Generative(checkpoint, experiment.batch, options) if tower.speaks else None
     untrained = Tower(checkpoint, options, seed)
-    return checkpoint.name, {"trained": tower, "untrained": untrained}, speaker
+    return checkpoint.name, {"trained": tower, "untrained": untrained}, chat
 
 
 def _layers(

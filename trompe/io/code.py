@@ -1,5 +1,6 @@
 """What a user's class or function does, as a hash that changes when their code does."""
 
+import copyreg
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping, Set
@@ -69,7 +70,8 @@ class UserCode:
             yield wrapped
         else:
             try:
-                state = value.__reduce_ex__(4)
+                reduce = copyreg.dispatch_table.get(type(value))
+                state = reduce(value) if reduce else value.__reduce_ex__(4)
             except Exception:  # a lock, an open file or a client, which can't be pickled
                 state = type(value)
             yield from (

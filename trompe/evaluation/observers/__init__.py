@@ -1,16 +1,17 @@
 """Who answers: MODEL is a kind and a name, as in hf:HuggingFaceTB/SmolVLM-256M-Instruct."""
 
+import inspect
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError
-from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.observers.baselines import Baseline
-from trompe.evaluation.observers.checkpoints import Checkpoint
-from trompe.evaluation.observers.contrastive import Contrastive
-from trompe.evaluation.observers.generative import Generative
-from trompe.evaluation.observers.imported import Imported
+from trompe.evaluation.observers.base import OBSERVERS, Observer
+from trompe.io.code import UserCode
+from trompe.io.hashing import digest
+from trompe.registry import HOW_TO_LOAD, is_plugin
+
+FLAGS = {"base_url": "--base-url", "batch": "--batch", "options": "--set", "adapter": "--adapter"}
 
 
 def observer_named(
@@ -20,28 +21,23 @@ def observer_named(
     options: Mapping[str, Any] | None = None,
     adapter: Path | None = None,
 ) -> Observer:
-    """`batch` is how many requests run at once. `options` go to the server or the processor."""
+    """Makes the observer KIND:NAME. An option that its class doesn't take is refused."""
     kind, _, name = model.partition(":")
-    if base_url and kind != "openai":
-        raise InputError(f"--base-url is for a server, so write --model openai:{name or kind}.")
-    if adapter and kind != "hf":
-        raise InputError("--adapter is for a local model, so write --model hf:ID.")
-    if kind in ("baseline", "import") and (batch or options):
-        raise InputError(f"{kind}: runs no model, so leave out {'--batch' if batch else '--set'}.")
-    match kind if name else None:
-        case "openai":
-            from trompe.evaluation.observers.endpoint import Endpoint  # a second to import
-
-            return Endpoint(name, base_url, batch, options or {})
-        case "hf":
-            found = Checkpoint.find(name)
-            return Generative(found.adapted(adapter) if adapter else found, batch, options or {})
-        case "clip":
-            return Contrastive(name, batch, options or {})
-        case "baseline":
-            return Baseline(name)
-        case "import":
-            return Imported(name)
-    raise InputError(
-        f"--model takes openai:NAME, hf:ID, clip:ID, baseline:NAME or import:FILE, not {model!r}."
-    )
+    if not name or kind not in OBSERVERS:
+        usages = ", ".join(f"{kind}:{cls.argument}" for kind, cls in OBSERVERS.items())
+        raise InputError(f"--model takes one of {usages}, not {model!r}. {HOW_TO_LOAD}")
+    cls: Any = OBSERVERS[kind]
+    given = {"base_url": base_url, "batch": batch, "options": options, "adapter": adapter}
+    given = {key: value for key, value in given.items() if value}
+    for key in given.keys() - inspect.signature(cls).parameters.keys():
+        takers = (k for k, other in OBSERVERS.items() if key in inspect.signature(other).parameters)
+        raise InputError(
+            f"{FLAGS[key]} has no effect on {kind}:, so leave it out. It is for a --model that "
+            f"starts with {' or '.join(f'{taker}:' for taker in takers)}."
+        )
+    observer: Observer = cls(name, **given)
+    if is_plugin(cls):  # so that no reply outlives the code or the settings that gave it
+        observer.name = getattr(observer, "name", model)
+        own = getattr(observer, "fingerprint", None)
+        observer.fingerprint = digest(model, own, UserCode(cls).digest, options, base_url)
+    return observer

@@ -2,18 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import ClassVar
+from types import MappingProxyType
+from typing import Any, ClassVar
 
 from trompe.dataset.columns import Row
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import Condition, Question, Reply, Request
+from trompe.registry import Registry
+
+OBSERVERS: Registry["Observer"] = Registry("observer", "evaluation/observers/*")
 
 
 class Observer(ABC):
     """Making one is cheap: a model is loaded only when it has something to answer."""
 
+    registry: ClassVar[Registry[Any]] = OBSERVERS
+
+    kind: ClassVar[str]
+    """What comes before the colon in `--model`. The rest is the constructor's first argument."""
+    argument: ClassVar[str] = "NAME"
+    """What messages call that rest."""
     sees: ClassVar[bool] = False
     """It is shown the images, so it takes the digit check."""
     reads: ClassVar[bool] = False
@@ -27,6 +37,8 @@ class Observer(ABC):
     """As shown in reports: no path and no host."""
     fingerprint: str
     """Changes whenever the same request might get another reply."""
+    adjustments: Mapping[str, str] = MappingProxyType({})
+    """What had to differ from the request so far, by setting, in a sentence each for the report."""
 
     @property
     def converses(self) -> bool:

@@ -19,6 +19,7 @@ from trompe.evaluation.trials import (
     digest_ending_in,
 )
 from trompe.io.words import unknown
+from trompe.registry import register
 
 
 class Rule(NamedTuple):
@@ -73,7 +74,10 @@ def rules_for(benchmark: str, classes: Mapping[str, Classes]) -> dict[str, Rule]
     return {name: rule for name, rule in RULES[benchmark].items() if has_scenes or name != "scene"}
 
 
+@register
 class Baseline(Observer):
+    kind = "baseline"
+
     def __init__(self, rule: str) -> None:
         self._rule = rule
         self.name = f"baseline:{rule}"

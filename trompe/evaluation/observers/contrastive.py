@@ -10,14 +10,21 @@ from trompe.evaluation.observers.base import Model, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
 from trompe.evaluation.trials import Condition, Reply, Request, digest
 from trompe.io.batches import batched
+from trompe.registry import register
 
 BATCH = 32
 
 
+@register
 class Contrastive(Model):
-    def __init__(self, model: str, batch: int | None, options: Mapping[str, Any]) -> None:
+    kind = "clip"
+    argument = "ID"
+
+    def __init__(
+        self, model: str, batch: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> None:
         self._checkpoint = Checkpoint.find(model)
-        self._batch, self._options = batch or BATCH, dict(options)
+        self._batch, self._options = batch or BATCH, dict(options or {})
         self._captions: dict[str, Any] = {}
         self.name = f"clip:{self._checkpoint.name}"
         self.fingerprint = digest("clip", self._checkpoint.version, self._options)

@@ -19,6 +19,7 @@ from trompe.evaluation.observers.completions import reply_in
 from trompe.evaluation.observers.waiting import RateLimit, watched
 from trompe.evaluation.trials import Reply, Request, Turn, digest
 from trompe.io.files import data_url
+from trompe.registry import register
 
 KEY = "OPENAI_API_KEY"
 CONCURRENCY = 32
@@ -26,14 +27,21 @@ MAX_CONCURRENCY = 1000  # the connections that the client keeps
 RETRIES = 5
 
 
+@register
 class Endpoint(Model):
+    kind = "openai"
     reads = True
     remote = True
     weighs = False
 
     def __init__(
-        self, model: str, base_url: str | None, batch: int | None, options: Mapping[str, Any]
+        self,
+        model: str,
+        base_url: str | None = None,
+        batch: int | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
+        options = options or {}
         self._url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         if self._url and not _is_address(self._url):
             raise InputError(

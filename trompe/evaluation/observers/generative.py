@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trompe.errors import InputError, TrompeError
@@ -10,37 +11,47 @@ from trompe.evaluation.observers.base import Model, converse, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
 from trompe.evaluation.trials import Reply, Request, digest
 from trompe.io.batches import batched
+from trompe.registry import register
 
 if TYPE_CHECKING:
-    from trompe.evaluation.observers.speaker import Speaker
+    from trompe.evaluation.observers.chat_model import ChatModel
 
 BATCH = 8
 WINDOW = 4
 """Batches that are regrouped at a time. Their images' features stay in memory."""
 
 
+@register
 class Generative(Model):
+    kind = "hf"
+    argument = "ID"
     reads = True
 
     def __init__(
-        self, checkpoint: Checkpoint, batch: int | None, options: Mapping[str, Any], memory: int = 0
+        self,
+        checkpoint: str | Checkpoint,
+        batch: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        adapter: Path | None = None,
+        memory: int = 0,
     ) -> None:
         """`memory` keeps the features of that many images, for asking about them again."""
-        self._checkpoint, self._memory = checkpoint, memory
-        self._batch, self._options = batch or BATCH, dict(options)
+        found = Checkpoint.find(checkpoint) if isinstance(checkpoint, str) else checkpoint
+        self._checkpoint, self._memory = found.adapted(adapter) if adapter else found, memory
+        self._batch, self._options = batch or BATCH, dict(options or {})
         self.name = f"hf:{self._checkpoint.name}"
         self.fingerprint = digest("hf", self._checkpoint.version, self._options)
 
     @cached_property
-    def speaker(self) -> "Speaker":
-        from trompe.evaluation.observers.speaker import Speaker
+    def chat(self) -> "ChatModel":
+        from trompe.evaluation.observers.chat_model import ChatModel
 
         processor = self._checkpoint.processor(self._options)
         if not processor.chat_template:
             raise InputError(f"{self.name} has no chat template; {KINDS}")
         model = self._checkpoint.model("AutoModelForImageTextToText")
         memory = max(self._memory, WINDOW * self._batch)
-        return Speaker(model, processor, self._options, self._batch, memory)
+        return ChatModel(model, processor, self._options, self._batch, memory)
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         for window in batched(enumerate(requests), WINDOW * self._batch):
@@ -57,9 +68,9 @@ class Generative(Model):
 
         try:
             if requests[0].graded and not requests[0].samples:
-                yield from (weighed(self.speaker.likelihoods(request)) for request in requests)
+                yield from (weighed(self.chat.likelihoods(request)) for request in requests)
             else:
-                yield from converse(requests, self.speaker.say)
+                yield from converse(requests, self.chat.say)
         except torch.OutOfMemoryError:
             raise TrompeError(
                 f"{self.name} ran out of memory at --batch {self._batch}; lower that, and the "

@@ -18,13 +18,18 @@ from trompe.evaluation.trials import Condition, Question, Reply, digest
 from trompe.io.files import user_path
 from trompe.io.tables import Record, read_table
 from trompe.io.words import counted, first_few
+from trompe.registry import register
 
 IDS = ("id", "file_name", "image_name")
 PREDICTIONS = ("prediction", "predicted", "pred", "response", "output", "completion")
 ABOUT_A_REPLY = {*IDS, "key", "image", "status", "earlier_reply"}
 
 
+@register
 class Imported(Observer):
+    kind = "import"
+    argument = "FILE"
+
     def __init__(self, file: str) -> None:
         self._path = user_path(file)
         self.name = f"import:{self._path.stem}"

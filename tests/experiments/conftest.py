@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.evaluation import tiny_models
+from tests.evaluation import fixtures, tiny_models
 from trompe.cli import main
 from trompe.experiments import experiment, training
+
+slant, illusions, server = fixtures.slant, fixtures.illusions, fixtures.server
 
 
 @pytest.fixture(scope="session")

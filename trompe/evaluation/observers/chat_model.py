@@ -18,7 +18,7 @@ MAX_TOKENS = 64
 MAX_TOKENS_OF_REASONING = 768
 
 
-class Speaker:
+class ChatModel:
     def __init__(
         self, model: Any, processor: Any, options: Mapping[str, Any], batch: int, memory: int
     ) -> None:

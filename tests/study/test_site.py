@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from PIL import Image
 
-from tests.evaluation.study.studies import Made, hidden, table
+from tests.study.studies import Made, hidden, table
 from trompe.cli import main
 from trompe.study.records import Study
 

@@ -13,7 +13,7 @@ from trompe.io.words import counted, size_of
 
 
 @dataclass(frozen=True)
-class Survey:
+class BuildDiff:
     subset: Subset
     kept: dict[str, int]
     new: dict[str, int]
@@ -50,15 +50,15 @@ class Survey:
         return f"  {split}: {self.kept[split]:,} kept, {self.new[split]:,} new{dropped}"
 
 
-def survey(folder: Folder, subset: Subset) -> Survey:
+def diff_of(folder: Folder, subset: Subset) -> BuildDiff:
     folder.admit(subset.name)
     plans = subset.plans()
     if folder.is_finished(subset):
         shards = folder.manifest.subsets[subset.name].splits
         kept = {split: sum(shard.rows for shard in shards[split]) for split in plans}
         dropped = {split: len(plan) - kept[split] for split, plan in plans.items()}
-        return Survey(subset, kept, dict.fromkeys(plans, 0), dropped, finished=True)
-    with closing(folder.stock(subset)) as stock:
+        return BuildDiff(subset, kept, dict.fromkeys(plans, 0), dropped, finished=True)
+    with closing(folder.row_index(subset)) as stock:
         held = {
             split: Counter(state for _, state in stock.look_up(plan if stock else ()))
             for split, plan in plans.items()
@@ -68,11 +68,11 @@ def survey(folder: Folder, subset: Subset) -> Survey:
     kept = {split: counts["own"] + counts["borrowed"] for split, counts in held.items()}
     dropped = {split: counts["dropped"] for split, counts in held.items()}
     new = {split: len(plan) - kept[split] - dropped[split] for split, plan in plans.items()}
-    return Survey(subset, kept, new, dropped, to_delete, damaged)
+    return BuildDiff(subset, kept, new, dropped, to_delete, damaged)
 
 
-def refuse_losses(folder: Folder, surveys: Sequence[Survey]) -> None:
-    for found in surveys:
+def refuse_losses(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
+    for found in diffs:
         if found.to_delete:
             name, stored = found.subset.name, folder.manifest.subsets.get(found.subset.name)
             cause = ""
@@ -84,8 +84,8 @@ def refuse_losses(folder: Folder, surveys: Sequence[Survey]) -> None:
             )
 
 
-def refuse_overflow(folder: Folder, surveys: Sequence[Survey]) -> None:
-    needed = sum(found.to_draw * found.subset.generator.row_bytes() for found in surveys)
+def refuse_overflow(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
+    needed = sum(found.to_draw * found.subset.generator.row_bytes() for found in diffs)
     free = shutil.disk_usage(folder.path).free
     # The estimate is rough, so only a build that can't be near fitting is refused.
     if needed / 2 > free:

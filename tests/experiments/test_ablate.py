@@ -5,8 +5,8 @@ from tests.evaluation import tiny_models
 from tests.evaluation.runs import picture, trials
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.observers import observer_named
+from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.checkpoints import Checkpoint
-from trompe.evaluation.observers.speaker import Speaker
 from trompe.evaluation.trials import Reply, Request, Turn
 from trompe.experiments.heads import (
     Head,
@@ -19,30 +19,30 @@ from trompe.experiments.heads import (
 REQUESTS = [Request((Turn(text, Picture.of(lambda: picture(200))),)) for text in ("a", "longer")]
 
 
-def heads_of(speaker, request):
+def heads_of(chat, request):
     """What each layer's projection is really given: by layer, position, head and channel."""
     seen = []
     hooks = [
         projection.register_forward_hook(lambda _, inputs, __: seen.append(inputs[0][0]))
-        for projection in projections(speaker.model)
+        for projection in projections(chat.model)
     ]
     with torch.no_grad():
-        speaker.model(**speaker.inputs([request.turns]))
+        chat.model(**chat.inputs([request.turns]))
     for hook in hooks:
         hook.remove()
     return torch.stack(seen).unflatten(2, (2, 16))
 
 
 def test_an_ablation_holds_exactly_that_head_at_its_mean_and_then_ends(chat_model):
-    speaker = observer_named(f"hf:{chat_model}").speaker
-    intact = [heads_of(speaker, request) for request in REQUESTS]
-    means = mean_outputs(speaker, REQUESTS)
+    chat = observer_named(f"hf:{chat_model}").chat
+    intact = [heads_of(chat, request) for request in REQUESTS]
+    means = mean_outputs(chat, REQUESTS)
     torch.testing.assert_close(means, (intact[0].mean(1) + intact[1].mean(1)) / 2)
-    with ablated(speaker.model, Head(1, 0), means[1, 0]):
-        changed = heads_of(speaker, REQUESTS[0])
+    with ablated(chat.model, Head(1, 0), means[1, 0]):
+        changed = heads_of(chat, REQUESTS[0])
     assert (changed != intact[0]).any(3).any(1).tolist() == [[False, False], [True, False]]
     assert (changed[1, :, 0] == means[1, 0]).all()
-    assert heads_of(speaker, REQUESTS[0]).equal(intact[0])
+    assert heads_of(chat, REQUESTS[0]).equal(intact[0])
 
 
 @pytest.mark.parametrize("build", [tiny_models.smolvlm, tiny_models.qwen])
@@ -72,12 +72,12 @@ def test_a_sweep_finds_the_one_head_that_is_connected(
 def test_a_head_that_makes_the_model_copy_shows_in_copy_rate_and_anchoring(
     chat_models, planted, command, monkeypatch
 ):
-    def say(speaker, requests):
-        copies = projections(speaker.model)[1]._forward_pre_hooks
+    def say(chat, requests):
+        copies = projections(chat.model)[1]._forward_pre_hooks
         ends = [request.turns[0].text.split()[-1] for request in requests]
         return [Reply(end if copies and end != "number." else "45") for end in ends]
 
-    monkeypatch.setattr(Speaker, "say", say)
+    monkeypatch.setattr(ChatModel, "say", say)
     flags = "--limit 8 --train-limit 2 --heads 0.0,1.0"
     given = ("ablate", planted, f"hf:{chat_models['smolvlm']}")
     command(*given, "--limit 8 --train-limit 2 --heads 0.0 --style example")  # another order

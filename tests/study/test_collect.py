@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from tests.evaluation.study.studies import Made, hidden, table
+from tests.study.studies import Made, hidden, table
 from trompe.errors import InputError
 from trompe.study.collect import collect
 

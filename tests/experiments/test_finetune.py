@@ -22,23 +22,23 @@ def questions(planted, tmp_path_factory):
 
 
 def test_the_loss_is_that_of_the_answer_and_its_end_alone(chat_model, questions):
-    speaker, losses = observer_named(f"hf:{chat_model}").speaker, []
+    chat, losses = observer_named(f"hf:{chat_model}").chat, []
     for question in questions:
         reply = f"{round(question.trial['truth'])} degrees"
-        inputs = speaker.inputs([[*question.request.turns, Turn(reply)]])
-        start = speaker.inputs([question.request.turns])["input_ids"].shape[1]
-        scores, tokens = speaker.model(**inputs).logits[0].log_softmax(-1), inputs["input_ids"][0]
+        inputs = chat.inputs([[*question.request.turns, Turn(reply)]])
+        start = chat.inputs([question.request.turns])["input_ids"].shape[1]
+        scores, tokens = chat.model(**inputs).logits[0].log_softmax(-1), inputs["input_ids"][0]
         losses += [-scores[i - 1, tokens[i]].item() for i in range(start, start + len(reply) + 1)]
-    assert answer_loss(speaker, questions).item() == approx(sum(losses) / len(losses), abs=1e-3)
+    assert answer_loss(chat, questions).item() == approx(sum(losses) / len(losses), abs=1e-3)
 
 
 @pytest.mark.parametrize("vision", [False, True])
 def test_only_adapter_weights_move_and_the_loss_falls(chat_model, questions, vision, tmp_path):
-    speaker = observer_named(f"hf:{chat_model}").speaker
-    model = with_lora(speaker.model, 4, vision)
+    chat = observer_named(f"hf:{chat_model}").chat
+    model = with_lora(chat.model, 4, vision)
     before = {name: value.clone() for name, value in model.state_dict().items()}
     schedule = Schedule(steps=6, batch=1, rate=0.02, seed=0)
-    history = train(model, lambda _: answer_loss(speaker, questions), [[0]], schedule, tmp_path, "")
+    history = train(model, lambda _: answer_loss(chat, questions), [[0]], schedule, tmp_path, "")
     moved = {name for name, value in model.state_dict().items() if not value.equal(before[name])}
     assert moved == {name for name in before if "lora_" in name}
     assert any("vis" in name for name in moved) == vision

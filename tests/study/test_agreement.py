@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from tests.evaluation.runs import run
-from tests.evaluation.study.studies import Made, hidden
+from tests.study.studies import Made, hidden
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import tables_of

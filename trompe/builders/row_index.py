@@ -31,7 +31,7 @@ class _File:
     needed: int
 
 
-class Stock:
+class RowIndex:
     """Of the subset's own files, some are `installed` and some `waiting`.
 
     Rows that the files of `others` hold can be copied, so a waiting copy is never at stake.

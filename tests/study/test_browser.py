@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.evaluation.runs import run
-from tests.evaluation.study.participant import Participant, chromium, needs_chromium
-from tests.evaluation.study.studies import Made, hidden, table
+from tests.study.participant import Participant, chromium, needs_chromium
+from tests.study.studies import Made, hidden, table
 from trompe.evaluation.report.command import report
 
 pytestmark = needs_chromium

@@ -1,0 +1,3 @@
+from tests.evaluation import fixtures
+
+slant, illusions, server = fixtures.slant, fixtures.illusions, fixtures.server
