@@ -1,5 +1,6 @@
 import itertools
 import subprocess
+import sys
 import threading
 from collections import Counter
 
@@ -177,3 +178,11 @@ def test_a_reply_in_parts_is_its_text_without_its_reasoning(slant, server, tmp_p
     server.behave = lambda _: completion([thought, *others, {"type": "text", "text": "-30"}])
     [trial] = run(slant, model(server), tmp_path, limit=1)
     assert (trial["reply"], trial["answer"]) == ("-30", -30)
+
+
+def test_listing_the_observers_imports_none_of_their_libraries():
+    code = (
+        "import sys; from trompe.evaluation.observers.base import OBSERVERS; list(OBSERVERS); "
+        "print(*{'openai', 'torch', 'transformers'} & sys.modules.keys())"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", code], text=True).strip()

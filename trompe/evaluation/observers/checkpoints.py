@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import huggingface_hub
-from huggingface_hub.errors import StrictDataclassError
 from PIL import Image
 
 from trompe.errors import InputError, TrompeError, require
@@ -30,6 +28,8 @@ class Checkpoint:
     @classmethod
     def find(cls, model: str) -> Self:
         """Downloads no weights."""
+        import huggingface_hub
+
         require("eval", "torch", "torchvision", "transformers")
         place = locate(model)
         if isinstance(place, Path):
@@ -61,6 +61,8 @@ class Checkpoint:
 
     def processor(self, options: Mapping[str, Any], needs_text: bool = True) -> Any:
         """Tries the options on an image, since transformers ignores those it doesn't know."""
+        from huggingface_hub.errors import StrictDataclassError
+
         processor = self._load("AutoProcessor")
         alone = processor if hasattr(processor, "preprocess") and not needs_text else None
         if not (images := getattr(processor, "image_processor", alone)):

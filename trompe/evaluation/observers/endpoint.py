@@ -7,10 +7,8 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import lru_cache
 from multiprocessing.pool import ThreadPool
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-
-import openai
 
 from trompe.errors import InputError
 from trompe.evaluation.data.pictures import Picture, encoded
@@ -20,6 +18,9 @@ from trompe.evaluation.observers.waiting import RateLimit, watched
 from trompe.evaluation.trials import Reply, Request, Turn, digest
 from trompe.io.files import data_url
 from trompe.registry import register
+
+if TYPE_CHECKING:
+    import openai
 
 KEY = "OPENAI_API_KEY"
 CONCURRENCY = 32
@@ -67,6 +68,8 @@ class Endpoint(Model):
         self.fingerprint = digest("openai", model, (self._url or "").rstrip("/"), self._options)
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
+        import openai
+
         if not self._key and not self._url:
             raise InputError(f"Set {KEY}, or name a local server with --base-url.")
         client = openai.OpenAI(api_key=self._key or "none", base_url=self._url, max_retries=RETRIES)
@@ -82,7 +85,9 @@ class Endpoint(Model):
             results = pool.imap_unordered(ask, range(len(requests)))
             yield from watched(results, len(requests), self._limit)
 
-    def _complete(self, client: openai.OpenAI, request: Request) -> Reply:
+    def _complete(self, client: "openai.OpenAI", request: Request) -> Reply:
+        import openai
+
         try:
             body = self._post(client, request)
         except openai.AuthenticationError:
@@ -103,8 +108,10 @@ class Endpoint(Model):
             return self._failure(reply.error, f"the server sent {_gist(body)}")
         return reply._replace(reply=self._without_key(reply.reply or ""))
 
-    def _post(self, client: openai.OpenAI, request: Request) -> Any:
+    def _post(self, client: "openai.OpenAI", request: Request) -> Any:
         """The decoded body. The client's own retries are too few for a rate limit."""
+        import openai
+
         messages = [self._message(index, turn) for index, turn in enumerate(request.turns)]
         limit = request.max_tokens or openai.omit
         while True:

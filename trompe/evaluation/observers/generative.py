@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.observers.base import Model, converse, weighed
+from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
 from trompe.evaluation.trials import Reply, Request, digest
 from trompe.io.batches import batched
 from trompe.registry import register
-
-if TYPE_CHECKING:
-    from trompe.evaluation.observers.chat_model import ChatModel
 
 BATCH = 8
 WINDOW = 4
@@ -43,9 +41,7 @@ class Generative(Model):
         self.fingerprint = digest("hf", self._checkpoint.version, self._options)
 
     @cached_property
-    def chat(self) -> "ChatModel":
-        from trompe.evaluation.observers.chat_model import ChatModel
-
+    def chat(self) -> ChatModel:
         processor = self._checkpoint.processor(self._options)
         if not processor.chat_template:
             raise InputError(f"{self.name} has no chat template; {KINDS}")
