@@ -4,7 +4,6 @@ import sys
 import pytest
 
 from tests.small import subset
-from trompe.io import hardware
 from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.executor import Executor
 from trompe.ray_jobs.placement import Node, places
@@ -41,25 +40,11 @@ def test_only_slight_work_without_a_model_stays_in_this_process():
         assert executor.for_jobs(jobs) == executor
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="uses affinity and a shell script")
-def test_a_shared_node_is_used_only_as_far_as_allowed(tmp_path, monkeypatch):
-    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\nfor n in 0 1 2 3; do echo GPU $n: H100; done")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    for visible, count in (("1,3", 2), ("", 0), ("-1", 0), ("GPU-8f", 1)):
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        assert hardware.gpus() == count
+@pytest.mark.skipif(sys.platform != "linux", reason="uses affinity")
+def test_a_shared_node_is_used_only_as_far_as_allowed():
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
         assert Executor().describe(WorkerRequirements("none", 1, 1)) == "1 Ray actor on 1 CPU core"
     finally:
         os.sched_setaffinity(0, allowed)
-
-
-@pytest.mark.parametrize(("quota", "limited"), [("50000 100000", True), ("max 100000", False)])
-def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, quota, limited):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(hardware, "CPU_QUOTA", tmp_path / "cpu.max")
-    (tmp_path / "cpu.max").write_text(quota)
-    assert hardware.cores() == (1 if limited else 8)

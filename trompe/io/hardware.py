@@ -1,17 +1,29 @@
 """What a job asks of a machine, and what this machine has."""
 
+import itertools
 import math
 import os
+import re
 import shutil
 import subprocess
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from trompe.errors import TrompeError
+
+if TYPE_CHECKING:
+    import torch
 
 # What one core sustains on Stable Diffusion in float32.
 CORE_TFLOPS = 0.07
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+# The first NVIDIA driver that runs each major version of CUDA.
+MIN_DRIVER = {"12": 525, "13": 580}
+CHOOSE_CPU = "To use the CPU on purpose, set CUDA_VISIBLE_DEVICES=-1."
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,8 @@ class WorkerRequirements:
     """Roughly what a core spends on a row that needs no model."""
     without_gpu: str = ""
     """What to suggest to someone whose CPU would have to run the model."""
+    check_gpu: Callable[[], object] | None = None
+    """Raises a TrompeError if the calling process can't use its GPU, as `check_cuda` does."""
 
     def on_cpu(self) -> "WorkerRequirements":
         """Batches of about a minute, and the timeout that a slow CPU needs."""
@@ -50,14 +64,91 @@ def cores() -> int:
     return count
 
 
-def gpus() -> int:
-    """The NVIDIA GPUs that this process may use, counted without initialising CUDA."""
+def nvidia_smi(*arguments: str) -> str:
+    """What nvidia-smi prints, which is its complaint if it fails, or "" if it is not installed."""
     if not shutil.which("nvidia-smi"):
-        return 0
-    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
-    count = sum(line.startswith("GPU ") for line in listing.splitlines())
+        return ""
+    return subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True).stdout.strip()
+
+
+def visible_gpus() -> list[tuple[str, str]]:
+    """The NVIDIA GPUs that this process may use, found without initialising CUDA.
+
+    Each is a pair such as ("0", "Tesla T4"): its entry in CUDA_VISIBLE_DEVICES, and its model.
+    """
+    listed = re.findall(r"^GPU (\d+): (.*?)(?: \(UUID: (.*)\))?$", nvidia_smi("-L"), re.MULTILINE)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        return count
-    names = [name for name in visible.split(",") if name.strip() not in ("", "-1", "NoDevFiles")]
-    return min(count, len(names))
+    if visible is None or not listed:
+        return [(index, model) for index, model, _ in listed]
+
+    def model_of(entry: str) -> str:
+        models = (name for index, name, uuid in listed if entry == index or uuid.startswith(entry))
+        return next(models, "NVIDIA GPU")
+
+    # CUDA stops reading at the first entry that names no device, such as -1.
+    entries = itertools.takewhile(
+        re.compile(r"\d+|(GPU|MIG)-.+").fullmatch, map(str.strip, visible.split(","))
+    )
+    return [(entry, model_of(entry)) for entry in entries][: len(listed)]
+
+
+def gpus() -> int:
+    """How many NVIDIA GPUs this process may use."""
+    return len(visible_gpus())
+
+
+def torch_device() -> "torch.device":
+    """The device for model work: the first CUDA GPU, or else Apple's GPU, or else the CPU.
+
+    Raises:
+        TrompeError: The machine has an NVIDIA GPU that torch can't use. We never fall back to the
+            CPU then, which would be about a hundred times slower.
+
+    Example:
+        model.to(torch_device())
+    """
+    import torch
+
+    if gpus() or torch.cuda.is_available():
+        check_cuda()
+        return torch.device("cuda", 0)
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def check_cuda() -> None:
+    """Runs a kernel on the first visible GPU, or raises a TrompeError with the cause and fix."""
+    import torch
+
+    # `torch.cuda.is_available` is true even for a GPU that this build has no kernels for.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device="cuda").add(1).item()
+    except Exception as error:  # torch raises AssertionError, RuntimeError and others
+        gpu = next((f"GPU {entry} ({model})" for entry, model in visible_gpus()), "the GPU")
+        raise TrompeError(
+            f"torch {torch.__version__} can't use {gpu}: {_cuda_problem(error)} {CHOOSE_CPU}"
+        ) from error
+
+
+def _cuda_problem(error: Exception) -> str:
+    import torch
+
+    see = "(see https://pytorch.org/get-started/locally/)"
+    if not (cuda := torch.version.cuda):
+        return f"it was built without CUDA. Install a CUDA build of torch {see}."
+    driver = re.match(r"\d+", nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader"))
+    needed = MIN_DRIVER.get(cuda.split(".")[0], 0)
+    if driver and int(driver[0]) < needed:
+        return (
+            f"it was built for CUDA {cuda}, which needs NVIDIA driver {needed} or later, and this "
+            f"machine has {driver[0]}. Update the driver, or install a build of torch for an "
+            f"older CUDA {see}."
+        )
+    if "no kernel image" in str(error):
+        major, minor = torch.cuda.get_device_capability()
+        return (
+            f"its build for CUDA {cuda} has no kernels for compute capability {major}.{minor}. "
+            f"Install a build that has them {see}: for a V100 or older, the one for CUDA 12.6."
+        )
+    message = str(error).partition("\n")[0].rstrip(".")
+    return f"{message}. Check that `nvidia-smi` shows the GPU, and that it has free memory."
