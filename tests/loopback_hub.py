@@ -6,6 +6,7 @@
         hub.files("lab/perception", "v1.0.0")
 
 The clients read their endpoint when they are imported, so run them in a process with `env`.
+A repo answers as a dataset and, for reading, as a model.
 """
 
 import base64
@@ -27,11 +28,11 @@ REPO = r"(?P<name>[^/]+/[^/]+)"
 ROUTES = {
     "create": "POST /api/repos/create",
     "validate": "POST /api/validate-yaml",
-    "info": f"GET /api/datasets/{REPO}(?:/revision/(?P<revision>[^/]+))?",
-    "tree": f"GET /api/datasets/{REPO}/tree/(?P<revision>[^/]+)/?(?P<path>.*)",
+    "info": f"GET /api/(?:datasets|models)/{REPO}(?:/revision/(?P<revision>[^/]+))?",
+    "tree": f"GET /api/(?:datasets|models)/{REPO}/tree/(?P<revision>[^/]+)/?(?P<path>.*)",
     "paths": f"POST /api/datasets/{REPO}/paths-info/(?P<revision>[^/]+)",
     "log": f"GET /api/datasets/{REPO}/commits/(?P<revision>[^/]+)",
-    "download": f"(?:GET|HEAD) /datasets/{REPO}/resolve/(?P<revision>[^/]+)/(?P<path>.+)",
+    "download": f"(?:GET|HEAD) (?:/datasets)?/{REPO}/resolve/(?P<revision>[^/]+)/(?P<path>.+)",
     "preupload": f"POST /api/datasets/{REPO}/preupload/(?P<revision>[^/]+)",
     "batch": rf"POST /datasets/{REPO}\.git/info/lfs/objects/batch",
     "upload": "PUT /storage/(?P<path>.+)",
@@ -230,12 +231,15 @@ class LoopbackHub:
         return 200, content, headers
 
     def _preupload(self, call):
+        asked = json.loads(call.body)
+        pattern = None if asked.get("gitIgnore") else call.repo.ignored
+
         def mode(path):
-            ignored = bool(call.repo.ignored and re.search(call.repo.ignored, path))
+            ignored = bool(pattern and re.search(pattern, path))
             way = "lfs" if _is_large(path) else "regular"
             return {"path": path, "uploadMode": way, "shouldIgnore": ignored}
 
-        return {"files": [mode(file["path"]) for file in json.loads(call.body)["files"]]}
+        return {"files": [mode(file["path"]) for file in asked["files"]]}
 
     def _batch(self, call):
         objects = json.loads(call.body)["objects"]

@@ -2,14 +2,18 @@ import email.utils
 import json
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from huggingface_hub import constants, get_session
 
 import trompe
 from tests import small
 from tests.builders import samples
 from tests.builders.samples import REPO, files_of, forge, push, run, silhouettes
 from tests.loopback_hub import READER, LoopbackHub
+from trompe.io import hub as our_client
+from trompe.io.locations import Remote
 
 hub, original, data = samples.hub, samples.original, samples.data
 
@@ -43,7 +47,7 @@ def test_retries_back_off_and_end(hub, data):
     hub.fail("commit", status=500, times=-1)
     output = push(hub, data, "1.0.0", status=1)
     assert waits(output) == [1, 2, 4, 8]
-    assert "The Hub answered 500; run the same command later." in output
+    assert f"the dataset {REPO} got error 500. The Hub is probably busy or down" in output
 
 
 @pytest.mark.parametrize(
@@ -64,13 +68,63 @@ def test_a_hub_that_is_down_is_named(data, tmp_path):
     with LoopbackHub(tmp_path) as hub:
         pass
     last = push(hub, data, "1.0.0", status=1).splitlines()[-1]
-    assert hub.url in last and "check the network" in last
+    assert hub.url in last and "Check the network" in last
 
 
 def test_a_missing_repo_and_a_missing_version_are_told_apart(hub, data):
     serve(hub, data)
     assert "has no version v2.0.0" in run(hub, "verify", f"{REPO}@2.0.0", status=2)
     assert "if it is private" in run(hub, "build", REPO, "--dry-run", status=2, HF_TOKEN="")
+
+
+@pytest.fixture
+def client(hub, tmp_path, monkeypatch):
+    """Points this process at the hub, which has the model lab/net."""
+    monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(our_client, "FIRST_WAIT_S", 0)
+    monkeypatch.setenv("HF_TOKEN", READER)
+    hub.add("lab/net", {"config.json": b"{}", "weights.bin": b"0"})
+    return our_client
+
+
+def test_a_model_that_was_downloaded_is_found_offline(hub, client, monkeypatch):
+    hub.fail("info", status=503)
+    commit = client.resolve(Remote("lab/net", None), "model")
+    folder = client.download(Remote("lab/net", commit), "model", ["*.json"])
+    assert commit == hub.repos["lab/net"].commits[-1].id
+    assert files_of(folder) == {"config.json": b"{}"}
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert client.resolve(Remote("lab/net", None), "model") == commit
+    assert client.download(Remote("lab/net", commit), "model", ["*.json"]) == folder
+    with pytest.raises(client.HubUnreachable, match=r"the model lab/net.*HF_HUB_OFFLINE"):
+        client.download(Remote("lab/net", commit), "model", ["*.bin"])
+    with pytest.raises(client.HubUnreachable, match=r"the model lab/other.*HF_HUB_OFFLINE"):
+        client.resolve(Remote("lab/other", None), "model")
+
+
+def test_a_missing_model_is_called_a_model(client):
+    with pytest.raises(client.NotOnHub, match="neither a folder nor a model"):
+        client.resolve(Remote("lab/other", None), "model")
+    with pytest.raises(client.NotOnHub, match="The model lab/net has no version fp16"):
+        client.download(Remote("lab/net", "fp16"), "model", ["*"])
+
+
+def test_only_our_own_requests_get_a_timeout(hub, client):
+    def read_timeout():
+        return get_session().get(hub.url).request.extensions["timeout"]["read"]
+
+    def ours_and_another_thread_s():
+        with ThreadPoolExecutor() as pool:
+            return read_timeout(), pool.submit(read_timeout).result()
+
+    session, hooks = get_session(), [*get_session().event_hooks["request"]]
+    assert client.call_hub(Remote(REPO, None), ours_and_another_thread_s) == (120, None)
+    assert read_timeout() is None
+    assert get_session() is session and session.event_hooks["request"] == hooks
 
 
 def test_a_version_is_verified_and_exported_from_a_hub_that_falters(hub, data, tmp_path):

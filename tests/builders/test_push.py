@@ -184,10 +184,10 @@ def test_edits_to_the_folder_s_readme_are_not_left_out_in_silence(hub, data):
     assert not wrote(hub)
 
 
-def test_a_repo_that_would_ignore_a_file_gets_no_commit(hub, data):
-    hub.add(REPO, {}).ignored = r"\.csv$"
-    assert ".gitignore" in push(hub, data, "1.0.0", status=2)
-    assert not hub.count("commit")
+def test_a_repo_s_gitignore_leaves_no_file_out_of_a_version(hub, data, clean):
+    hub.add(REPO, {}).ignored = r"\.(csv|json|png)$"
+    push(hub, data, "1.0.0")
+    assert hub.files(REPO, "v1.0.0") == clean
 
 
 def test_a_push_rides_out_429_500_and_writes_that_land_but_answer_504(hub, data, clean):
@@ -205,7 +205,7 @@ def test_a_push_rides_out_429_500_and_writes_that_land_but_answer_504(hub, data,
 
 def test_a_commit_that_is_never_answered_times_out_and_is_not_made_twice(hub, data, clean):
     hub.fail("commit", hangs=True, lands=True)
-    push(hub, data, "1.0.0", prelude="from trompe.builders import hub; hub.SILENCE = 2")
+    push(hub, data, "1.0.0", prelude="from trompe.io import hub; hub.TIMEOUTS_S['read'] = 2")
     assert hub.files(REPO, "v1.0.0") == clean
     assert len(hub.repos[REPO].commits) == 2
 

@@ -2,15 +2,13 @@
 
 import os
 import re
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from trompe.builders.folder import Folder
 from trompe.builders.release import PLACEHOLDER, Release, manifest_of
@@ -22,7 +20,7 @@ from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError, TrompeError
 from trompe.io import progress
 from trompe.io.batches import batched
-from trompe.io.hub import Absent, ask
+from trompe.io.hub import NotOnHub, call_hub
 from trompe.io.locations import REPO, VERSION, Remote, tag_of
 from trompe.io.words import counted, size_of
 
@@ -93,11 +91,9 @@ class _Push:
         if not head:
             self._create()
         lacking = [file for file in self._files if not (head and head.holds(file))]
-        # The client's bar for each file would flood a log.
-        hush = nullcontext() if sys.stderr.isatty() else disable_progress_bars()
-        with hush, progress.bar("upload", bytes_of(lacking), "B", brief=True) as self._bar:
+        with progress.bar("upload", bytes_of(lacking), "B", brief=True) as self._bar:
             for _ in range(len(self._files) // FILES_A_COMMIT + 4):
-                if ask(self._main, self._step):
+                if call_hub(self._main, self._step):
                     return self._pushed
         raise TrompeError(f"{self._main} keeps losing the files sent to it; try again later.")
 
@@ -105,8 +101,8 @@ class _Push:
         repo = self._release.repo
         create = partial(self._api.create_repo, repo, repo_type="dataset", exist_ok=True)
         try:
-            ask(self._main, partial(create, private=not self._public))
-        except Absent:
+            call_hub(self._main, partial(create, private=not self._public))
+        except NotOnHub:
             raise InputError(
                 f"{repo} can't be made; check the owner's name and your token."
             ) from None
@@ -150,7 +146,9 @@ class _Push:
             )
         landed = Snapshot.find(Remote(repo, self._pushed.tag))
         if not landed and release.version in [v.number for v in manifest_of(head).versions()]:
-            log = ask(self._main, partial(self._api.list_repo_commits, repo, repo_type="dataset"))
+            log = call_hub(
+                self._main, partial(self._api.list_repo_commits, repo, repo_type="dataset")
+            )
             commit = next((c.commit_id for c in log if c.title == release.title), head.commit)
             landed = Snapshot(Remote(repo, commit))
         if landed and not release.is_in(landed):
@@ -177,7 +175,7 @@ class _Push:
             self._release.repo,
             [
                 *(self._uploaded[file.path] for file in files),
-                *(CommitOperationAdd(name, content) for name, content in texts.items()),
+                *self._preupload(texts).values(),
                 *(CommitOperationDelete(path, is_folder=False) for path in stale),
             ],
             commit_message=title,
@@ -189,19 +187,22 @@ class _Push:
 
     def _upload(self, files: list[Stored]) -> None:
         """In small groups, so that a fault costs little and each group has its own tries."""
+        for group in batched(files, FILES_AN_UPLOAD):
+            some = {file.path: file.bytes for file in group}
+            self._uploaded |= self._preupload({path: self._folder / path for path in some})
+            self._pushed.sent |= some
+            self._bar.update(sum(some.values()))
+
+    def _preupload(self, files: Mapping[str, Path | bytes]) -> dict[str, CommitOperationAdd]:
+        additions = {path: CommitOperationAdd(path, content) for path, content in files.items()}
         upload = partial(
             self._api.preupload_lfs_files,
             self._release.repo,
+            list(additions.values()),
             repo_type="dataset",
             free_memory=False,
+            # With the repo's own .gitignore, a commit would leave files out in silence.
+            gitignore_content="# nothing",
         )
-        for group in batched(files, FILES_AN_UPLOAD):
-            some = {file.path: file.bytes for file in group}
-            additions = {path: CommitOperationAdd(path, self._folder / path) for path in some}
-            ask(self._main, partial(upload, list(additions.values())))
-            for path, addition in additions.items():
-                if addition._should_ignore:  # a commit would leave it out in silence
-                    raise InputError(f"The .gitignore of {self._main} excludes {path}; change it.")
-            self._uploaded |= additions
-            self._pushed.sent |= some
-            self._bar.update(sum(some.values()))
+        call_hub(self._main, upload)
+        return additions

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 from trompe.cli.arguments import add_set, assigned
@@ -48,9 +49,15 @@ def _verify(options: argparse.Namespace) -> None:
 
 
 def _push(options: argparse.Namespace) -> None:
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
     from trompe.builders.push import push
 
-    pushed = push(options.folder, options.repo, options.subsets, options.version, options.public)
+    # The client's bar for each file would flood a log.
+    with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
+        pushed = push(
+            options.folder, options.repo, options.subsets, options.version, options.public
+        )
     print(pushed, file=sys.stderr)
     for name in pushed.subsets:
         call = f"load_dataset({pushed.repo!r}, {name!r}, revision={pushed.tag!r})"

@@ -11,20 +11,20 @@ from tqdm import tqdm
 
 from trompe.dataset.manifest import Stored
 from trompe.dataset.reader import Data, Reader
-from trompe.io.hub import Absent, ask
+from trompe.io.hub import NotOnHub, call_hub
 from trompe.io.locations import Remote
 
 
 class Snapshot(Reader):
     def __init__(self, remote: Remote) -> None:
         super().__init__(remote)
-        info = ask(remote, lambda: HfApi().dataset_info(remote.repo, revision=remote.revision))
+        info = call_hub(remote, lambda: HfApi().dataset_info(remote.repo, revision=remote.revision))
         self.commit, self.private = str(info.sha), bool(info.private)
         self._at = Remote(remote.repo, self.commit)
 
     @classmethod
     def find(cls, remote: Remote) -> "Snapshot | None":
-        with suppress(Absent):
+        with suppress(NotOnHub):
             return cls(remote)
         return None
 
@@ -45,7 +45,7 @@ class Snapshot(Reader):
                     local_dir=scratch,
                     tqdm_class=_Silent,
                 )
-                ask(self._at, download)
+                call_hub(self._at, download)
             yield Path(scratch, name)
 
     @cached_property
@@ -56,7 +56,7 @@ class Snapshot(Reader):
             )
             return {entry.path: entry for entry in entries if isinstance(entry, RepoFile)}
 
-        return ask(self._at, listing)
+        return call_hub(self._at, listing)
 
     def holds(self, file: Stored) -> bool:
         """Goes by the listing alone. Names carry digests, and so do the entries of large files."""
