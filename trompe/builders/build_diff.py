@@ -2,23 +2,21 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from trompe.builders.folder import Folder
 from trompe.errors import InputError, TrompeError
 from trompe.generators.subset import Subset
-from trompe.io.words import counted, size_of
+from trompe.io.words import counted, first_few, size_of
 
 
 @dataclass(frozen=True)
 class BuildDiff:
     subset: Subset
-    kept: dict[str, int]
-    new: dict[str, int]
-    dropped: dict[str, int]
-    """Rows that were drawn, and left out because they failed a check."""
+    splits: dict[str, Counter[str]]
+    """How many rows of each split are "kept", "new", "dropped" and "excluded"."""
     to_delete: int = 0
     """Finished rows that the new plan lacks."""
     damaged: tuple[str, ...] = ()
@@ -26,61 +24,72 @@ class BuildDiff:
 
     @property
     def to_draw(self) -> int:
-        return sum(self.new.values())
+        return sum(counts["new"] for counts in self.splits.values())
 
     def __str__(self) -> str:
-        rows = self.to_draw + sum(self.kept.values())
+        rows = self.to_draw + sum(counts["kept"] for counts in self.splits.values())
         size = size_of(rows * self.subset.generator.row_bytes())
-        return "\n".join(
-            [
-                f"{self.subset.name}: {counted(rows, 'row')}, about {size}",
-                *([f"  {summary}"] if (summary := self.subset.generator.summary()) else []),
-                *map(self._line, self.new),
-                f"  {self.to_delete:,} to delete",
-                *(f"  {name} is damaged, so its rows are drawn again" for name in self.damaged),
-                *(
-                    f"  the spec names {id!r}, which is the id of no row"
-                    for id in self.subset.unknown_ids()
-                ),
-            ]
-        )
+        title = f"{self.subset.name}: {counted(rows, 'row')}, about {size}"
+        return "\n  ".join([title, *self._details()])
 
-    def _line(self, split: str) -> str:
-        dropped = f", {self.dropped[split]:,} dropped" if self.dropped[split] else ""
-        return f"  {split}: {self.kept[split]:,} kept, {self.new[split]:,} new{dropped}"
+    def _details(self) -> Iterator[str]:
+        subset = self.subset
+        if summary := subset.generator.summary():
+            yield summary
+        for split, counts in self.splits.items():
+            states = ["kept", "new", *filter(counts.get, ("dropped", "excluded"))]
+            yield f"{split}: {', '.join(f'{counts[state]:,} {state}' for state in states)}"
+        yield f"{self.to_delete:,} to delete"
+        yield from (f"{name} is damaged, so its rows are drawn again" for name in self.damaged)
+        yield from (
+            f"the spec names {id!r}, which is the id of no row" for id in subset.unknown_ids()
+        )
+        partners = {id for ids in subset.excluded.values() for some in ids.values() for id in some}
+        if alone := sorted(partners - subset.exclude):
+            yield f"to stay balanced, also exclude the other row of each pair: {first_few(alone)}"
+        if outside := len(subset.exclude) - subset.excluded_rows():
+            yield f"{counted(outside, 'excluded id')} outside this limit or design, kept on record"
+        if expired := subset.expired_exclusions:
+            yield f"the seed is new, so the source's {counted(expired, 'excluded id')} can't apply"
 
 
 def diff_of(folder: Folder, subset: Subset) -> BuildDiff:
     folder.admit(subset.name)
     plans = subset.plans()
+    splits = {split: Counter(excluded=len(subset.excluded.get(split, ()))) for split in plans}
     if folder.is_finished(subset):
-        shards = folder.manifest.subsets[subset.name].splits
-        kept = {split: sum(shard.rows for shard in shards[split]) for split in plans}
-        dropped = {split: len(plan) - kept[split] for split, plan in plans.items()}
-        return BuildDiff(subset, kept, dict.fromkeys(plans, 0), dropped, finished=True)
-    with closing(folder.row_index(subset)) as stock:
-        held = {
-            split: Counter(state for _, state in stock.look_up(plan if stock else ()))
-            for split, plan in plans.items()
-        }
-        to_delete = stock.own_rows() - sum(counts["own"] for counts in held.values())
-        damaged = tuple(path.name for path in stock.damaged)
-    kept = {split: counts["own"] + counts["borrowed"] for split, counts in held.items()}
-    dropped = {split: counts["dropped"] for split, counts in held.items()}
-    new = {split: len(plan) - kept[split] - dropped[split] for split, plan in plans.items()}
-    return BuildDiff(subset, kept, new, dropped, to_delete, damaged)
+        for split, shards in folder.manifest.subsets[subset.name].splits.items():
+            splits[split]["kept"] = sum(shard.rows for shard in shards)
+            splits[split]["dropped"] = len(plans[split]) - splits[split].total()
+        return BuildDiff(subset, splits, finished=True)
+    with closing(folder.row_index(subset)) as index:
+        to_delete = index.own_rows()
+        for split, plan in plans.items():
+            for row, state in index.look_up(plan if index else ()):
+                to_delete -= state == "own"
+                if state != "lacking" and row["id"] not in subset.exclude:
+                    splits[split]["dropped" if state == "dropped" else "kept"] += 1
+            splits[split]["new"] = len(plan) - splits[split].total()
+        return BuildDiff(subset, splits, to_delete, tuple(path.name for path in index.damaged))
 
 
 def refuse_losses(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
-    for found in diffs:
-        if found.to_delete:
-            name, stored = found.subset.name, folder.manifest.subsets.get(found.subset.name)
+    """Refuses to delete finished rows that `exclude` doesn't name, or to forget excluded ids."""
+    for diff in diffs:
+        name, stored = diff.subset.name, folder.manifest.subsets.get(diff.subset.name)
+        if diff.to_delete:
             cause = ""
-            if stored and stored.recipe.seed != found.subset.seed:
+            if stored and stored.recipe.seed != diff.subset.seed:
                 cause = f", which have another seed (to keep it, give {folder.path} as the SPEC)"
             raise InputError(
-                f"This would delete {counted(found.to_delete, 'finished row')} of {name} in "
+                f"This would delete {counted(diff.to_delete, 'finished row')} of {name} in "
                 f"{folder.path}{cause}; give another --out, or --overwrite to replace them."
+            )
+        if stored and (forgotten := sorted(set(stored.recipe.exclude) - diff.subset.exclude)):
+            raise InputError(
+                f"{name} in {folder.path} excludes {first_few(forgotten)}, and this spec does not. "
+                f"Give {folder.path} as the SPEC to keep those rows out, or --overwrite to bring "
+                "them back."
             )
 
 

@@ -126,6 +126,7 @@ class Folder:
         installed = [path for path in found if path in ours]
         # Such as those that a killed build of an older release had not yet listed.
         others = [path for path in found if path not in ours]
+        others += subset.copy_from
         others += [
             self.path / shard.path
             for name, record in self.manifest.subsets.items()
@@ -158,6 +159,7 @@ class Folder:
             drawn_by=sealed.notes.drawn_by,
             splits=sealed.splits,
             dropped={entry["id"]: entry["reason"] for entry in sealed.notes.dropped.values()},
+            excluded=subset.excluded_rows(),
             tallies=dict(sorted(sealed.tallies.items())),
             inputs=inputs,
             sheet=sheet,

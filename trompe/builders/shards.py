@@ -95,7 +95,7 @@ class ShardWriter:
         """Seals one, and deletes the waiting files that it makes needless."""
         notes, count, spent = Notes(), 0, set[Path]()
         with Writer(self._path, self._columns, notes) as writer:
-            for group in batched(rows, GROUP_ROWS):
+            for group in batched(self._subset.included(rows), GROUP_ROWS):
                 keys = [row["key"] for row in group]
                 while (places := self._stock.places(keys)) is None:
                     yield

@@ -12,7 +12,7 @@ import yaml
 
 from trompe.dataset.manifest import Manifest, Record
 from trompe.generators.base import GENERATORS
-from trompe.io.words import size_of
+from trompe.io.words import counted, size_of
 from trompe.registry import REGISTRIES
 
 SEAL = (
@@ -63,6 +63,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters.update(text=_text, size=size_of, levels=_levels, command=_command)
     templates.filters.update(thousands="{:,}".format, python=repr, part=_part, template=_template)
+    templates.filters.update(counted=counted)
     return templates
 
 
@@ -99,7 +100,8 @@ def _levels(levels: list[float] | dict[str, float]) -> str:
 def _command(record: Record, name: str) -> str | None:
     """The command that makes a subset from its preset alone, if one can."""
     settings = record.recipe.settings
-    if record.inputs or record.recipe.models or record.recipe.plugins or name != record.preset:
+    needs = (record.inputs, record.recipe.models, record.recipe.plugins, record.recipe.exclude)
+    if any(needs) or name != record.preset:
         return None
     words = ["trompe", "build", record.preset, "--seed", str(record.recipe.seed)]
     if record.recipe.limit:

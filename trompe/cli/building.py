@@ -50,6 +50,9 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=_seed, metavar="N", help="a number, or `random`")
     add_set(parser, "change a setting, as in size=512, 'fov=[10,20]' or slant.repeats.test=4")
     parser.add_argument(
+        "--exclude", action="append", metavar="IDS", help="leave rows out: ids, or a file of them"
+    )
+    parser.add_argument(
         "--masks", action="append", metavar="DIR", help="your masks; add --masks preset:IN for ours"
     )
     parser.add_argument(
@@ -65,8 +68,10 @@ def _seed(text: str) -> int | str:
 
 
 def _settings(options: argparse.Namespace) -> dict[str, Any]:
-    short = {"seed": options.seed, "masks": options.masks, "scenes": options.scenes}
-    return short | assigned(options.set)
+    settings = assigned(options.set)
+    if options.exclude and "exclude" in settings:
+        raise InputError("--exclude and --set exclude= are both given; give only one of them.")
+    return {key: vars(options)[key] for key in ("seed", "masks", "scenes", "exclude")} | settings
 
 
 def _build(options: argparse.Namespace) -> None:

@@ -58,6 +58,8 @@ class Provenance(BaseModel):
     models: dict[str, str]
     columns: list[Column]
     plugins: list[Plugin] = Field([], exclude_if=operator.not_)
+    exclude: list[str] = Field([], exclude_if=operator.not_)
+    """The ids of rows to leave out. Some may lie beyond the limit."""
 
 
 class AuditLine(BaseModel):
@@ -75,7 +77,9 @@ class Record(BaseModel):
     """Each combination of software and device that drew some of the rows."""
     splits: dict[Name, list[Shard]]
     dropped: dict[str, str]
-    """Why each planned row that is absent was left out, by id."""
+    """The reason for each row that was drawn and failed a check, by id."""
+    excluded: int = Field(0, exclude_if=operator.not_)
+    """How many planned rows `exclude` leaves out."""
     tallies: dict[str, int]
     inputs: list[Stored]
     sheet: Stored
@@ -86,6 +90,10 @@ class Record(BaseModel):
 
     def rows(self) -> int:
         return sum(shard.rows for shard in self.shards())
+
+    def missing_rows(self) -> int:
+        """How many planned rows the shards lack, whether dropped or excluded."""
+        return len(self.dropped) + self.excluded
 
     def release(self) -> str:
         """A release of trompe that draws these rows."""

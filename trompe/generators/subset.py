@@ -2,9 +2,10 @@
 
 import inspect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
+from pathlib import Path
 from typing import Any
 
 from trompe.dataset.columns import Row
@@ -15,6 +16,8 @@ from trompe.generators.plan import Plan
 from trompe.generators.settings import parts_in
 from trompe.io.code import UserCode
 from trompe.registry import is_plugin
+
+MAX_SEARCH_BEYOND_LIMIT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,12 @@ class Subset:
     """The keys whose values are not the preset's."""
     random_seed: bool = False
     plugins: tuple[Plugin, ...] = ()
+    exclude: frozenset[str] = frozenset()
+    """The ids of rows to leave out."""
+    expired_exclusions: int = 0
+    """How many ids the source dataset excluded under another seed, which name no row here."""
+    copy_from: tuple[Path, ...] = ()
+    """The shards of a dataset that is being curated, whose rows need not be drawn again."""
 
     def remembering(self, models: dict[str, str]) -> "Subset":
         """With the weights that an earlier build recorded, wherever it names none itself."""
@@ -67,6 +76,7 @@ class Subset:
             models=self.models(),
             plugins=list(self.plugins),
             columns=generator.columns(),
+            exclude=sorted(self.exclude),
         )
 
     def plan(self, split: str, repeats: int, limit: int | None = None) -> Plan:
@@ -75,26 +85,59 @@ class Subset:
         return plan.salted([plugin.code for plugin in self.plugins]) if self.plugins else plan
 
     def plans(self) -> dict[str, Plan]:
+        """Excluded rows keep their places in these, so that no other row moves to another shard."""
         return {
             split: self.plan(split, repeats, self.limit)
             for split, repeats in self.generator.splits().items()
         }
 
     def size(self) -> int:
-        return sum(plan.size for plan in self.plans().values())
+        """How many rows it has, without the excluded ones."""
+        return sum(plan.size for plan in self.plans().values()) - self.excluded_rows()
 
     def rows(self) -> Iterator[Row]:
-        return itertools.chain.from_iterable(self.plans().values())
+        return self.included(itertools.chain.from_iterable(self.plans().values()))
+
+    def included(self, rows: Iterable[Row]) -> Iterator[Row]:
+        return (row for row in rows if row["id"] not in self.exclude)
+
+    @cached_property
+    def excluded(self) -> dict[str, dict[str, list[str]]]:
+        """By split, the id of each excluded row, with the ids of its partners in the design."""
+        found: dict[str, dict[str, list[str]]] = {}
+        for split, plan in self.plans().items() if self.exclude else ():
+            for trial in map(plan.trial, range(plan.trials)):
+                ids = {row["id"] for row in trial}
+                for id in ids & self.exclude:
+                    found.setdefault(split, {})[id] = sorted(ids - {id})
+        return found
+
+    def excluded_rows(self) -> int:
+        return sum(map(len, self.excluded.values()))
+
+    def find_ids(self, ids: Iterable[str]) -> set[str]:
+        """Those that belong to its rows, or to rows that it would have with no limit."""
+        wanted, found = set(ids), set()
+        rows: Iterable[Row] = itertools.chain(*self.plans().values())
+        if self.limit:
+            unlimited = itertools.chain(*replace(self, limit=None).plans().values())
+            rows = itertools.chain(rows, itertools.islice(unlimited, MAX_SEARCH_BEYOND_LIMIT))
+        for row in rows:
+            if row["id"] in wanted:
+                found.add(row["id"])
+            if len(found) == len(wanted):
+                break
+        return found
 
     def unknown_ids(self) -> list[str]:
         """The ids that its settings name, and that none of its rows has."""
         named = self.retry_policy().rejected_ids
-        return sorted(named and named.difference(row["id"] for row in self.rows()))
+        return sorted(named and named - self.find_ids(named))
 
     def sample(self, count: int) -> list[Row]:
         """About so many of its rows, spread over the conditions of its first split."""
         split, repeats = next(iter(self.generator.splits().items()))
-        return list(self.plan(split, repeats, min(count, self.limit or count)))
+        return list(self.included(self.plan(split, repeats, min(count, self.limit or count))))
 
 
 def plugins_in(generator: Generator) -> tuple[Plugin, ...]:

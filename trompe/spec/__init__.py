@@ -8,6 +8,7 @@ from trompe.errors import InputError
 from trompe.generators.subset import Subset
 from trompe.io.words import unknown
 from trompe.spec.draft import Draft, located
+from trompe.spec.exclusions import with_exclusions
 from trompe.spec.sources import Source, drafts_of
 
 __all__ = ["Source", "read_spec", "read_subset"]
@@ -18,8 +19,7 @@ def read_spec(
 ) -> list[Subset]:
     """`overrides` has dotted keys. `random` is the seed that the word "random" stands for."""
     drafts = _drafts(sources, overrides)
-    random = _random_seed() if random is None else random
-    return [draft.subset(random) for draft in drafts]
+    return _subsets(drafts, _random_seed() if random is None else random)
 
 
 def read_subset(source: Source, name: str | None, overrides: Mapping[str, Any]) -> Subset:
@@ -29,7 +29,15 @@ def read_subset(source: Source, name: str | None, overrides: Mapping[str, Any]) 
         raise InputError(f"{source} has several subsets; name one of {', '.join(drafts)}.")
     if name is not None and name not in drafts:
         raise InputError(unknown("subset", name, drafts))
-    return drafts[name or next(iter(drafts))].subset(_random_seed())
+    chosen = drafts[name or next(iter(drafts))]
+    # An excluded id may belong to one of the others.
+    others = [draft for draft in drafts.values() if chosen.exclude and draft is not chosen]
+    return _subsets([chosen, *others], _random_seed())[0]
+
+
+def _subsets(drafts: list[Draft], random: int) -> list[Subset]:
+    subsets = [draft.subset(random) for draft in drafts]
+    return with_exclusions(subsets, [draft.exclude for draft in drafts])
 
 
 def _random_seed() -> int:

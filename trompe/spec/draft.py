@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,10 @@ class Draft:
     base: dict[str, Any]
     record: Record | None = None
     """Set if it regenerates a dataset."""
+    source_folder: Path | None = None
+    """Where that dataset is, if it is on this machine."""
+    exclude: list[Any] = field(init=False, default_factory=list)
+    """Each layer's value of `exclude`. They add up, except that [] clears those before it."""
     table: dict[str, Any] = field(init=False)
     given: set[str] = field(init=False, default_factory=set)
     """The keys that the user chose, now or for the dataset that it regenerates."""
@@ -45,9 +49,12 @@ class Draft:
 
     @property
     def keys(self) -> list[str]:
-        return [*self.generator.model_fields, "seed", "limit"]
+        return [*self.generator.model_fields, "seed", "limit", "exclude"]
 
     def update(self, layer: dict[str, Any]) -> None:
+        layer = dict(layer)
+        if (value := layer.pop("exclude", None)) is not None:
+            self.exclude = [*self.exclude, value] if value != [] else [[]]
         if layer.keys() & self.generator.rules.alternatives:
             for key in self.generator.rules.alternatives - layer.keys():
                 self.table.pop(key, None)
@@ -92,10 +99,20 @@ class Draft:
         plugins = plugins_in(generator)
         subset = Subset(self.name, generator, seed, limit, self.preset, changed, drawn, plugins)
         if self.record:
-            subset = subset.remembering(self.record.recipe.models)
-        if (rows := subset.size()) > MAX_ROWS:
+            subset = self._as_recorded(subset, self.record)
+        if (rows := sum(plan.size for plan in subset.plans().values())) > MAX_ROWS:
             raise self.error(f"it plans {rows:,} rows, and the limit is {MAX_ROWS:,}")
         return subset
+
+    def _as_recorded(self, subset: Subset, record: Record) -> Subset:
+        """With the weights and exclusions of the dataset that it regenerates."""
+        subset = subset.remembering(record.recipe.models)
+        ids = frozenset(() if [] in self.exclude else record.recipe.exclude)
+        if subset.seed != record.recipe.seed:
+            return replace(subset, expired_exclusions=len(ids))
+        folder = self.source_folder if self.exclude else None
+        shards = tuple(folder / shard.path for shard in record.shards()) if folder else ()
+        return replace(subset, exclude=ids, copy_from=shards)
 
     def _same_drawing(self, record: Record, seed: int) -> None:
         then, now = record.recipe.drawing_version, self.generator.drawing_version
@@ -112,7 +129,9 @@ def located(value: Any, folder: Path = Path(), confined: bool = False) -> Any:
         return {str(key): located(item, folder, confined) for key, item in value.items()}
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         value = value.tolist()
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, Set):
+        value = sorted(value, key=str)
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return [located(item, folder, confined) for item in value]
     if isinstance(value, str | os.PathLike) and not isinstance(value, Located):
         return Located(os.fspath(value), folder, confined)

@@ -21,6 +21,8 @@ from trompe.spec.draft import Draft, located
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
+SHARED_KEYS = ("seed", "limit", "exclude")
+
 
 def drafts_of(source: Source) -> list[Draft]:
     if isinstance(source, Mapping):
@@ -46,10 +48,10 @@ def _names_a_repo(source: str | os.PathLike[str], path: Path) -> bool:
 
 
 def _from_table(spec: dict[str, Any], origin: str) -> list[Draft]:
-    shared = {key: spec.pop(key) for key in ("seed", "limit") if key in spec}
+    shared = {key: spec.pop(key) for key in SHARED_KEYS if key in spec}
     tables = spec.pop("subsets", None)
     for key in spec:
-        hint = unknown("key", key, ["seed", "limit", "subsets"])
+        hint = unknown("key", key, [*SHARED_KEYS, "subsets"])
         raise InputError(f"{origin}: settings go under [subsets.NAME]. At the top, {hint}")
     if not isinstance(tables, dict) or not tables:
         raise InputError(f"{origin} has no [subsets.NAME] table; `trompe presets slant` shows one.")
@@ -61,7 +63,8 @@ def _from_table(spec: dict[str, Any], origin: str) -> list[Draft]:
         if not _is_preset(preset := table.pop("preset", name)):
             raise InputError(f"{where}: {_unknown_preset(preset)}")
         drafts.append(_from_preset(str(preset), name, where))
-        drafts[-1].update(shared | table)
+        drafts[-1].update(shared)
+        drafts[-1].update(table)
     return drafts
 
 
@@ -84,7 +87,7 @@ def _from_preset(preset: str, name: str, origin: str) -> Draft:
 
 def _from_dataset(reader: Reader, origin: str) -> list[Draft]:
     """The settings can reach only a private copy of the inputs, which have passed their digests."""
-    drafts = []
+    drafts, local = [], reader.location if isinstance(reader.location, Path) else None
     for name, record in reader.manifest.subsets.items():
         recipe, where = record.recipe, f"{origin}, subset {name}"
         generator = GENERATORS.get(recipe.generator)  # which also loads the other registries
@@ -98,7 +101,7 @@ def _from_dataset(reader: Reader, origin: str) -> list[Draft]:
             raise InputError(f"{where} needs the generators of trompe {record.release()}.")
         folder = Path(tempfile.mkdtemp(prefix="trompe-"))
         base = located(recipe.settings, folder / name, confined=True)
-        drafts.append(Draft(name, where, generator, record.preset, base, record))
+        drafts.append(Draft(name, where, generator, record.preset, base, record, local))
         weakref.finalize(drafts[-1], shutil.rmtree, folder, ignore_errors=True)
         reader.copy(record.inputs, folder)
         drafts[-1].update({"seed": recipe.seed, "limit": recipe.limit})
