@@ -6,7 +6,7 @@ import trompe
 from tests import small
 from tests.loopback_hub import WRITER
 from tests.service.server import Server, illusion, polygon, slant, submit, until, upload
-from trompe.service.child import Meter
+from trompe.service.job_process import ProgressMeter
 
 LONG = {"fov": 20, "optical_slant": 40, "repeats": {"train": 0, "test": 500}}
 
@@ -120,9 +120,11 @@ def test_a_push_publishes_a_private_version_and_never_shows_the_token(server, la
 
 def test_time_left_goes_by_the_pace_since_the_first_batch(monkeypatch):
     told, clock = [], iter([1, 50, 100, 110])
-    meter = Meter({"a": 100}, told.append)
+    meter = ProgressMeter({"a": 100}, told.append)
     with monkeypatch.context() as patch:
-        patch.setattr("trompe.service.child.time", type("Clock", (), {"monotonic": clock.__next__}))
+        patch.setattr(
+            "trompe.service.job_process.time", type("Clock", (), {"monotonic": clock.__next__})
+        )
         for left in (80, 80, 60, 40):
             meter("a", left)
     assert [news["progress"]["seconds_left"] for news in told] == [None, None, None, 20]

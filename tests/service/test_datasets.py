@@ -17,7 +17,7 @@ from trompe.dataset.columns import Column
 from trompe.dataset.manifest import Manifest
 from trompe.dataset.parquet import Notes, Writer, array
 from trompe.service.archive import zipped
-from trompe.service.pictures import PNG, picture
+from trompe.service.shard_images import PNG, read_image
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_large_images_are_found_across_pages_even_if_they_hold_the_signature(tmp
     with Writer(tmp_path / "shard", columns, Notes()) as writer:
         writer.write([array(column, rows) for column in columns])
     for number, row in enumerate(rows):
-        assert {name: picture(tmp_path / "shard", name, number) for name in row} == row
+        assert {name: read_image(tmp_path / "shard", name, number) for name in row} == row
 
 
 def test_a_download_is_a_dataset_that_verifies_and_loads(server, built, tmp_path):

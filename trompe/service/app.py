@@ -17,7 +17,7 @@ from trompe.io.locks import lock_or_refuse
 from trompe.io.outputs.places import refuse_public
 from trompe.ray_jobs.executor import Executor
 from trompe.service.config import Config
-from trompe.service.errors import Refusal, discreet
+from trompe.service.errors import HttpError, redacted
 from trompe.service.guard import Access, Guard
 from trompe.service.routes import builds, datasets, pages, specs, studies
 from trompe.service.service import Service
@@ -40,8 +40,8 @@ def application(service: Service, access: Access) -> ASGIApp:
     @app.exception_handler(TrompeError)
     def explain(_: Request, error: TrompeError) -> JSONResponse:
         status = 422 if isinstance(error, InputError) else 500
-        status = error.status if isinstance(error, Refusal) else status
-        return JSONResponse({"detail": discreet(error, service.config)}, status)
+        status = error.status if isinstance(error, HttpError) else status
+        return JSONResponse({"detail": redacted(error, service.config)}, status)
 
     @app.exception_handler(RequestValidationError)
     def explain_request(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -13,7 +13,7 @@ ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\")]+")
 ABSOLUTE = re.compile(r"(?<![\w.*>~/-])(?:/|[A-Za-z]:\\)[^\s'\"(),;:]*[^\s'\"(),;:.]")
 
 
-class Refusal(TrompeError):
+class HttpError(TrompeError):
     """A request that is turned down, with the HTTP status that says why."""
 
     def __init__(self, status: int, words: str) -> None:
@@ -21,7 +21,7 @@ class Refusal(TrompeError):
         self.status = status
 
 
-def discreet(error: object, config: Config) -> str:
+def redacted(error: object, config: Config) -> str:
     """A message without the server's paths, addresses or Hub token. Uploads go by their names."""
     words = str(error).encode(errors="replace").decode()
     if token := get_token():

@@ -18,12 +18,12 @@ from trompe.dataset.columns import Column
 from trompe.dataset.manifest import Record
 from trompe.errors import InputError
 from trompe.io.words import unknown
-from trompe.service.errors import Refusal
-from trompe.service.pictures import picture
+from trompe.service.errors import HttpError
+from trompe.service.shard_images import read_image
 
-FEW, MAX_LEVELS = 16, 100
+FEW_LEVELS, MAX_LEVELS = 16, 100
 NUMBERS = {"int64": int, "float64": float}
-TESTS = {"=": pc.equal, ">=": pc.greater_equal, "<=": pc.less_equal}
+COMPARISONS = {"=": pc.equal, ">=": pc.greater_equal, "<=": pc.less_equal}
 
 
 class Facet(BaseModel):
@@ -37,14 +37,14 @@ class Facet(BaseModel):
     range: tuple[float, float] | None = Field(default=None, description="Of many numbers.")
 
 
-class Row(BaseModel):
+class GalleryRow(BaseModel):
     number: int = Field(description="Its place in the subset, over all splits.")
     values: dict[str, Any] = Field(description="Of every column but images. Classes are names.")
 
 
-class Page(BaseModel):
+class RowPage(BaseModel):
     total: int = Field(description="The rows that pass the filters.")
-    rows: list[Row]
+    rows: list[GalleryRow]
 
 
 class Gallery:
@@ -65,7 +65,7 @@ class Gallery:
     def facets(self) -> list[Facet]:
         return [self._facet(column) for column in self._columns.values()]
 
-    def page(self, where: Sequence[str], offset: int, limit: int) -> Page:
+    def page(self, where: Sequence[str], offset: int, limit: int) -> RowPage:
         """A row must have one of the values given for each column, and lie within all bounds."""
         groups = defaultdict(list)
         for text in where:
@@ -78,17 +78,17 @@ class Gallery:
         numbers = np.flatnonzero(passing)
         shown = numbers[offset : offset + limit]
         rows = [
-            Row(number=number, values={k: self._columns[k].named(v) for k, v in row.items()})
+            GalleryRow(number=number, values={k: self._columns[k].named(v) for k, v in row.items()})
             for number, row in zip(shown.tolist(), self._table.take(shown).to_pylist(), strict=True)
         ]
-        return Page(total=len(numbers), rows=rows)
+        return RowPage(total=len(numbers), rows=rows)
 
-    def picture(self, number: int, name: str) -> bytes:
+    def read_image(self, number: int, name: str) -> bytes:
         is_image = name in self._columns and self._columns[name].type == "image"
         if not is_image or not 0 <= number < len(self._table):
-            raise Refusal(404, f"There is no image {name:.40} in a row {number}.")
+            raise HttpError(404, f"There is no image {name:.40} in a row {number}.")
         shard = int(np.searchsorted(self._starts, number, "right")) - 1
-        return picture(self._shards[shard], name, number - int(self._starts[shard]))
+        return read_image(self._shards[shard], name, number - int(self._starts[shard]))
 
     def _column(self, name: str) -> Column:
         known = [key for key, c in self._columns.items() if c.type not in ("image", "boxes")]
@@ -103,7 +103,7 @@ class Gallery:
                 value = pa.scalar(NUMBERS[column.type](text), values.type)
             except (ValueError, OverflowError):
                 raise InputError(f"{column.name} is {column.type}; {text!r:.40} is not.") from None
-            return np.asarray(TESTS[test](values, value).fill_null(False), bool)
+            return np.asarray(COMPARISONS[test](values, value).fill_null(False), bool)
         if test != "=":
             raise InputError(f"{column.name} is not a number; filter it with =.")
         if column.type == "string":
@@ -123,7 +123,7 @@ class Gallery:
         values = self._table[column.name].drop_null()
         counts = pc.value_counts(pc.list_flatten(values) if column.type == "classes" else values)
         # Even a small dataset's ids are not levels.
-        if column.classes or len(counts) <= min(MAX_LEVELS, max(FEW, len(values) // 4)):
+        if column.classes or len(counts) <= min(MAX_LEVELS, max(FEW_LEVELS, len(values) // 4)):
             tally = {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
             facet.levels = [
                 (column.classes[value] if column.classes else value, tally[value])

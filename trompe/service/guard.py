@@ -15,10 +15,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from trompe.errors import InputError
 from trompe.io.words import size_of
 from trompe.service.config import MAX_JSON_BYTES, STUDY_NAME, Limits
-from trompe.service.errors import Refusal
+from trompe.service.errors import HttpError
 
 COOKIE = "trompe"
-LEAST_TOKEN = 16
+MIN_TOKEN = 16
 # All that can be reached without the token.
 OPEN = re.compile(
     rf"/login|/api/login|/static/(login\.js|page\.js|style\.css|icon\.svg)|/study/{STUDY_NAME}(/.*)?"
@@ -44,9 +44,9 @@ class Access:
                 f"Other machines could reach the server at {next(iter(self.names), self.host)!r}; "
                 "set TROMPE_TOKEN to a secret for them to give, or leave it on loopback."
             )
-        if self.token is not None and not re.fullmatch(f"[!-~]{{{LEAST_TOKEN},}}", self.token):
+        if self.token is not None and not re.fullmatch(f"[!-~]{{{MIN_TOKEN},}}", self.token):
             raise InputError(
-                f"The token needs {LEAST_TOKEN} or more ASCII characters and no space; "
+                f"The token needs {MIN_TOKEN} or more ASCII characters and no space; "
                 "`openssl rand -hex 16` makes one."
             )
 
@@ -89,7 +89,7 @@ class Guard:
         answer = self._app
         try:
             self._check(HTTPConnection(scope))
-        except Refusal as refusal:
+        except HttpError as refusal:
             answer = _answer(refusal, scope["path"])
         await answer(scope, receive, send_with_policy)
 
@@ -97,24 +97,24 @@ class Guard:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "")
         if not self._access.answers_to(host):
-            raise Refusal(403, "This server doesn't answer to that host name; see --allow-host.")
+            raise HttpError(403, "This server doesn't answer to that host name; see --allow-host.")
         origins = (None, f"http://{host}", f"https://{host}")
         # A browser sends no Origin for an image or a link. Only a link to a page is harmless.
         linked = headers.get("sec-fetch-dest") == "document" and not path.startswith("/api/")
         ours = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         if headers.get("origin") not in origins or not (ours or linked):
-            raise Refusal(403, "Another site's page may not use this server; open its own.")
+            raise HttpError(403, "Another site's page may not use this server; open its own.")
         if not OPEN.fullmatch(path) and not self._access.admits(request):
-            raise Refusal(401, "This server needs its token; send `Authorization: Bearer TOKEN`.")
+            raise HttpError(401, "This server needs its token; send `Authorization: Bearer TOKEN`.")
         if "transfer-encoding" in headers:
-            raise Refusal(411, "A body of unknown length is not taken; send a Content-Length.")
+            raise HttpError(411, "A body of unknown length is not taken; send a Content-Length.")
         is_upload = path.startswith("/api/uploads/")
         most = self._limits.upload_mb * 10**6 if is_upload else MAX_JSON_BYTES
         if int(headers.get("content-length", 0)) > most:
-            raise Refusal(413, f"The body is over the limit of {size_of(most)}; send less.")
+            raise HttpError(413, f"The body is over the limit of {size_of(most)}; send less.")
 
 
-def _answer(refusal: Refusal, path: str) -> Response:
+def _answer(refusal: HttpError, path: str) -> Response:
     if refusal.status == 401 and re.fullmatch(r"/(docs|builds(/[0-9a-f]+)?)?", path):
         return RedirectResponse(f"/login?next={path}", 303)
     challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None

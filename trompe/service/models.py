@@ -11,21 +11,21 @@ from trompe import presets
 from trompe.errors import InputError
 from trompe.generators.sources import OWN_VAE, Named, Source
 from trompe.generators.subset import Subset
-from trompe.service.errors import Refusal
+from trompe.service.errors import HttpError
 from trompe.spec import read_spec
 
 Table = TypeVar("Table", bound=BaseModel)
 
 
-class Models:
+class AllowedModels:
     """A folder is offered as local/NAME, which a confined spec reads as a Hub id."""
 
     def __init__(self, extra: Sequence[str]) -> None:
         self._by_name = {OWN_VAE: Source(OWN_VAE)}
         for subset in read_spec(presets.names(), {}):
-            _swapped(subset.generator, lambda s: self._by_name.setdefault(str(s), s))
+            _map_models(subset.generator, lambda s: self._by_name.setdefault(str(s), s))
         for text in extra:
-            source = _operators(text)
+            source = _parse_model(text)
             name = str(source)
             if source.folder:
                 name = "local/" + re.sub(r"^\W|[^\w.-]", "_", source.folder.name, flags=re.ASCII)
@@ -37,11 +37,11 @@ class Models:
 
     def resolved(self, subset: Subset) -> Subset:
         """With the operator's folders for their names. Refuses a model that is not on offer."""
-        return replace(subset, generator=_swapped(subset.generator, self._allowed))
+        return replace(subset, generator=_map_models(subset.generator, self._allowed))
 
     def _allowed(self, source: Source) -> Source:
         if str(source) not in self._by_name:
-            raise Refusal(
+            raise HttpError(
                 403,
                 f"This server doesn't allow the model {source}; choose from "
                 f"{', '.join(self._by_name)}, or ask its operator to add it with --model.",
@@ -53,22 +53,22 @@ def stand_ins(subset: Subset) -> dict[str, Any]:
     return {f"{subset.name}.{key}": value for key, value in subset.stand_ins().items()}
 
 
-def _operators(text: str) -> Source:
+def _parse_model(text: str) -> Source:
     try:
         return TypeAdapter[Source](Named).validate_python(text)
     except ValidationError:
         raise InputError(f"--model {text} is neither a folder nor a Hub id; check it.") from None
 
 
-def _swapped(table: Table, swap: Callable[[Source], Source]) -> Table:
-    """A copy in which every model, at any depth, has gone through `swap`."""
+def _map_models(table: Table, change: Callable[[Source], Source]) -> Table:
+    """A copy in which every model, at any depth, has gone through `change`."""
 
     def visit(value: Any) -> Any:
         if isinstance(value, Source):
-            return swap(value)
+            return change(value)
         if isinstance(value, list):
             return [visit(item) for item in value]
-        return _swapped(value, swap) if isinstance(value, BaseModel) else value
+        return _map_models(value, change) if isinstance(value, BaseModel) else value
 
     fields = type(table).model_fields
     return table.model_copy(update={key: visit(getattr(table, key)) for key in fields})

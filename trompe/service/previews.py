@@ -6,9 +6,9 @@ from trompe.builders.preview import samples
 from trompe.errors import InputError
 from trompe.generators.subset import Subset
 from trompe.io.files import data_url
-from trompe.service.intake import Intake, Spec
+from trompe.service.jobs import SubsetSummary
 from trompe.service.models import stand_ins
-from trompe.service.tasks import Planned
+from trompe.service.validation import Spec, SpecValidator
 
 NO_MODEL = "A preview loads no model and runs no detector, so it shows only bare silhouettes."
 REJECTED = "Every row of the preview was rejected; lower min_visibility, or change the recipe."
@@ -22,14 +22,14 @@ class Sample(BaseModel):
 
 
 class Preview(BaseModel):
-    subsets: list[Planned]
+    subsets: list[SubsetSummary]
     samples: list[Sample]
     note: str | None = Field(description="Set if the samples are not what a build would draw.")
 
 
-def planned(subset: Subset) -> Planned:
+def summary_of(subset: Subset) -> SubsetSummary:
     splits = {split: len(plan) for split, plan in subset.plans().items()}
-    return Planned(
+    return SubsetSummary(
         name=subset.name,
         preset=subset.preset,
         departures=list(subset.departures),
@@ -38,13 +38,13 @@ def planned(subset: Subset) -> Planned:
     )
 
 
-def preview(intake: Intake, spec: Spec, count: int) -> Preview:
+def preview(validator: SpecValidator, spec: Spec, count: int) -> Preview:
     """About `count` rows, shared between the subsets."""
-    subsets = intake.read(spec)
-    plans, note = [planned(subset) for subset in subsets], None
+    subsets = validator.read(spec)
+    plans, note = [summary_of(subset) for subset in subsets], None
     if changes := {key: value for s in subsets for key, value in stand_ins(s).items()}:
         try:
-            subsets, note = intake.read(spec, overrides=changes), NO_MODEL
+            subsets, note = validator.read(spec, overrides=changes), NO_MODEL
         except InputError:  # photos that were meant for a detector
             subsets, note = [], UNREADABLE
     shown = [

@@ -10,15 +10,15 @@ from trompe.dataset.manifest import MANIFEST, Manifest
 from trompe.dataset.reader import Reader
 from trompe.errors import InputError
 from trompe.service.config import Config
-from trompe.service.errors import Refusal
+from trompe.service.errors import HttpError
 from trompe.service.forms import Form, form
 from trompe.service.gallery import Gallery
-from trompe.service.intake import Intake, Spec, id_of
-from trompe.service.lane import Lane
-from trompe.service.previews import planned
-from trompe.service.studies import hosted
-from trompe.service.tasks import Build, Destination, Progress, Push
+from trompe.service.job_queue import JobQueue
+from trompe.service.jobs import Build, Destination, Progress, Push
+from trompe.service.previews import summary_of
+from trompe.service.studies import hosted_studies
 from trompe.service.uploads import Uploads
+from trompe.service.validation import Spec, SpecValidator, id_of
 
 OPEN_GALLERIES = 8
 
@@ -26,10 +26,10 @@ OPEN_GALLERIES = 8
 class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.uploads, self.intake = Uploads(config), Intake(config)
-        self.studies = hosted(config)
+        self.uploads, self.validator = Uploads(config), SpecValidator(config)
+        self.studies = hosted_studies(config)
         # A build takes every GPU, and a push takes none.
-        self.builds, self.pushes = Lane(Build, config), Lane(Push, config)
+        self.builds, self.pushes = JobQueue(Build, config), JobQueue(Push, config)
         self._galleries = lru_cache(OPEN_GALLERIES)(self._open_gallery)
         self._opening = threading.Lock()
 
@@ -40,17 +40,17 @@ class Service:
 
     @cached_property
     def forms(self) -> list[Form]:
-        return [form(name, self.intake.models.names()) for name in presets.names()]
+        return [form(name, self.validator.models.names()) for name in presets.names()]
 
     def submit(self, spec: Spec) -> Build:
         # Drawn here and kept, so that "random" is a new build each time and the same on resuming.
         random = secrets.randbits(63)
-        subsets = self.intake.read(spec, random)
+        subsets = self.validator.read(spec, random)
         for stray in (id for subset in subsets for id in subset.unknown_ids()):
             raise InputError(f"The spec names {stray!r:.40}, which is the id of no row; check it.")
         build = Build(
             id=id_of(subsets),
-            subsets=[planned(subset) for subset in subsets],
+            subsets=[summary_of(subset) for subset in subsets],
             progress=Progress(total=sum(subset.size() for subset in subsets)),
         )
         order = {"id": build.id, "spec": spec, "random": random}
@@ -63,15 +63,15 @@ class Service:
         self.dataset(id)
         push = self.pushes.submit(Push(id=id, to=to), {"id": id, **to.model_dump()}, redo=True)
         if push.to != to:
-            raise Refusal(409, f"This build is being pushed to {push.to.repo}; wait for that.")
+            raise HttpError(409, f"This build is being pushed to {push.to.repo}; wait for that.")
         return push
 
     def dataset(self, id: str) -> Path:
         """The folder of a build that is done."""
         if (state := self.builds[id].state) != "done":
-            raise Refusal(409, f"This build has no dataset yet; its state is {state}.")
+            raise HttpError(409, f"This build has no dataset yet; its state is {state}.")
         if self._is_gone(id):
-            raise Refusal(410, "This build's folder was deleted; resume it to draw it again.")
+            raise HttpError(410, "This build's folder was deleted; resume it to draw it again.")
         return self.config.root / id
 
     def manifest(self, id: str) -> Manifest:
@@ -79,8 +79,8 @@ class Service:
 
     def gallery(self, id: str, subset: str) -> Gallery:
         folder = self.dataset(id)
-        if subset not in [planned.name for planned in self.builds[id].subsets]:
-            raise Refusal(404, f"This build has no subset {subset:.64}.")
+        if subset not in [summary.name for summary in self.builds[id].subsets]:
+            raise HttpError(404, f"This build has no subset {subset:.64}.")
         with self._opening:  # or a page's many requests would each read the shards
             return self._galleries(folder, subset, (folder / MANIFEST).stat().st_mtime_ns)
 

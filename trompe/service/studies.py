@@ -9,12 +9,12 @@ from pathlib import Path
 from trompe.errors import InputError
 from trompe.io.files import write_whole
 from trompe.service.config import STUDY_NAME, Config
-from trompe.service.errors import Refusal
+from trompe.service.errors import HttpError
 from trompe.study.records import Sitting, Study
 from trompe.study.site import public_files
 
 
-class Hosted:
+class HostedStudy:
     def __init__(self, folder: Path, config: Config) -> None:
         self.study = Study.read(folder)
         # Only what `trompe study` wrote, so a key that strays into the folder is not served.
@@ -24,14 +24,16 @@ class Hosted:
         # A study that is made anew under its old name starts with no answers.
         self.answers = config.root / "answers" / f"{folder.name}-{self.study.id[:8]}"
         self.answers.mkdir(parents=True, exist_ok=True)
-        self._most, self._lock = config.limits.participants, threading.Lock()
+        self._limit, self._lock = config.limits.participants, threading.Lock()
 
     def begin(self) -> Sitting:
         """Gives the first free slot, so that deleting a participant's file offers theirs again."""
         with self._lock:
             taken = {path.name.partition("-")[0] for path in self.answers.glob("[0-9]*.json")}
-            if len(taken) >= self._most:
-                raise Refusal(429, "It has all the participants it can take; tell the researcher.")
+            if len(taken) >= self._limit:
+                raise HttpError(
+                    429, "It has all the participants it can take; tell the researcher."
+                )
             slot = next(slot for slot in itertools.count() if str(slot) not in taken)
             sitting = Sitting(study=self.study.id, participant=secrets.token_hex(16), slot=slot)
             self._write(sitting)
@@ -41,7 +43,7 @@ class Hosted:
         self.study.check(sitting)
         with self._lock:
             if not (path := self._path(sitting)).is_file():
-                raise Refusal(404, "This study has no such participant; download the answers.")
+                raise HttpError(404, "This study has no such participant; download the answers.")
             self._write(Sitting.model_validate_json(path.read_bytes()).joined(sitting))
 
     def _path(self, sitting: Sitting) -> Path:
@@ -52,13 +54,13 @@ class Hosted:
         write_whole(self._path(sitting), content, self.answers / ".scratch")
 
 
-def hosted(config: Config) -> dict[str, Hosted]:
-    studies: dict[str, Hosted] = {}
+def hosted_studies(config: Config) -> dict[str, HostedStudy]:
+    studies: dict[str, HostedStudy] = {}
     for folder in config.studies:
         if folder.name in studies or not re.fullmatch(STUDY_NAME, folder.name):
             raise InputError(
                 f"A study's address is its folder's name, and {folder.name!r} can't be one; give "
                 "each a name of its own, in ASCII letters, digits, - and _."
             )
-        studies[folder.name] = Hosted(folder, config)
+        studies[folder.name] = HostedStudy(folder, config)
     return studies

@@ -13,13 +13,13 @@ from trompe.errors import InputError
 from trompe.generators.images import FORMATS, SUFFIXES
 from trompe.io.files import write_whole
 from trompe.service.config import Config
-from trompe.service.errors import Refusal
+from trompe.service.errors import HttpError
 
-TAKEN = (*SUFFIXES, ".txt", ".csv")
+ACCEPTED = (*SUFFIXES, ".txt", ".csv")
 PART = r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]*'
 MAX_NAME_BYTES = 200
 # What the smallest upload takes on disk, with its folders.
-LEAST_BYTES = 16_384
+MIN_BYTES = 16_384
 
 
 class Upload(BaseModel):
@@ -34,17 +34,19 @@ class Uploads:
         self._config, self._lock = config, threading.Lock()
         config.uploads.mkdir(parents=True, exist_ok=True)
         files = (path for path in config.uploads.rglob("*") if path.is_file())
-        self._held = sum(max(path.stat().st_size, LEAST_BYTES) for path in files)
+        self._held = sum(max(path.stat().st_size, MIN_BYTES) for path in files)
 
     def add(self, name: str, content: bytes) -> Upload:
         self._check(name, content)
         # Hidden, or a spec that names the whole folder would gather everybody's masks.
         folder = "." + hashlib.sha256(name.encode() + b"\0" + content).hexdigest()[:16]
-        path, most = self._config.uploads / folder / name, self._config.limits.stored_mb
+        path, limit = self._config.uploads / folder / name, self._config.limits.stored_mb
         with self._lock:
             if not path.exists():
-                if (held := self._held + max(len(content), LEAST_BYTES)) > most * 10**6:
-                    raise Refusal(413, f"Uploads have filled their {most:,} MB; tell the operator.")
+                if (held := self._held + max(len(content), MIN_BYTES)) > limit * 10**6:
+                    raise HttpError(
+                        413, f"Uploads have filled their {limit:,} MB; tell the operator."
+                    )
                 write_whole(path, content, self._config.state / "upload.partial")
                 self._held = held
         # A mask takes its label from its folder only if the spec names the folder above.
@@ -56,17 +58,17 @@ class Uploads:
                 f"{name!r:.80} can't name an upload; write FILE or LABEL/FILE, in up to "
                 f"{MAX_NAME_BYTES} bytes and with no leading dot."
             )
-        if not name.lower().endswith(TAKEN):
-            raise Refusal(415, f"{name} is not one of {', '.join(TAKEN)}; convert it.")
+        if not name.lower().endswith(ACCEPTED):
+            raise HttpError(415, f"{name} is not one of {', '.join(ACCEPTED)}; convert it.")
         if not content:
             raise InputError(f"{name} is empty; send the file as the request's body.")
-        most = self._config.limits.upload_megapixels
-        too_large = Refusal(413, f"{name} has over {most} megapixels; save a smaller copy.")
+        limit = self._config.limits.upload_megapixels
+        too_large = HttpError(413, f"{name} has over {limit} megapixels; save a smaller copy.")
         # Whatever the suffix, since pictures are later opened by their content.
         with suppress(OSError, ValueError, SyntaxError):
             try:
                 image = Image.open(io.BytesIO(content), formats=FORMATS)
             except Image.DecompressionBombError:
                 raise too_large from None
-            if image.width * image.height > most * 10**6:
+            if image.width * image.height > limit * 10**6:
                 raise too_large

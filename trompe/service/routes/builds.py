@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from trompe.service.jobs import Build, Destination, Push
 from trompe.service.routes.specs import SpecBody
 from trompe.service.service import Service
-from trompe.service.tasks import Build, Destination, Push
 
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=200)]

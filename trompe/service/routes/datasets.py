@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from trompe.service.archive import zipped
-from trompe.service.gallery import Facet, Page
-from trompe.service.pictures import thumbnail
+from trompe.service.gallery import Facet, RowPage
 from trompe.service.routes.builds import Limit, Offset
 from trompe.service.service import Service
+from trompe.service.shard_images import thumbnail
 
 Where = Annotated[
     list[str],
@@ -40,7 +40,7 @@ def routes(service: Service) -> APIRouter:
         return service.gallery(id, subset).facets
 
     @router.get("/subsets/{subset}/rows")
-    def rows(id: str, subset: str, where: Where, offset: Offset = 0, limit: Limit = 48) -> Page:
+    def rows(id: str, subset: str, where: Where, offset: Offset = 0, limit: Limit = 48) -> RowPage:
         return service.gallery(id, subset).page(where, offset, limit)
 
     @router.get("/subsets/{subset}/rows/{number}/{column}", response_class=Response)
@@ -52,7 +52,7 @@ def routes(service: Service) -> APIRouter:
         width: Annotated[int | None, Query(ge=16, le=1024)] = None,
     ) -> Response:
         """The stored PNG, or a JPEG if it is wider than `width`."""
-        png = service.gallery(id, subset).picture(number, column)
+        png = service.gallery(id, subset).read_image(number, column)
         jpeg = thumbnail(png, width) if width else None
         return Response(
             jpeg or png,

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.responses import FileResponse
 
-from trompe.service.errors import Refusal
+from trompe.service.errors import HttpError
 from trompe.service.guard import COOKIE, Access
 
 FOLDER = Path(__file__).parents[1] / "pages"
@@ -24,7 +24,7 @@ def routes(access: Access) -> APIRouter:
         token: Annotated[str, Body(embed=True)], request: Request, response: Response
     ) -> None:
         if not access.knows(token):
-            raise Refusal(403, "That is not this server's token; ask its operator.")
+            raise HttpError(403, "That is not this server's token; ask its operator.")
         secure = request.url.scheme == "https"
         response.set_cookie(COOKIE, access.cookie, httponly=True, samesite="lax", secure=secure)
 

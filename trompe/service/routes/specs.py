@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from trompe.service import previews
 from trompe.service.config import Limits
 from trompe.service.forms import Form
-from trompe.service.intake import Spec
 from trompe.service.service import Service
 from trompe.service.uploads import Upload
+from trompe.service.validation import Spec
 
 EXAMPLE = {"seed": 7, "subsets": {"wide": {"preset": "slant", "fov": [40, 60]}}}
 SpecBody = Annotated[Spec, Body(description="A spec's TOML, as JSON.", examples=[EXAMPLE])]
@@ -20,7 +20,7 @@ FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "f
 PREVIEWS_AT_ONCE = 2
 
 
-class Offer(BaseModel):
+class Catalog(BaseModel):
     presets: list[Form]
     models: list[str]
     limits: Limits
@@ -32,10 +32,10 @@ def routes(service: Service) -> APIRouter:
     drawing = CapacityLimiter(PREVIEWS_AT_ONCE)
 
     @router.get("/presets")
-    def presets() -> Offer:
+    def presets() -> Catalog:
         """Each preset's settings, the models that a spec may name, and this server's limits."""
-        models = service.intake.models.names()
-        return Offer(presets=service.forms, models=models, limits=service.config.limits)
+        models = service.validator.models.names()
+        return Catalog(presets=service.forms, models=models, limits=service.config.limits)
 
     @router.put("/uploads/{name:path}", status_code=201, openapi_extra={"requestBody": FILE})
     async def upload(name: str, request: Request) -> Upload:
@@ -48,7 +48,7 @@ def routes(service: Service) -> APIRouter:
     ) -> previews.Preview:
         """Checks a spec, counts its rows and draws a few. It loads no model."""
         return await to_thread.run_sync(
-            previews.preview, service.intake, spec, rows, limiter=drawing
+            previews.preview, service.validator, spec, rows, limiter=drawing
         )
 
     return router

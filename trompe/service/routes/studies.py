@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
-from trompe.service.errors import Refusal
-from trompe.service.studies import Hosted
+from trompe.service.errors import HttpError
+from trompe.service.studies import HostedStudy
 from trompe.study.records import MANIFEST, Sitting
 
 
-def routes(studies: Mapping[str, Hosted]) -> APIRouter:
+def routes(studies: Mapping[str, HostedStudy]) -> APIRouter:
     router = APIRouter(prefix="/study/{name}", include_in_schema=False)
 
-    def named(name: str) -> Hosted:
+    def named(name: str) -> HostedStudy:
         if name not in studies:
-            raise Refusal(404, "There is no study at this address; check the link.")
+            raise HttpError(404, "There is no study at this address; check the link.")
         return studies[name]
 
     @router.get("")
@@ -39,7 +39,7 @@ def routes(studies: Mapping[str, Hosted]) -> APIRouter:
     def file(name: str, file: str) -> Response:
         path = named(name).files.get(file or "index.html")
         if not (path and path.is_file()):
-            raise Refusal(404, "The study has no such file; check the link.")
+            raise HttpError(404, "The study has no such file; check the link.")
         # An image's name changes with its content, and a preloaded one must not be fetched again.
         lasting = {"Cache-Control": "private, max-age=86400"} if path.suffix == ".png" else None
         return FileResponse(path, headers=lasting)

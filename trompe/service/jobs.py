@@ -10,7 +10,7 @@ from trompe.io.locations import REPO, VERSION
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
-class Task(BaseModel, frozen=True):
+class Job(BaseModel, frozen=True):
     id: str = Field(description="Of the build, and the name of its folder under the root.")
     state: State = "queued"
     error: str | None = None
@@ -28,7 +28,7 @@ class Progress(BaseModel, frozen=True):
     seconds_left: float | None = None
 
 
-class Planned(BaseModel, frozen=True):
+class SubsetSummary(BaseModel, frozen=True):
     name: str
     preset: str
     departures: list[str] = Field(description="The keys whose values are not the preset's.")
@@ -36,8 +36,8 @@ class Planned(BaseModel, frozen=True):
     bytes: int = Field(description="Roughly, on disk.")
 
 
-class Build(Task, frozen=True):
-    subsets: list[Planned]
+class Build(Job, frozen=True):
+    subsets: list[SubsetSummary]
     progress: Progress
 
 
@@ -47,7 +47,7 @@ class Destination(BaseModel, frozen=True, extra="forbid"):
     public: bool = False
 
 
-class Push(Task, frozen=True):
+class Push(Job, frozen=True):
     to: Destination
     tag: str | None = None
     summary: str | None = None

@@ -4,7 +4,7 @@ import pytest
 
 from tests.service.server import illusion, polygon, slant, submit, upload
 from trompe.service.config import Config, Limits
-from trompe.service.errors import discreet
+from trompe.service.errors import redacted
 
 
 def refused(client, spec, status=422):
@@ -94,8 +94,8 @@ def test_the_operators_folder_is_offered_by_a_name_that_is_good_for_nothing_else
     assert tmp_path.name not in offer.text
     spec = illusion(model={"base": "local/my_weights", "detector": "lab/detector"})
     submit(client, spec)
-    intake = client.service.intake
-    assert intake.models.resolved(intake.read(spec)[0]).generator.model.base.folder == folder
+    validator = client.service.validator
+    assert validator.models.resolved(validator.read(spec)[0]).generator.model.base.folder == folder
     assert "neither a folder" in refused(client, illusion(model={"base": str(folder)}))
     assert "no folder local/my_weights" in refused(client, illusion(masks="local/my_weights"))
 
@@ -157,7 +157,7 @@ def test_messages_lose_paths_addresses_and_the_hub_token(tmp_path, monkeypatch):
         f"{config.root}/abc, '/models/new weights/unet', /var/cache/a.bin. Bearer hf_secret at "
         "https://me:pw@hub.test/x (lab/model, <label>/*.png, fov / 4)"
     )
-    assert discreet(words, config) == (
+    assert redacted(words, config) == (
         "(a path), '(a path)', (a path). Bearer (the token) at "
         "(an address) (lab/model, <label>/*.png, fov / 4)"
     )

@@ -1,4 +1,4 @@
-"""From a client's spec to subsets that this server is willing to draw."""
+"""Checks a client's spec against this server's limits and allowed models."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,8 +7,8 @@ from trompe.errors import InputError
 from trompe.generators.subset import Subset
 from trompe.io.hashing import digest
 from trompe.service.config import Config
-from trompe.service.errors import Refusal
-from trompe.service.models import Models
+from trompe.service.errors import HttpError
+from trompe.service.models import AllowedModels
 from trompe.spec import read_spec
 from trompe.spec.draft import located
 
@@ -20,19 +20,19 @@ MAX_VALUES = 12_000
 MAX_DEPTH = 8
 
 
-class Intake:
+class SpecValidator:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self.models = Models(config.models)
+        self.models = AllowedModels(config.models)
 
     def read(
         self, spec: Spec, random: int | None = None, overrides: Mapping[str, Any] = {}
     ) -> list[Subset]:
-        """Its paths reach only uploads, and its models still go by their offered names."""
+        """The spec's subsets. Paths can name only uploads, and models keep their public names."""
         if _count(spec) > MAX_VALUES:
-            raise Refusal(413, f"The spec has over {MAX_VALUES:,} values; split it into builds.")
+            raise HttpError(413, f"The spec has over {MAX_VALUES:,} values; split it into builds.")
         if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MAX_SUBSETS:
-            raise Refusal(413, f"The spec has over {MAX_SUBSETS} subsets; split it into builds.")
+            raise HttpError(413, f"The spec has over {MAX_SUBSETS} subsets; split it into builds.")
         confined = located(spec, self._config.uploads, confined=True)
         try:
             subsets = read_spec([confined], overrides, random)

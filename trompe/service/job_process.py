@@ -16,19 +16,19 @@ from trompe.errors import TrompeError
 from trompe.registry import load_plugin
 from trompe.service.config import Config
 
-News = dict[str, Any]
+Update = dict[str, Any]
 
 # Seconds between reports of progress.
-PAUSE = 0.2
+REPORT_INTERVAL_S = 0.2
 NICENESS = 5
 
 
-class Meter:
+class ProgressMeter:
     """Turns the rows left of each subset into a build's progress."""
 
-    def __init__(self, rows: dict[str, int], tell: Callable[[News], None]) -> None:
-        self._left, self._total, self._tell = rows, sum(rows.values()), tell
-        self._told = 0.0
+    def __init__(self, rows: dict[str, int], report: Callable[[Update], None]) -> None:
+        self._left, self._total, self._report = rows, sum(rows.values()), report
+        self._reported_at = 0.0
         self._subset = ""
         self._first: tuple[float, int] | None = None
 
@@ -42,31 +42,33 @@ class Meter:
             seconds = remaining * (now - self._first[0]) / (self._first[1] - remaining)
         else:  # the first batch includes starting Ray and loading models, so it sets no pace
             self._first = now, remaining
-        if not seconds or now - self._told > PAUSE:
-            self._told, done = now, self._total - remaining
-            self._tell({"progress": {"done": done, "total": self._total, "seconds_left": seconds}})
+        if not seconds or now - self._reported_at > REPORT_INTERVAL_S:
+            self._reported_at, done = now, self._total - remaining
+            self._report(
+                {"progress": {"done": done, "total": self._total, "seconds_left": seconds}}
+            )
 
 
-def build(config: Config, order: dict[str, Any], tell: Callable[[News], None]) -> News:
+def build(config: Config, order: dict[str, Any], report: Callable[[Update], None]) -> Update:
     from trompe import pipeline
     from trompe.builders.folder import Folder
     from trompe.ray_jobs.executor import Executor
-    from trompe.service.intake import Intake, id_of
+    from trompe.service.validation import SpecValidator, id_of
 
     # Read anew, since the server may have been restarted with other rules or another release.
-    intake = Intake(config)
-    subsets = intake.read(order["spec"], order["random"])
+    validator = SpecValidator(config)
+    subsets = validator.read(order["spec"], order["random"])
     if id_of(subsets) != order["id"]:
         raise TrompeError("This release of trompe draws other rows for the spec; submit it again.")
     folder = Folder(config.root / order["id"])
-    subsets = pipeline.pinned([intake.models.resolved(subset) for subset in subsets], folder)
-    meter = Meter({subset.name: subset.size() for subset in subsets}, tell)
+    subsets = pipeline.pinned([validator.models.resolved(subset) for subset in subsets], folder)
+    meter = ProgressMeter({subset.name: subset.size() for subset in subsets}, report)
     executor = Executor(config.workers, config.address)
     pipeline.build(subsets, folder, executor, overwrite=False, progress=meter)
     return {}
 
 
-def push(config: Config, order: dict[str, Any], tell: Callable[[News], None]) -> News:
+def push(config: Config, order: dict[str, Any], report: Callable[[Update], None]) -> Update:
     from trompe.builders.push import push
 
     pushed = push(config.root / order["id"], order["repo"], (), order["version"], order["public"])
@@ -86,22 +88,22 @@ def _main(kind: str, settings: str, order: str) -> None:
     reports = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # what libraries print belongs in the log
 
-    def tell(news: News) -> None:
-        print(json.dumps(news), file=reports)
+    def report(update: Update) -> None:
+        print(json.dumps(update), file=reports)
 
-    from trompe.service.errors import discreet
+    from trompe.service.errors import redacted
 
     config = TypeAdapter(Config).validate_json(settings)
     try:
         for path in config.plugins:
             load_plugin(path)
         work = {"build": build, "push": push}[kind]
-        tell(work(config, json.loads(Path(order).read_bytes()), tell) | {"state": "done"})
+        report(work(config, json.loads(Path(order).read_bytes()), report) | {"state": "done"})
     except Exception as error:
         traceback.print_exc()
         unforeseen = f"It failed with {type(error).__name__}; the operator can see why in its log."
-        words = discreet(error, config) if isinstance(error, TrompeError) else unforeseen
-        tell({"state": "failed", "error": words})
+        words = redacted(error, config) if isinstance(error, TrompeError) else unforeseen
+        report({"state": "failed", "error": words})
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from trompe.dataset.parquet import PNG
 from trompe.errors import TrompeError
 
 
-def picture(shard: Path, column: str, row: int) -> bytes:
+def read_image(shard: Path, column: str, row: int) -> bytes:
     """Our writer stores values plain and uncompressed: four bytes of length, then the PNG."""
     first, end, stop = max(chunk for chunk in _chunks(shard, column) if chunk[0] <= row)
     with shard.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
