@@ -116,7 +116,7 @@ def test_every_preset_previews_and_a_list_of_kinds_keeps_the_presets_values(visi
         "preset": "slant_regularity",
         "texture": [
             presets.table("slant_regularity")["texture"] | {"radius": 0.04},
-            {"kind": "dots"},
+            {"kind": "blobs"},
         ],
         "optical_slant": None,
         "physical_slant": {"min": 20, "max": 40},

@@ -1,10 +1,11 @@
 import base64
+from pathlib import Path
 
 import pytest
 
 from tests import small
 from tests.service.server import illusion, polygon, slant, upload
-from trompe import presets
+from trompe import presets, registry
 from trompe.generators.base import GENERATORS
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.recipes import diffusion
@@ -55,15 +56,23 @@ def test_every_setting_of_every_preset_has_a_control(forms):
         assert [key for key in settings if settings[key]["in_preset"]] == list(table)
 
 
-def test_controls_follow_the_types_and_comments_of_settings(forms):
+def test_controls_follow_the_types_and_docstrings_of_settings(forms):
     slant, shapes = forms["slant"], forms["IN"]
-    assert slant["size"]["hint"] == "pixels a side"
     assert slant["rounding"]["hint"].startswith("A hyperbolic surface's")
     assert slant["fov"]["many"]
-    assert slant["fov"]["hint"].startswith("Degrees")
     assert by_key(slant["texture"]["kinds"]["dots"])["centers"]["control"] == "file"
     assert by_key(shapes["recipe"]["kinds"]["fast"])["scheduler"]["value"] == "dpm++"
     assert "lllyasviel/Annotators" in by_key(shapes["model"]["settings"])["detector"]["choices"]
     assert [shapes[key]["pictures"] for key in ("masks", "scenes")] == [True, False]
-    assert forms["IN_photo"]["scenes"]["pictures"]
     assert forms["IN_plate"].keys() & {"signal", "scenes", "scales"} == {"signal"}
+
+
+def test_plug_ins_appear_as_kinds_and_as_presets(connect):
+    for name in ("checks", "speckle", "numerosity"):
+        registry.load_plugin(Path(__file__).parents[2] / "examples" / f"{name}.py")
+    forms = {form["name"]: form for form in connect().get("/api/presets").json()["presets"]}
+    assert "size" in by_key(by_key(forms["slant"]["settings"])["texture"]["kinds"]["checks"])
+    assert "speckle" in by_key(forms["IN"]["settings"])["recipe"]["kinds"]
+    assert forms["numerosity"]["title"].startswith("Discs to be counted")
+    counts = by_key(forms["numerosity"]["settings"])["counts"]
+    assert (counts["many"], counts["value"]) == (True, list(range(1, 9)))

@@ -2,21 +2,13 @@
 
 import argparse
 import os
-from typing import Any
+from typing import Any, get_args
 
 from trompe.errors import InputError, require
 from trompe.io.files import user_path
 from trompe.service.config import Config, Limits
 
-LIMITS = {
-    "rows": "rows in a build",
-    "size": "pixels a side of an image",
-    "queue": "builds that wait or run",
-    "upload_mb": "MB in an uploaded file",
-    "upload_megapixels": "megapixels in an uploaded picture",
-    "stored_mb": "MB in all uploads",
-    "participants": "participants in a study",
-}
+LIMITS = {name: get_args(hint)[1] for name, hint in Limits.__annotations__.items()}
 
 
 def add_to(commands: Any) -> None:

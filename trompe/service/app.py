@@ -75,7 +75,8 @@ def serve(config: Config, access: Access, port: int) -> None:
             timeout_graceful_shutdown=3,
         )
         with _listener(access.host, port) as listener:
-            service.start()
+            service.builds.start()
+            service.pushes.start()
             host = f"[{access.host}]" if ":" in access.host else access.host
             url = f"http://{host}:{listener.getsockname()[1]}"
             print(f"Serving {config.root} at {url}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 from trompe.registry import plugin_files
 
@@ -11,19 +12,13 @@ STUDY_NAME = "[A-Za-z0-9_-]+"
 
 @dataclass(frozen=True)
 class Limits:
-    rows: int = 1_000_000
-    """Of one build, over all its subsets and splits."""
-    size: int = 2048
-    """Pixels a side of a drawn image."""
-    queue: int = 32
-    """Builds that wait or run. Pushes have as many places of their own."""
-    upload_mb: int = 20
-    """Of one file."""
-    upload_megapixels: int = 25
-    stored_mb: int = 2000
-    """Of all uploads together."""
-    participants: int = 1000
-    """Of one study."""
+    rows: Annotated[int, "rows in a build"] = 1_000_000
+    size: Annotated[int, "pixels a side of an image"] = 2048
+    queue: Annotated[int, "builds that wait or run"] = 32
+    upload_mb: Annotated[int, "MB in an uploaded file"] = 20
+    upload_megapixels: Annotated[int, "megapixels in an uploaded picture"] = 25
+    stored_mb: Annotated[int, "MB in all uploads"] = 2000
+    participants: Annotated[int, "participants in a study"] = 1000
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,26 @@
-"""A form for each preset, from its table, its comments and the types of its generator."""
+"""A form for each preset, from the JSON schema of its generator's settings."""
 
-import ast
-import inspect
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from enum import Enum
 from functools import cache
-from itertools import pairwise
-from types import NoneType
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic._internal._docs_extraction import extract_docstrings_from_cls
+from pydantic.json_schema import GenerateJsonSchema
 
 from trompe import presets
-from trompe.generators.base import GENERATORS
-from trompe.generators.settings import Asset, Part, Settings, as_list, as_table
+from trompe.generators.settings import Asset, Part, as_list, as_table
 from trompe.generators.sources import Source
-from trompe.spec import read_subset
+from trompe.registry import REGISTRIES
+from trompe.spec.sources import drafts_of
 
-Control = Literal["switch", "choice", "text", "value", "file", "sources", "table", "kinds"]
-COMMENTED = re.compile(r"^((?:#.*\n)*)(\w+)[\w.]* *=.*?(?:  # (.*))?$", re.MULTILINE)
+Schema = dict[str, Any]
 
 
 class Setting(BaseModel):
     key: str
-    control: Control
+    control: Literal["switch", "choice", "text", "value", "file", "sources", "table", "kinds"]
     value: Any = None
     hint: str = ""
     in_preset: bool = False
@@ -34,7 +28,7 @@ class Setting(BaseModel):
     """Whether it takes a list."""
     optional: bool = False
     pictures: bool = False
-    """Whether its sources are pictures. Otherwise they are lines of text."""
+    """Whether its sources can only be pictures."""
     choices: list[str] = []
     settings: list["Setting"] = []
     kinds: dict[str, list["Setting"]] = {}
@@ -46,102 +40,90 @@ class Form(BaseModel):
     settings: list[Setting]
 
 
+class FormSchema(GenerateJsonSchema):
+    """Adds docstrings, and marks the files, the models and the tables that a registry fills."""
+
+    def model_schema(self, schema: Any) -> Schema:
+        model, json = schema["cls"], super().model_schema(schema)
+        # `use_attribute_docstrings` would do the same, but at the start of every command.
+        for base in model.__mro__[: model.__mro__.index(BaseModel)]:
+            for key, text in extract_docstrings_from_cls(base, use_inspect=True).items():
+                json["properties"].get(key, {}).setdefault("description", text)
+        return json | {"family": model.registry.family} if issubclass(model, Part) else json
+
+    def dataclass_schema(self, schema: Any) -> Schema:
+        return {"format": "file"} if schema["cls"] is Asset else super().dataclass_schema(schema)
+
+    def default_schema(self, schema: Any) -> Schema:
+        if isinstance(default := schema.get("default"), Source):
+            return {"format": "model", "default": str(default)}
+        return super().default_schema(schema)
+
+
 def form(preset: str, models: list[str]) -> Form:
-    table = presets.table(preset)
-    generator = GENERATORS[table.pop("generator")]
-    unused = generator.rules.unused_keys(table)
-    settings = [s for s in _settings(generator, table, models) if s.key not in unused]
-    hints: dict[str, str] = {}
-    for above, key, beside in COMMENTED.findall(presets.as_spec(preset)):
-        hints.setdefault(key, " ".join(f"{above.replace('#', '')} {beside}".split()))
-    validated = read_subset(preset, None, {}).generator
-    for setting in settings:
-        assets: list[Asset] = []
-        validated.model_dump(mode="json", include={setting.key}, context=assets)
-        setting.pictures = bool(assets)
-        setting.hint, setting.in_preset = hints.get(setting.key, setting.hint), setting.key in table
-    order = {key: at for at, key in enumerate(table)}
-    settings.sort(key=lambda setting: order.get(setting.key, len(order)))
-    return Form(name=preset, title=presets.title(preset), settings=settings)
-
-
-def _settings(model: type[BaseModel], table: Mapping[str, Any], models: list[str]) -> list[Setting]:
-    settings = []
-    for key, field in model.model_fields.items():
-        if key != "kind":
-            default = None if field.is_required() else field.get_default(call_default_factory=True)
-            settings.append(_setting(key, field.annotation, table.get(key, default), models))
-            settings[-1].hint = _docstrings(model).get(key, "")
-    return settings
+    (draft,) = drafts_of(preset)
+    unused, keys = draft.generator.rules.unused_keys(draft.base), list(draft.base)
+    schema = _schema(draft.generator)
+    settings = [s for s in _settings(schema, draft.base, models) if s.key not in unused]
+    settings.sort(key=lambda setting: [*keys, setting.key].index(setting.key))
+    title = presets.title(preset) if preset in presets.names() else schema.get("description", "")
+    return Form(name=preset, title=title.partition("\n\n")[0], settings=settings)
 
 
 @cache
-def _docstrings(model: type[BaseModel]) -> dict[str, str]:
-    """Those of its fields. pydantic can read them too, but at the start of every command."""
-    ours = (kind for kind in reversed(model.__mro__) if kind.__module__.startswith("trompe."))
-    classes: Iterator[Any] = (ast.parse(inspect.getsource(kind)).body[0] for kind in ours)
-    return {
-        ast.unparse(field.target): ast.literal_eval(text.value)
-        for definition in classes
-        for field, text in pairwise(definition.body)
-        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
-    }
+def _schema(model: Any) -> Schema:
+    return dict(model.model_json_schema(schema_generator=FormSchema))
 
 
-def _setting(key: str, annotation: Any, value: Any, models: list[str]) -> Setting:
-    parts = list(_parts(annotation))
-    depth, optional = parts.count(list), NoneType in parts
-    parts = [part for part in parts if part not in (list, NoneType)]
-    tables = [part for part in parts if isinstance(part, type) and issubclass(part, Settings)]
-    words = [part for part in parts if isinstance(part, str)]
-    if Source in parts:
-        return Setting(key=key, control="choice", value=str(value), choices=models)
-    setting = Setting(key=key, control="value", many=depth > 0, optional=optional)
-    setting.value = to_jsonable_python(value)
-    if Asset in parts:
+def _settings(schema: Schema, table: dict[str, Any], models: list[str]) -> list[Setting]:
+    fields = {key: field for key, field in schema["properties"].items() if key != "kind"}
+    return [_setting(key, f, schema.get("$defs", {}), table, models) for key, f in fields.items()]
+
+
+def _setting(key: str, field: Schema, defs: Schema, table: Schema, models: list[str]) -> Setting:
+    nodes = list(_nodes(field, defs))
+    types = [node.get("type") for node in nodes]
+    first, *others = leaves = [n for n in nodes if n.get("type") not in ("array", "null")]
+    depth, value = types.count("array"), table.get(key, field.get("default"))
+    setting = Setting(key=key, control="value", value=value, hint=field.get("description", ""))
+    setting.in_preset, setting.many, setting.optional = key in table, depth > 0, "null" in types
+    words = [leaf.get("enum", [leaf.get("const")]) for leaf in leaves]
+    setting.choices = [word for some in words for word in some if isinstance(word, str)]
+    if first.get("format") == "model":
+        setting.control, setting.choices = "choice", models
+    elif first.get("format") == "file":
         setting.control = "file"
-    elif parts == tables and "kind" in tables[0].model_fields and depth <= 1:
-        setting.control, setting.value = "kinds", [as_table(v) for v in as_list(setting.value)]
-        setting.kinds = {
-            kind: _settings(model, _defaults(model, kind), models)
-            for model in tables
-            for kind in _parts(model.model_fields["kind"].annotation)
-        }
-    elif parts == tables[:1] and depth == 1:
-        setting.control = "sources"
-    elif parts == tables[:1] and not depth and not optional:
+    elif "family" in first and depth <= 1:
+        setting.control, setting.value = "kinds", [as_table(v) for v in as_list(value)]
+        registry: Mapping[str, Any] = REGISTRIES[first["family"]]
+        for kind, model in registry.items():
+            setting.kinds[kind] = _settings(_schema(model), _defaults(model, kind), models)
+    elif "properties" in first and not others and depth == 1:
+        setting.control, setting.pictures = "sources", "file" in first["properties"]
+    elif "properties" in first and len(nodes) == 1:
         setting.control, setting.value = "table", None
-        setting.settings = _settings(tables[0], dict(value or {}), models)
-    elif parts == words:
-        setting.control, setting.choices = "value" if depth else "choice", words
-    elif parts in ([bool], [str]) and not depth:
-        setting.control = "switch" if parts == [bool] else "text"
-    elif words:
-        setting.choices = list(dict.fromkeys(words))
+        setting.settings = _settings(first | {"$defs": defs}, value or {}, models)
+    elif len(setting.choices) == sum(map(len, words)) and not depth:
+        setting.control = "choice"
+    elif not (others or depth) and first.get("type") in ("boolean", "string"):
+        setting.control = "switch" if first["type"] == "boolean" else "text"
     return setting
 
 
-def _defaults(model: type[Settings], kind: str) -> dict[str, Any]:
+def _defaults(model: type[BaseModel], kind: str) -> dict[str, Any]:
     """A kind may be a name for other defaults than its fields have."""
     with suppress(ValidationError):
-        return dict(model.model_validate({"kind": kind}))
+        return model.model_validate({"kind": kind}).model_dump(mode="json")
     return {}
 
 
-def _parts(annotation: Any) -> Iterator[Any]:
-    """The types and words that an annotation is made of, with `list` for each list."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if isinstance(annotation, type) and issubclass(annotation, Part):
-        yield from dict.fromkeys(annotation.registry.values())
-        return
-    if origin is None:
-        is_enum = isinstance(annotation, type) and issubclass(annotation, Enum)
-        yield from [member.value for member in annotation] if is_enum else [annotation]
-        return
-    if hasattr(origin, "__value__"):  # a type alias
-        yield from _parts(origin.__value__[arguments])
-        return
-    if origin is list:
-        yield list
-    for argument in arguments[:1] if origin is Annotated else arguments:
-        yield from _parts(argument)
+def _nodes(schema: Schema, defs: Schema) -> Iterator[Schema]:
+    """The alternatives of a schema, with each array followed by the alternatives of its items."""
+    if "$ref" in schema:
+        yield from _nodes(defs[schema["$ref"].rpartition("/")[2]], defs)
+    elif options := schema.get("anyOf") or schema.get("oneOf"):
+        yield from (node for option in options for node in _nodes(option, defs))
+    else:
+        yield schema
+        if schema.get("type") == "array":
+            yield from _nodes(schema.get("items", {}), defs)

@@ -1,4 +1,4 @@
-"""Who may ask: the right host, no other site, the token if there is one, and not too much."""
+"""Checks each request's host, origin, token and size, before any route sees it."""
 
 import hmac
 import ipaddress
@@ -7,8 +7,9 @@ import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
+from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -57,13 +58,16 @@ class Access:
     def knows(self, token: str) -> bool:
         return self.token is None or _same(token, self.token)
 
-    def admits(self, request: HTTPConnection) -> bool:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        bearer = token if scheme.lower() == "bearer" else ""
-        return self.knows(bearer) or _same(request.cookies.get(COOKIE, ""), self.cookie)
+    async def admits(self, request: Request) -> bool:
+        bearer = await HTTPBearer(auto_error=False)(request)
+        signed_in = _same(request.cookies.get(COOKIE, ""), self.cookie)
+        return signed_in or self.knows(bearer.credentials if bearer else "")
 
     def answers_to(self, host: str) -> bool:
-        """A stranger can point a name of theirs at this machine, but not an IP address."""
+        """Any IP address counts, which Starlette's TrustedHostMiddleware can't express.
+
+        A stranger can point a name of theirs at this machine, but not an address.
+        """
         name = re.sub(r":\d+$", "", host.lower()).strip("[]")
         if _is_loopback(name) or self.token is None:
             return _is_loopback(name)
@@ -88,12 +92,12 @@ class Guard:
 
         answer = self._app
         try:
-            self._check(HTTPConnection(scope))
+            await self._check(Request(scope))
         except HttpError as refusal:
             answer = _answer(refusal, scope["path"])
         await answer(scope, receive, send_with_policy)
 
-    def _check(self, request: HTTPConnection) -> None:
+    async def _check(self, request: Request) -> None:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "")
         if not self._access.answers_to(host):
@@ -104,14 +108,14 @@ class Guard:
         ours = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         if headers.get("origin") not in origins or not (ours or linked):
             raise HttpError(403, "Another site's page may not use this server; open its own.")
-        if not OPEN.fullmatch(path) and not self._access.admits(request):
+        if not OPEN.fullmatch(path) and not await self._access.admits(request):
             raise HttpError(401, "This server needs its token; send `Authorization: Bearer TOKEN`.")
         if "transfer-encoding" in headers:
             raise HttpError(411, "A body of unknown length is not taken; send a Content-Length.")
         is_upload = path.startswith("/api/uploads/")
-        most = self._limits.upload_mb * 10**6 if is_upload else MAX_JSON_BYTES
-        if int(headers.get("content-length", 0)) > most:
-            raise HttpError(413, f"The body is over the limit of {size_of(most)}; send less.")
+        limit = self._limits.upload_mb * 10**6 if is_upload else MAX_JSON_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            raise HttpError(413, f"The body is over the limit of {size_of(limit)}; send less.")
 
 
 def _answer(refusal: HttpError, path: str) -> Response:

@@ -18,8 +18,6 @@ from trompe.service.config import Config
 
 Update = dict[str, Any]
 
-# Seconds between reports of progress.
-REPORT_INTERVAL_S = 0.2
 NICENESS = 5
 
 
@@ -28,7 +26,6 @@ class ProgressMeter:
 
     def __init__(self, rows: dict[str, int], report: Callable[[Update], None]) -> None:
         self._left, self._total, self._report = rows, sum(rows.values()), report
-        self._reported_at = 0.0
         self._subset = ""
         self._first: tuple[float, int] | None = None
 
@@ -42,11 +39,8 @@ class ProgressMeter:
             seconds = remaining * (now - self._first[0]) / (self._first[1] - remaining)
         else:  # the first batch includes starting Ray and loading models, so it sets no pace
             self._first = now, remaining
-        if not seconds or now - self._reported_at > REPORT_INTERVAL_S:
-            self._reported_at, done = now, self._total - remaining
-            self._report(
-                {"progress": {"done": done, "total": self._total, "seconds_left": seconds}}
-            )
+        done = self._total - remaining
+        self._report({"progress": {"done": done, "total": self._total, "seconds_left": seconds}})
 
 
 def build(config: Config, order: dict[str, Any], report: Callable[[Update], None]) -> Update:

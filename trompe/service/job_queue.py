@@ -34,42 +34,37 @@ class JobQueue(Generic[T]):
         self._changed = threading.Condition()
         self._stdin: IO[bytes] | None = None
         saved = (kind.model_validate_json(p.read_bytes()) for p in self._folder.glob("*.task"))
-        self._jobs = {job.id: job for job in sorted(saved, key=lambda job: job.submitted)}
+        self.jobs = {job.id: job for job in sorted(saved, key=lambda job: job.submitted)}
         for job in self._unfinished():
             self._update(job.id, {"state": "queued"})
 
     def start(self) -> None:
         threading.Thread(target=self._work, daemon=True).start()
 
-    def __contains__(self, id: str) -> bool:
-        return id in self._jobs
-
     def __getitem__(self, id: str) -> T:
         with self._changed:
-            if id not in self._jobs:
+            if id not in self.jobs:
                 raise HttpError(404, f"There is no {self._noun} {id:.40}.")
-            if (job := self._jobs[id]).state != "queued":
+            if (job := self.jobs[id]).state != "queued":
                 return job
             return job.model_copy(update={"ahead": self._unfinished().index(job)})
 
     def newest(self, offset: int, limit: int) -> list[T]:
         with self._changed:
-            return [self[id] for id in list(reversed(self._jobs))[offset : offset + limit]]
+            return [self[id] for id in list(reversed(self.jobs))[offset : offset + limit]]
 
     def submit(self, job: T, order: dict[str, Any], redo: bool) -> T:
         """Leaves a job of that id as it is while unfinished, and once done unless `redo`."""
         with self._changed:
-            old = self._jobs.get(job.id)
+            old = self.jobs.get(job.id)
             if old and (old.unfinished or (old.state == "done" and not redo)):
                 return self[job.id]
             if len(self._unfinished()) >= (limit := self._config.limits.queue):
-                raise HttpError(
-                    429, f"The queue has its {limit} places taken; wait, or cancel one."
-                )
+                raise HttpError(429, f"The queue is full at {limit}; wait, or cancel one.")
             self._write(job.id, "order", json.dumps(order))
             self._write(job.id, "task", job.model_dump_json())
-            self._jobs.pop(job.id, None)
-            self._jobs[job.id] = job
+            self.jobs.pop(job.id, None)
+            self.jobs[job.id] = job
             self._changed.notify()
             return self[job.id]
 
@@ -106,7 +101,7 @@ class JobQueue(Generic[T]):
         config = TypeAdapter(Config).dump_json(self._config).decode()
         command = [sys.executable, "-m", "trompe.service.job_process", self._noun, config]
         with self._changed:
-            if self._jobs[id].state != "running":
+            if self.jobs[id].state != "running":
                 return {}
             with self._path(id, "log").open("ab") as file:
                 process = subprocess.Popen(
@@ -129,11 +124,11 @@ class JobQueue(Generic[T]):
     def _report(self, id: str, update: dict[str, Any], was: str = "running") -> None:
         """Ignores what a process says after its job was cancelled."""
         with self._changed:
-            if self._jobs[id].state == was:
+            if self.jobs[id].state == was:
                 self._update(id, update)
 
     def _update(self, id: str, update: dict[str, Any]) -> None:
-        job = self._jobs[id] = self._kind.model_validate(dict(self._jobs[id]) | update)
+        job = self.jobs[id] = self._kind.model_validate(dict(self.jobs[id]) | update)
         if "state" in update:
             try:
                 self._write(id, "task", job.model_dump_json())
@@ -141,7 +136,7 @@ class JobQueue(Generic[T]):
                 log.error("The state of %s %s was not saved: %s", self._noun, id, error)
 
     def _unfinished(self) -> list[T]:
-        return [job for job in self._jobs.values() if job.unfinished]
+        return [job for job in self.jobs.values() if job.unfinished]
 
     def _path(self, id: str, suffix: str) -> Path:
         return self._folder / f"{id}.{suffix}"

@@ -49,10 +49,6 @@ class AllowedModels:
         return self._by_name[str(source)]
 
 
-def stand_ins(subset: Subset) -> dict[str, Any]:
-    return {f"{subset.name}.{key}": value for key, value in subset.stand_ins().items()}
-
-
 def _parse_model(text: str) -> Source:
     try:
         return TypeAdapter[Source](Named).validate_python(text)

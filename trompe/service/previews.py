@@ -7,7 +7,6 @@ from trompe.errors import InputError
 from trompe.generators.subset import Subset
 from trompe.io.files import data_url
 from trompe.service.jobs import SubsetSummary
-from trompe.service.models import stand_ins
 from trompe.service.validation import Spec, SpecValidator
 
 NO_MODEL = "A preview loads no model and runs no detector, so it shows only bare silhouettes."
@@ -42,7 +41,7 @@ def preview(validator: SpecValidator, spec: Spec, count: int) -> Preview:
     """About `count` rows, shared between the subsets."""
     subsets = validator.read(spec)
     plans, note = [summary_of(subset) for subset in subsets], None
-    if changes := {key: value for s in subsets for key, value in stand_ins(s).items()}:
+    if changes := {f"{s.name}.{key}": new for s in subsets for key, new in s.stand_ins().items()}:
         try:
             subsets, note = validator.read(spec, overrides=changes), NO_MODEL
         except InputError:  # photos that were meant for a detector

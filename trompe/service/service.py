@@ -2,16 +2,14 @@
 
 import secrets
 import threading
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from trompe import presets
-from trompe.dataset.manifest import MANIFEST, Manifest
+from trompe.dataset.manifest import MANIFEST
 from trompe.dataset.reader import Reader
 from trompe.errors import InputError
 from trompe.service.config import Config
 from trompe.service.errors import HttpError
-from trompe.service.forms import Form, form
 from trompe.service.gallery import Gallery
 from trompe.service.job_queue import JobQueue
 from trompe.service.jobs import Build, Destination, Progress, Push
@@ -32,15 +30,6 @@ class Service:
         self.builds, self.pushes = JobQueue(Build, config), JobQueue(Push, config)
         self._galleries = lru_cache(OPEN_GALLERIES)(self._open_gallery)
         self._opening = threading.Lock()
-
-    def start(self) -> None:
-        """Goes on with whatever an earlier server left unfinished."""
-        self.builds.start()
-        self.pushes.start()
-
-    @cached_property
-    def forms(self) -> list[Form]:
-        return [form(name, self.validator.models.names()) for name in presets.names()]
 
     def submit(self, spec: Spec) -> Build:
         # Drawn here and kept, so that "random" is a new build each time and the same on resuming.
@@ -73,9 +62,6 @@ class Service:
         if self._is_gone(id):
             raise HttpError(410, "This build's folder was deleted; resume it to draw it again.")
         return self.config.root / id
-
-    def manifest(self, id: str) -> Manifest:
-        return Reader(self.dataset(id)).manifest
 
     def gallery(self, id: str, subset: str) -> Gallery:
         folder = self.dataset(id)

@@ -31,9 +31,7 @@ class HostedStudy:
         with self._lock:
             taken = {path.name.partition("-")[0] for path in self.answers.glob("[0-9]*.json")}
             if len(taken) >= self._limit:
-                raise HttpError(
-                    429, "It has all the participants it can take; tell the researcher."
-                )
+                raise HttpError(429, "This study is full; tell the researcher.")
             slot = next(slot for slot in itertools.count() if str(slot) not in taken)
             sitting = Sitting(study=self.study.id, participant=secrets.token_hex(16), slot=slot)
             self._write(sitting)

@@ -44,9 +44,7 @@ class Uploads:
         with self._lock:
             if not path.exists():
                 if (held := self._held + max(len(content), MIN_BYTES)) > limit * 10**6:
-                    raise HttpError(
-                        413, f"Uploads have filled their {limit:,} MB; tell the operator."
-                    )
+                    raise HttpError(413, f"Uploads have reached {limit:,} MB; tell the operator.")
                 write_whole(path, content, self._config.state / "upload.partial")
                 self._held = held
         # A mask takes its label from its folder only if the spec names the folder above.

@@ -49,6 +49,6 @@ def routes(service: Service) -> APIRouter:
     @router.get("/{id}/push")
     def read_push(id: str) -> Push | None:
         """The latest push of this build, if any."""
-        return service.pushes[id] if service.builds[id].id in service.pushes else None
+        return service.pushes[id] if service.builds[id].id in service.pushes.jobs else None
 
     return router

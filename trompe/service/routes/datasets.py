@@ -5,21 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
+from trompe.dataset.manifest import MANIFEST, Manifest
 from trompe.service.archive import zipped
 from trompe.service.gallery import Facet, RowPage
 from trompe.service.routes.builds import Limit, Offset
 from trompe.service.service import Service
 from trompe.service.shard_images import thumbnail
 
-Where = Annotated[
-    list[str],
-    Query(
-        default_factory=list,
-        max_length=100,
-        description="`COLUMN=VALUE`, `COLUMN>=NUMBER` or `COLUMN<=NUMBER`. Several values for "
-        "one column mean any of them.",
-    ),
-]
+FILTER = "`COLUMN=VALUE`, `COLUMN>=NUMBER` or `COLUMN<=NUMBER`. Values of one column mean any."
+Where = Annotated[list[str], Query(default_factory=list, max_length=100, description=FILTER)]
 
 
 def routes(service: Service) -> APIRouter:
@@ -28,8 +22,9 @@ def routes(service: Service) -> APIRouter:
     @router.get("/download", response_class=StreamingResponse)
     def download(id: str) -> StreamingResponse:
         """A ZIP file of a folder that `load_dataset` opens."""
+        folder = service.dataset(id)
         return StreamingResponse(
-            zipped(service.dataset(id), service.manifest(id)),
+            zipped(folder, Manifest.read(folder / MANIFEST)),
             media_type="application/zip",
             headers={"Content-Disposition": f'attachment; filename="{id}.zip"'},
         )

@@ -6,9 +6,11 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Body, Query, Request
 from pydantic import BaseModel
 
+from trompe import presets
+from trompe.generators.base import GENERATORS
 from trompe.service import previews
 from trompe.service.config import Limits
-from trompe.service.forms import Form
+from trompe.service.forms import Form, form
 from trompe.service.service import Service
 from trompe.service.uploads import Upload
 from trompe.service.validation import Spec
@@ -32,10 +34,11 @@ def routes(service: Service) -> APIRouter:
     drawing = CapacityLimiter(PREVIEWS_AT_ONCE)
 
     @router.get("/presets")
-    def presets() -> Catalog:
+    def list_presets() -> Catalog:
         """Each preset's settings, the models that a spec may name, and this server's limits."""
         models = service.validator.models.names()
-        return Catalog(presets=service.forms, models=models, limits=service.config.limits)
+        forms = [form(name, models) for name in (*presets.names(), *GENERATORS.plugins())]
+        return Catalog(presets=forms, models=models, limits=service.config.limits)
 
     @router.put("/uploads/{name:path}", status_code=201, openapi_extra={"requestBody": FILE})
     async def upload(name: str, request: Request) -> Upload:
