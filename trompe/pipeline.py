@@ -22,7 +22,7 @@ from trompe.ray_jobs.executor import Executor
 from trompe.spec import Source, read_spec
 
 Progress = Callable[[str, int], None]
-"""Is told a subset's name, and how many of its rows are left to draw."""
+"""Is called with a subset's name, and how many of its rows are left to draw."""
 
 
 def run(
@@ -87,7 +87,7 @@ def build(
 def pinned(
     subsets: Sequence[Subset], folder: Folder | None = None, hub: bool = True
 ) -> list[Subset]:
-    """With the weights that drew the folder's rows, or else the latest, resolved once for all."""
+    """Fixes each model's revision: the one that drew the folder's rows, or else the latest."""
     done: list[Subset] = []
     for subset in subsets:
         earlier = folder.models_of(subset.name) if folder else []
@@ -115,7 +115,7 @@ def _forecast(diffs: Sequence[BuildDiff], executor: Executor) -> str:
 
 
 def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress) -> dict[str, str]:
-    """Draws, seals and installs a subset, or returns why each row that it lacks failed, by id."""
+    """Draws a subset's missing rows and writes its shards. Returns any failures' reasons, by id."""
     generator, work = subset.generator, folder.work(subset)
     columns = generator.columns()
     failed: dict[str, str] = {}

@@ -4,10 +4,10 @@ import os
 import sys
 from unittest import mock
 
-from trompe.ray_jobs.cluster import PRIVATE
+from trompe.ray_jobs.cluster import LOOPBACK_ONLY
 
 if __name__ == "__main__":
-    os.environ.update(PRIVATE)
+    os.environ.update(LOOPBACK_ONLY)
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
 

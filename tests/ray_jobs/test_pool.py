@@ -84,7 +84,7 @@ def test_a_request_with_no_room_fails_with_the_reason(pool, monkeypatch):
     from trompe.ray_jobs.pool import Pool
 
     processes_by_gpu(pool, "whole", 2)
-    monkeypatch.setattr("trompe.ray_jobs.pool.ROOM_SECONDS", 2)
+    monkeypatch.setattr("trompe.ray_jobs.pool.WAIT_SECONDS", 2)
     with closing(Pool()) as other, pytest.raises(TrompeError, match="0 of 2 GPUs are free"):
         list(other.run(job(Echo(), 8)))
 

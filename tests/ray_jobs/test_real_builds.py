@@ -16,7 +16,7 @@ import pytest
 
 import trompe
 from tests.small import TROMPE, contents, subset
-from trompe.ray_jobs.cluster import PRIVATE
+from trompe.ray_jobs.cluster import LOOPBACK_ONLY
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="signals and process names")
 
@@ -142,7 +142,7 @@ def test_a_local_build_binds_and_connects_on_loopback_only(tmp_path):
 
 def test_a_node_that_joins_takes_over_from_one_that_is_killed(tmp_path, clean):
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as short:
-        env = PRIVATE | {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_TMPDIR": short}
+        env = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_TMPDIR": short}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", "tests.ray_jobs.nodes"]
         with subprocess.Popen(command, env=os.environ | env, **pipes) as cluster:

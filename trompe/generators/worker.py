@@ -70,6 +70,6 @@ def _check(name: str, pixels: Pixels) -> None:
 def png(pixels: Pixels) -> bytes:
     if pixels.ndim == 3:
         return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
-    # Flat greys come out smaller and sooner as plain runs than as differences.
+    # Images of flat grey compress better and faster without PNG's filters.
     unfiltered = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
     return cv2.imencode(".png", pixels, unfiltered)[1].tobytes()

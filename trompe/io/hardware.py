@@ -32,13 +32,13 @@ class WorkerRequirements:
 
     gpu: Literal["none", "shared", "whole"]
     batch: int
-    """Rows a task: enough to hide the cost of a call, few enough to lose in a kill."""
+    """Rows in a task: enough to hide the cost of a call, and few enough to lose in a crash."""
     timeout_s: float
-    """Seconds of silence after which a worker counts as hung."""
+    """Seconds without a result after which a worker counts as hung."""
     tflop: float = 0
-    """What a model spends on a row."""
+    """The arithmetic that a model does for one row."""
     seconds: float = 0
-    """Roughly what a core spends on a row that needs no model."""
+    """Roughly how long one core takes over a row that needs no model."""
     without_gpu: str = ""
     """What to suggest to someone whose CPU would have to run the model."""
     check_gpu: Callable[[], object] | None = None

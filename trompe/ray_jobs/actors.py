@@ -12,7 +12,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trompe.ray_jobs.backlog import Task
-from trompe.ray_jobs.placement import Place
+from trompe.ray_jobs.placement import Placement
 
 
 class Actor:
@@ -21,8 +21,8 @@ class Actor:
         self._gpus = ray.get_gpu_ids()
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, self._gpus))
 
-    def start(self, start: Callable[[int, bool], Callable[[list[Any]], Any]], share: int) -> None:
-        self._worker = start(share, bool(self._gpus))
+    def start(self, start: Callable[[int, bool], Callable[[list[Any]], Any]], rows: int) -> None:
+        self._worker = start(rows, bool(self._gpus))
 
     def work(self, items: list[Any]) -> Any:
         return self._worker(items)
@@ -36,25 +36,25 @@ class Step(Enum):
     START = auto()
     WORK = auto()
     CHECK = auto()
-    """Work that has succeeded before, which tells a broken actor from bad items."""
+    """Repeats work that has succeeded before, to tell a broken actor from bad items."""
 
 
 @dataclass(frozen=True)
 class Call:
     step: Step
-    answer: Any
+    result: Any
     task: Task | None = None
 
 
-class Seat:
-    """A place and the actor that holds it now, which answers calls in order."""
+class ActorSlot:
+    """A placement, and the actor that now runs there. The actor finishes calls in order."""
 
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
         self.calls: deque[Call] = deque()
-        self.blamed: list[Task] = []
+        self.failed_tasks: list[Task] = []
         """The tasks that failed here since the last success."""
-        self.false_starts = 0
+        self.failed_starts = 0
         self._actor: Any = None
         self._since = 0.0
 
@@ -66,29 +66,29 @@ class Seat:
     def ready(self) -> bool:
         return not self.calls or self.calls[0].step is Step.WORK
 
-    def silence(self) -> float:
-        """Seconds spent on the present call."""
+    def elapsed(self) -> float:
+        """Seconds spent on the current call."""
         return time.monotonic() - self._since
 
-    def start(self, start: Any, share: int) -> None:
+    def start(self, start: Any, rows: int) -> None:
         if self._actor is None:
             self._actor = _remote.options(
-                num_cpus=self.place.cpus,
-                num_gpus=self.place.gpus,
-                scheduling_strategy=NodeAffinitySchedulingStrategy(self.place.node, soft=False),
+                num_cpus=self.placement.cpus,
+                num_gpus=self.placement.gpus,
+                scheduling_strategy=NodeAffinitySchedulingStrategy(self.placement.node, soft=False),
             ).remote()
             self._send(Call(Step.PIN, self._actor.pin.remote()))
-        self._send(Call(Step.START, self._actor.start.remote(start, share)))
+        self._send(Call(Step.START, self._actor.start.remote(start, rows)))
 
     def work(self, step: Step, task: Task) -> None:
         self._send(Call(step, self._actor.work.remote(task.items), task))
 
-    def answered(self) -> Call:
+    def pop_call(self) -> Call:
         self._since = time.monotonic()
         return self.calls.popleft()
 
-    def vacate(self) -> list[Task]:
-        """Kills the actor, and returns the work that it still had."""
+    def stop(self) -> list[Task]:
+        """Kills the actor, and returns the tasks that it had not finished."""
         if self._actor is not None:
             ray.kill(self._actor)
         unfinished = [call.task for call in self.calls if call.task and call.step is Step.WORK]

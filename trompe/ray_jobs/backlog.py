@@ -1,4 +1,4 @@
-"""What is left to do, and what becomes of work that fails."""
+"""The queue of a job's tasks, which retries those that fail."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,15 +9,15 @@ from trompe.errors import TrompeError
 from trompe.io.batches import batched
 from trompe.io.hardware import WorkerRequirements
 
-TRIES = 3
-# With no success to compare against, a worker is given up on after this many failures in a row.
-HOPELESS = 16
+MAX_TRIES = 3
+# If nothing has succeeded yet, we give up on a worker after this many failures in a row.
+MAX_FAILURES = 16
 
 
 @dataclass(frozen=True)
 class Job:
     start: Callable[[int, bool], Callable[[list[Any]], Any]]
-    """Makes a worker, given its share of the items and whether it has a GPU.
+    """Makes a worker, given about how many items it will get and whether it has a GPU.
 
     A worker turns a list of items into a result.
     """
@@ -50,12 +50,12 @@ class Task:
 
 class Backlog:
     def __init__(self, job: Job) -> None:
-        self._fresh = batched(job.items, job.requirements.batch)
+        self._new = batched(job.items, job.requirements.batch)
         self._waiting: deque[Task] = deque()
-        self._given_up: dict[Task, str] = {}
+        self._failed: dict[Task, str] = {}
 
     def __bool__(self) -> bool:
-        if not self._waiting and (items := next(self._fresh, None)):
+        if not self._waiting and (items := next(self._new, None)):
             self._waiting.append(Task(items))
         return bool(self._waiting)
 
@@ -65,30 +65,30 @@ class Backlog:
     def put_back(self, task: Task) -> None:
         self._waiting.appendleft(task)
 
-    def blame(self, task: Task, reason: str) -> None:
-        """A batch is broken up to find the item at fault, and an item spends one of its tries."""
+    def record_failure(self, task: Task, reason: str) -> None:
+        """Splits a batch, to find the item at fault. A single item spends one of its tries."""
         if len(task.items) > 1:
             self._waiting.extend(Task([item]) for item in task.items)
             return
         task.tries += 1
-        if task.tries < TRIES:
+        if task.tries < MAX_TRIES:
             self._waiting.append(task)
         else:
-            self._given_up[task] = reason
+            self._failed[task] = reason
 
-    def pardon(self, task: Task) -> None:
-        """Undoes `blame`, for a failure that was the worker's own."""
+    def undo_failure(self, task: Task) -> None:
+        """Undoes `record_failure`, for a failure that was the worker's own."""
         task.tries = max(task.tries - 1, 0)
-        if self._given_up.pop(task, None) is not None:
+        if self._failed.pop(task, None) is not None:
             self._waiting.append(task)
 
     def failures(self) -> list[Failure]:
-        return [Failure(task.items[0], reason) for task, reason in self._given_up.items()]
+        return [Failure(task.items[0], reason) for task, reason in self._failed.items()]
 
 
 def reason_of(error: BaseException) -> str:
     return str(error) if isinstance(error, TrompeError) else f"{type(error).__name__}: {error}"
 
 
-def nobody_left(reason: str) -> TrompeError:
+def no_worker_error(reason: str) -> TrompeError:
     return TrompeError(f"No worker can do this job. {reason}")

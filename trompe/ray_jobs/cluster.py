@@ -13,10 +13,10 @@ from typing import Any
 from unittest import mock
 
 from trompe.errors import TrompeError
-from trompe.ray_jobs.sweeper import swept
+from trompe.ray_jobs.watchdog import watchdog
 
 # By default Ray asks a public DNS server for its own address, and listens on that network.
-PRIVATE = {
+LOOPBACK_ONLY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # works on Linux too
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or under `uv run` it uploads the working folder
@@ -28,7 +28,7 @@ def local_cluster(cpus: int, gpus: int) -> Iterator[None]:
     with ExitStack() as stack:
         # With a token of its own, Ray writes none into the user's home.
         token = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        stack.enter_context(mock.patch.dict(os.environ, PRIVATE | token))
+        stack.enter_context(mock.patch.dict(os.environ, LOOPBACK_ONLY | token))
         # Ray's sockets go here, and their paths can't exceed about 100 bytes.
         short = None if sys.platform == "win32" or len(tempfile.gettempdir()) < 16 else "/tmp"
         logs = stack.enter_context(
@@ -58,7 +58,7 @@ def local_cluster(cpus: int, gpus: int) -> Iterator[None]:
                 object_store_memory=2**29,
                 _temp_dir=logs,
             )
-        with swept(logs):
+        with watchdog(logs):
             yield
 
 

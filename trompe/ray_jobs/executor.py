@@ -13,11 +13,11 @@ from trompe.io.words import counted, duration
 from trompe.ray_jobs import cluster
 from trompe.ray_jobs.backlog import Runner
 from trompe.ray_jobs.in_process import InProcess
-from trompe.ray_jobs.placement import Node, places
+from trompe.ray_jobs.placement import Node, placements
 
-# Less work than both of these is done before Ray would have repaid its start.
-FEW = 500
-BRIEF_SECONDS = 10
+# Below both of these, starting Ray would take longer than it saves.
+MAX_ROWS_WITHOUT_RAY = 500
+MAX_SECONDS_WITHOUT_RAY = 10
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,14 @@ class Executor:
             raise InputError("workers 0 means no Ray, so it can't go with an address; drop one.")
 
     def for_jobs(self, jobs: Sequence[tuple[WorkerRequirements, int]]) -> "Executor":
-        """This process instead, if the user left it open and the work is slight."""
+        """Chooses this process instead of Ray, if the user did not say and the jobs are small."""
         count = sum(items for _, items in jobs)
-        light = all(requirements.gpu != "whole" for requirements, items in jobs if items)
-        brief = count < FEW and sum(d.seconds * items for d, items in jobs) < BRIEF_SECONDS
-        return Executor(0) if count == 0 or (self == Executor() and brief and light) else self
+        no_model = all(requirements.gpu != "whole" for requirements, items in jobs if items)
+        small = (
+            count < MAX_ROWS_WITHOUT_RAY
+            and sum(r.seconds * items for r, items in jobs) < MAX_SECONDS_WITHOUT_RAY
+        )
+        return Executor(0) if count == 0 or (self == Executor() and small and no_model) else self
 
     def describe(self, requirements: WorkerRequirements) -> str:
         if self.workers == 0:
@@ -46,7 +49,7 @@ class Executor:
         if self.address or cluster.connected():
             return f"the Ray cluster at {self.address}" if self.address else "this program's Ray"
         node = self._this_machine()
-        actors = places([node], requirements, self.workers or node.cpus + node.gpus)
+        actors = placements([node], requirements, self.workers or node.cpus + node.gpus)
         gpus = min(len(actors), node.gpus) if actors[0].gpus else 0
         where = counted(gpus, "GPU") if gpus else counted(hardware.cores(), "CPU core")
         return f"{counted(len(actors), 'Ray actor')} on {where}"

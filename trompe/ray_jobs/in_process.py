@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trompe.io import hardware
-from trompe.ray_jobs.backlog import HOPELESS, Backlog, Job, nobody_left, reason_of
+from trompe.ray_jobs.backlog import MAX_FAILURES, Backlog, Job, no_worker_error, reason_of
 
 
 class InProcess:
@@ -12,16 +12,16 @@ class InProcess:
         gpu = job.requirements.gpu != "none" and hardware.gpus() > 0
         worker = job.start(job.count, gpu)
         backlog = Backlog(job.given(gpu))
-        failures, proven = 0, False
+        failures, succeeded = 0, False
         while task := backlog.take():
             try:
                 result = worker(task.items)
             except Exception as error:
                 failures += 1
-                if failures > HOPELESS and not proven:
-                    raise nobody_left(reason_of(error)) from error
-                backlog.blame(task, reason_of(error))
+                if failures > MAX_FAILURES and not succeeded:
+                    raise no_worker_error(reason_of(error)) from error
+                backlog.record_failure(task, reason_of(error))
             else:
-                proven = True
+                succeeded = True
                 yield result
         yield from backlog.failures()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from trompe.io.hardware import WorkerRequirements
 
 # Each actor holds a context on the GPU, and more than these would only queue for it.
-MAX_A_SHARED_GPU = 16
+MAX_ACTORS_PER_GPU = 16
 
 
 @dataclass(frozen=True)
@@ -19,36 +19,38 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Place:
+class Placement:
     node: str
     number: int
     cpus: float
     gpus: float
 
 
-def places(nodes: Sequence[Node], requirements: WorkerRequirements, most: int) -> list[Place]:
-    """At most `most` places, dealt out over the nodes."""
+def placements(
+    nodes: Sequence[Node], requirements: WorkerRequirements, limit: int
+) -> list[Placement]:
+    """At most `limit` placements, spread evenly over the nodes."""
     if requirements.gpu == "whole" and any(node.gpus for node in nodes):
         nodes = [node for node in nodes if node.gpus]
-    rooms = [[node] * _room(node, requirements) for node in nodes]
-    dealt = [node for turn in itertools.zip_longest(*rooms) for node in turn if node][:most]
+    queues = [[node] * _max_actors(node, requirements) for node in nodes]
+    chosen = [node for turn in itertools.zip_longest(*queues) for node in turn if node][:limit]
     return [
-        Place(node.id, number, *_share(node, requirements, dealt.count(node)))
+        Placement(node.id, number, *_resources(node, requirements, chosen.count(node)))
         for node in nodes
-        for number in range(dealt.count(node))
+        for number in range(chosen.count(node))
     ]
 
 
-def _room(node: Node, requirements: WorkerRequirements) -> int:
+def _max_actors(node: Node, requirements: WorkerRequirements) -> int:
     if requirements.gpu == "whole":
         # Without a GPU, one copy of a model uses all the cores.
         return node.gpus or min(node.cpus, 1)
     if requirements.gpu == "shared" and node.gpus:
-        return min(node.cpus, MAX_A_SHARED_GPU * node.gpus)
+        return min(node.cpus, MAX_ACTORS_PER_GPU * node.gpus)
     return node.cpus
 
 
-def _share(node: Node, requirements: WorkerRequirements, actors: int) -> tuple[float, float]:
+def _resources(node: Node, requirements: WorkerRequirements, actors: int) -> tuple[float, float]:
     if requirements.gpu == "whole":
         return (node.cpus // node.gpus, 1) if node.gpus else (node.cpus, 0)
     if requirements.gpu == "none" or not node.gpus:

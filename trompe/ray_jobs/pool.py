@@ -9,161 +9,170 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from trompe.errors import TrompeError
-from trompe.ray_jobs.actors import Call, Seat, Step
-from trompe.ray_jobs.backlog import HOPELESS, TRIES, Backlog, Job, Task, nobody_left, reason_of
-from trompe.ray_jobs.placement import Node, Place, places
+from trompe.ray_jobs.actors import ActorSlot, Call, Step
+from trompe.ray_jobs.backlog import (
+    MAX_FAILURES,
+    MAX_TRIES,
+    Backlog,
+    Job,
+    Task,
+    no_worker_error,
+    reason_of,
+)
+from trompe.ray_jobs.placement import Node, Placement, placements
 from trompe.registry import plugin_modules
 
-LOOK_SECONDS = 1.0
-ROOM_SECONDS = 120.0
+POLL_SECONDS = 1.0
+WAIT_SECONDS = 120.0
 
 
 class Pool:
     """Actors outlive a job, so that the next one finds its models loaded."""
 
-    def __init__(self, most: int | None = None) -> None:
-        self._most = most
-        self._seats: dict[Place, Seat] = {}
+    def __init__(self, limit: int | None = None) -> None:
+        self._limit = limit
+        self._slots: dict[Placement, ActorSlot] = {}
 
     def close(self) -> None:
-        for seat in self._seats.values():
-            seat.vacate()
-        self._seats.clear()
+        for slot in self._slots.values():
+            slot.stop()
+        self._slots.clear()
 
     def run(self, job: Job) -> Iterator[Any]:
         job = job.given(gpus=bool(ray.cluster_resources().get("GPU")))
-        most = min(self._most or job.count, math.ceil(job.count / job.requirements.batch))
+        limit = min(self._limit or job.count, math.ceil(job.count / job.requirements.batch))
         for module in plugin_modules():  # so that their code travels with the job
             ray.cloudpickle.register_pickle_by_value(module)
-        return _Run(job, self._seats, most).results()
+        return _Run(job, self._slots, limit).results()
 
 
 class _Run:
-    def __init__(self, job: Job, seats: dict[Place, Seat], most: int) -> None:
-        self._job, self._seats, self._most = job, seats, most
+    def __init__(self, job: Job, slots: dict[Placement, ActorSlot], limit: int) -> None:
+        self._job, self._slots, self._limit = job, slots, limit
         self._backlog = Backlog(job)
         self._start = ray.put(job.start)
-        self._started: set[Place] = set()
-        self._retired: dict[Place, Seat] = {}
-        self._offered: list[Place] = []
-        self._proven: Task | None = None
+        self._started: set[Placement] = set()
+        self._retired: dict[Placement, ActorSlot] = {}
+        self._offered: list[Placement] = []
+        self._known_good: Task | None = None
         self._last_reason = ""
-        self._looked = -math.inf
-        self._had_room = time.monotonic()
+        self._polled_at = -math.inf
+        self._active_at = time.monotonic()
 
     def results(self) -> Iterator[Any]:
         try:
             while self._backlog or self._busy():
-                if time.monotonic() - self._looked > LOOK_SECONDS:
-                    self._fit_cluster()
-                self._deal()
-                self._insist_on_a_worker()
+                if time.monotonic() - self._polled_at > POLL_SECONDS:
+                    self._update_slots()
+                self._dispatch()
+                self._require_worker()
                 yield from self._collect()
         finally:
-            for seat in self._retired.values():
-                seat.vacate()
+            for slot in self._retired.values():
+                slot.stop()
         yield from self._backlog.failures()
 
     def _busy(self) -> bool:
         return any(
-            any(call.task for call in seat.calls) or (self._proven and len(seat.blamed) >= TRIES)
-            for seat in self._seats.values()
+            any(call.task for call in slot.calls)
+            or (self._known_good and len(slot.failed_tasks) >= MAX_TRIES)
+            for slot in self._slots.values()
         )
 
-    def _fit_cluster(self) -> None:
-        """Takes up nodes that have joined, and lets go of those that have left."""
-        self._looked = time.monotonic()
+    def _update_slots(self) -> None:
+        """Starts actors on nodes that have joined, and stops those of nodes that have left."""
+        self._polled_at = time.monotonic()
         nodes = [
             Node(node["NodeID"], *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "GPU")))
             for node in ray.nodes()
             if node["Alive"]
         ]
         nodes.sort(key=lambda node: node.id)
-        self._offered = places(nodes, self._job.requirements, self._most + len(self._retired))
+        self._offered = placements(nodes, self._job.requirements, self._limit + len(self._retired))
         wanted = set(self._offered) - self._retired.keys()
-        for place in self._seats.keys() - wanted:
-            self._vacate(self._seats.pop(place))
-            self._started.discard(place)
-        for place in wanted - self._started:
-            seat = self._seats.setdefault(place, Seat(place))
-            seat.blamed.clear()
-            seat.start(self._start, self._job.count // len(wanted))
-            self._started.add(place)
+        for placement in self._slots.keys() - wanted:
+            self._stop(self._slots.pop(placement))
+            self._started.discard(placement)
+        for placement in wanted - self._started:
+            slot = self._slots.setdefault(placement, ActorSlot(placement))
+            slot.failed_tasks.clear()
+            slot.start(self._start, self._job.count // len(wanted))
+            self._started.add(placement)
 
-    def _deal(self) -> None:
-        # A second task in hand hides the round trip, which is nothing beside a model's batch.
+    def _dispatch(self) -> None:
+        # Queueing a second task hides the round trip. For a model, that is negligible.
         for depth in range(1 if self._job.requirements.gpu == "whole" else 2):
-            for seat in self._seats.values():
-                if len(seat.calls) > depth or not seat.ready or (seat.blamed and seat.calls):
+            for slot in self._slots.values():
+                if len(slot.calls) > depth or not slot.ready or (slot.failed_tasks and slot.calls):
                     continue
-                if self._proven and len(seat.blamed) >= TRIES:
-                    seat.work(Step.CHECK, self._proven)
-                elif len(seat.blamed) <= HOPELESS and (task := self._backlog.take()):
-                    seat.work(Step.WORK, task)
+                if self._known_good and len(slot.failed_tasks) >= MAX_TRIES:
+                    slot.work(Step.CHECK, self._known_good)
+                elif len(slot.failed_tasks) <= MAX_FAILURES and (task := self._backlog.take()):
+                    slot.work(Step.WORK, task)
 
-    def _insist_on_a_worker(self) -> None:
-        if any(seat.calls and seat.placed for seat in self._seats.values()):
-            self._had_room = time.monotonic()
+    def _require_worker(self) -> None:
+        if any(slot.calls and slot.placed for slot in self._slots.values()):
+            self._active_at = time.monotonic()
             return
-        self._fit_cluster()
+        self._update_slots()
         # With no node at all, as when the last was preempted, another may yet come.
-        if self._offered and not any(seat.calls for seat in self._seats.values()):
-            raise nobody_left(self._last_reason)
-        if time.monotonic() - self._had_room > ROOM_SECONDS:
+        if self._offered and not any(slot.calls for slot in self._slots.values()):
+            raise no_worker_error(self._last_reason)
+        if time.monotonic() - self._active_at > WAIT_SECONDS:
             free, total = ray.available_resources(), ray.cluster_resources()
             room = (f"{free.get(k, 0):g} of {total.get(k, 0):g} {k}s" for k in ("CPU", "GPU"))
             raise TrompeError(
-                f"No node of the Ray cluster had room for a worker in {ROOM_SECONDS:g} s: "
+                f"No node of the Ray cluster had room for a worker in {WAIT_SECONDS:g} s: "
                 f"{' and '.join(room)} are free. Add a node or end the job that holds them."
             )
 
     def _collect(self) -> Iterator[Any]:
-        waiting = {seat.calls[0].answer: seat for seat in self._seats.values() if seat.calls}
+        waiting = {slot.calls[0].result: slot for slot in self._slots.values() if slot.calls}
         if not waiting:
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
             return
-        ray.wait(list(waiting), timeout=LOOK_SECONDS)
-        answers, silent = ray.wait(list(waiting), num_returns=len(waiting), timeout=0)
+        ray.wait(list(waiting), timeout=POLL_SECONDS)
+        done, running = ray.wait(list(waiting), num_returns=len(waiting), timeout=0)
         timeout_s = self._job.requirements.timeout_s
-        for seat in (waiting[answer] for answer in silent):
-            if seat.placed and seat.silence() > timeout_s:
-                self._failed(seat, seat.answered(), f"Its worker hung for {timeout_s:g} s.")
-        for seat in (waiting[answer] for answer in answers):
-            call = seat.answered()
+        for slot in (waiting[result] for result in running):
+            if slot.placed and slot.elapsed() > timeout_s:
+                self._failed(slot, slot.pop_call(), f"Its worker hung for {timeout_s:g} s.")
+        for slot in (waiting[result] for result in done):
+            call = slot.pop_call()
             try:
-                result = ray.get(call.answer)
+                value = ray.get(call.result)
             except RayTaskError as error:
-                self._failed(seat, call, reason_of(error.cause), alive=True)
+                self._failed(slot, call, reason_of(error.cause), alive=True)
             except RayError:
-                self._failed(seat, call, "Its worker crashed, or was killed.")
+                self._failed(slot, call, "Its worker crashed, or was killed.")
             else:
                 if call.step is Step.START:
-                    seat.false_starts = 0
+                    slot.failed_starts = 0
                 if call.task:
-                    seat.blamed.clear()
-                    self._proven = Task(call.task.items[:1])
+                    slot.failed_tasks.clear()
+                    self._known_good = Task(call.task.items[:1])
                 if call.step is Step.WORK:
-                    yield result
+                    yield value
 
-    def _failed(self, seat: Seat, call: Call, reason: str, alive: bool = False) -> None:
+    def _failed(self, slot: ActorSlot, call: Call, reason: str, alive: bool = False) -> None:
         self._last_reason = reason
         if call.task and call.step is Step.WORK:
-            self._backlog.blame(call.task, reason)
-            seat.blamed.append(call.task)
-        elif call.step is Step.CHECK or alive or seat.false_starts == TRIES - 1:
-            for task in seat.blamed:
-                self._backlog.pardon(task)
+            self._backlog.record_failure(call.task, reason)
+            slot.failed_tasks.append(call.task)
+        elif call.step is Step.CHECK or alive or slot.failed_starts == MAX_TRIES - 1:
+            for task in slot.failed_tasks:
+                self._backlog.undo_failure(task)
             # It keeps its GPU, if it lives, so that no other actor is put there.
-            self._retired[seat.place] = self._seats.pop(seat.place)
+            self._retired[slot.placement] = self._slots.pop(slot.placement)
             if not alive:
-                self._vacate(seat)
+                self._stop(slot)
             return
         else:
-            seat.false_starts += 1
+            slot.failed_starts += 1
         if not alive:
-            self._vacate(seat)
-            seat.start(self._start, self._job.count // len(self._seats))
+            self._stop(slot)
+            slot.start(self._start, self._job.count // len(self._slots))
 
-    def _vacate(self, seat: Seat) -> None:
-        for task in seat.vacate():
+    def _stop(self, slot: ActorSlot) -> None:
+        for task in slot.stop():
             self._backlog.put_back(task)

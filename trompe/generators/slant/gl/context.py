@@ -119,7 +119,7 @@ class Context:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        """Lends the context to this thread."""
+        """Makes the context current in this thread, and keeps other threads waiting."""
         if os.getpid() != self._process and "llvmpipe" not in self.description["device"]:
             raise TrompeError(
                 "This process was forked after its parent drew on a GPU, which OpenGL doesn't "

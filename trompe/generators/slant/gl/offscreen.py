@@ -1,4 +1,4 @@
-"""The way in to the canvas, from any thread."""
+"""Draws slant images with OpenGL, from any thread."""
 
 from trompe.generators.base import Pixels
 from trompe.generators.slant.gl.context import shared_context

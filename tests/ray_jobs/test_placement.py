@@ -6,13 +6,15 @@ import pytest
 from tests.small import subset
 from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.executor import Executor
-from trompe.ray_jobs.placement import Node, places
+from trompe.ray_jobs.placement import Node, placements
 
 NODES = [Node("head", 4, 0), Node("a", 16, 2), Node("b", 6, 4)]
 
 
 def shares(gpu, nodes=NODES, most=100):
-    return [(p.node, p.cpus, p.gpus) for p in places(nodes, WorkerRequirements(gpu, 1, 1), most)]
+    return [
+        (p.node, p.cpus, p.gpus) for p in placements(nodes, WorkerRequirements(gpu, 1, 1), most)
+    ]
 
 
 def test_a_model_gets_one_actor_a_gpu_or_one_a_node_if_there_is_none():

@@ -13,23 +13,23 @@ import psutil
 
 
 @contextmanager
-def swept(logs: str) -> Iterator[None]:
-    """For a Ray that this process has just started, with its logs in that folder."""
+def watchdog(logs: str) -> Iterator[None]:
+    """Starts a process that kills Ray's agents and deletes `logs` if this process dies."""
     servers = [
         child
         for child in psutil.Process().children()
         if any(logs in word for word in child.as_dict(["cmdline"], ad_value=[])["cmdline"])
     ]
-    offspring = [str(child.pid) for server in servers for child in server.children()]
-    command = [sys.executable, "-m", __name__, logs, *offspring]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as sweeper:
+    agents = [str(child.pid) for server in servers for child in server.children()]
+    command = [sys.executable, "-m", __name__, logs, *agents]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
         try:
             yield
         finally:
-            sweeper.kill()
+            process.kill()
 
 
-def _sweep(logs: str, *ids: str) -> None:
+def _clean_up(logs: str, *ids: str) -> None:
     # A psutil.Process knows when it began, so it won't signal a later holder of its id.
     processes = []
     for id in ids:
@@ -43,4 +43,4 @@ def _sweep(logs: str, *ids: str) -> None:
 
 
 if __name__ == "__main__":
-    _sweep(*sys.argv[1:])
+    _clean_up(*sys.argv[1:])
