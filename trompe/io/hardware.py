@@ -26,11 +26,16 @@ MIN_DRIVER = {"12": 525, "13": 580}
 CHOOSE_CPU = "To use the CPU on purpose, set CUDA_VISIBLE_DEVICES=-1."
 
 
+class GpuError(TrompeError):
+    """A library can't use a GPU. The message names the GPU, the cause and the fix."""
+
+
 @dataclass(frozen=True)
 class WorkerRequirements:
     """What one worker needs."""
 
     gpu: Literal["none", "shared", "whole"]
+    """Workers that share a GPU go on without it if they must. Those that need a whole one stop."""
     batch: int
     """Rows in a task: enough to hide the cost of a call, and few enough to lose in a crash."""
     timeout_s: float
@@ -42,7 +47,10 @@ class WorkerRequirements:
     without_gpu: str = ""
     """What to suggest to someone whose CPU would have to run the model."""
     check_gpu: Callable[[], object] | None = None
-    """Raises a TrompeError if the calling process can't use its GPU, as `check_cuda` does."""
+    """Raises a GpuError if the calling process can't use its GPU, as `check_cuda` does.
+
+    It is also called in a new process, so it must be a function of an installed module.
+    """
 
     def on_cpu(self) -> "WorkerRequirements":
         """Batches of about a minute, and the timeout that a slow CPU needs."""
@@ -97,11 +105,16 @@ def gpus() -> int:
     return len(visible_gpus())
 
 
+def gpu_name() -> str:
+    """What messages call the first visible GPU, such as "GPU 0 (Tesla T4)"."""
+    return next((f"GPU {entry} ({model})" for entry, model in visible_gpus()), "the GPU")
+
+
 def torch_device() -> "torch.device":
     """The device for model work: the first CUDA GPU, or else Apple's GPU, or else the CPU.
 
     Raises:
-        TrompeError: The machine has an NVIDIA GPU that torch can't use. We never fall back to the
+        GpuError: The machine has an NVIDIA GPU that torch can't use. We never fall back to the
             CPU then, which would be about a hundred times slower.
 
     Example:
@@ -116,7 +129,7 @@ def torch_device() -> "torch.device":
 
 
 def check_cuda() -> None:
-    """Runs a kernel on the first visible GPU, or raises a TrompeError with the cause and fix."""
+    """Runs a kernel on the first visible GPU, or raises a GpuError with the cause and fix."""
     import torch
 
     # `torch.cuda.is_available` is true even for a GPU that this build has no kernels for.
@@ -124,9 +137,8 @@ def check_cuda() -> None:
         with warnings.catch_warnings(action="ignore"):
             torch.ones(1, device="cuda").add(1).item()
     except Exception as error:  # torch raises AssertionError, RuntimeError and others
-        gpu = next((f"GPU {entry} ({model})" for entry, model in visible_gpus()), "the GPU")
-        raise TrompeError(
-            f"torch {torch.__version__} can't use {gpu}: {_cuda_problem(error)} {CHOOSE_CPU}"
+        raise GpuError(
+            f"torch {torch.__version__} can't use {gpu_name()}: {_cuda_problem(error)} {CHOOSE_CPU}"
         ) from error
 
 

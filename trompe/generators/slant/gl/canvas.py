@@ -54,6 +54,11 @@ class Canvas:
         GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE)
 
     def draw(self, view: View, pattern: Pattern, size: int) -> Pixels:
+        # This comes first: on macOS, a program fails validation while the target has no storage.
+        if size != self._size:
+            GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_R8, size, size)
+            GL.glViewport(0, 0, size, size)
+            self._size = size
         strips = self._stage(view).mesh.primitives[0]
         program = self._program(isinstance(pattern, Raster))
         if isinstance(pattern, Raster):
@@ -70,10 +75,6 @@ class Canvas:
         seams = view.project(np.unique(strips.texcoord_1)) * size / 2
         GL.glUniform1fv(GL.glGetUniformLocation(program._program_id, "seams"), len(seams), seams)
 
-        if size != self._size:
-            GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_R8, size, size)
-            GL.glViewport(0, 0, size, size)
-            self._size = size
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
         if len(boxes):
             strips._bind()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from trompe.errors import TrompeError
+from trompe.io.hardware import GpuError, gpu_name
 
 HEADLESS = sys.platform == "linux"
 EGL_CUDA_DEVICE_NV = 0x323A
@@ -23,6 +24,11 @@ INSTALL_LINES = {
     "suse": "sudo zypper install Mesa-libEGL1 Mesa-libGL1 Mesa-dri libGLU1",
     "arch": "sudo pacman -S mesa glu",
 }
+
+NVIDIA_EGL_FIX = (
+    "Install the NVIDIA driver's EGL library (libnvidia-gl on Ubuntu), or in a container set "
+    "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics."
+)
 
 _lock = threading.Lock()
 
@@ -74,6 +80,40 @@ def _egl_devices() -> tuple[list[int | None], list[bool]]:
     return ordinals, software
 
 
+def _start_egl_device(index: int) -> Any:
+    from pyrender.platforms import egl
+
+    started = egl.EGLPlatform(1, 1, egl.get_device_by_index(index))
+    started.init_context()
+    return started
+
+
+def _start_egl(gpu: bool) -> tuple[Any, str | None]:
+    """pyrender's platform, on the GPU if it is wanted and starts, and otherwise why it is not."""
+    ordinals, software = _egl_devices()
+    index = choose_device(ordinals, software, gpu)
+    if ordinals[index] is None:
+        problem = f"EGL does not list it. {NVIDIA_EGL_FIX}"
+        return _start_egl_device(index), problem if gpu else "this process chose the CPU earlier."
+    try:
+        return _start_egl_device(index), None
+    except Exception as error:
+        if not any(software):
+            raise
+        cause = " ".join(str(getattr(error, "err", None) or repr(error)).split())
+    problem = f"its EGL device did not start ({cause}). Check its free memory. {NVIDIA_EGL_FIX}"
+    return _start_egl_device(software.index(True)), problem
+
+
+def _start_hidden_window() -> Any:
+    from pyrender.platforms.pyglet_platform import PygletPlatform
+
+    started = PygletPlatform(1, 1)
+    started.init_context()
+    started.make_current()
+    return started
+
+
 def mend_pyopengl() -> None:
     """pyrender pins a PyOpenGL that doesn't know the type of `ctypes.byref` in newer Pythons."""
     from OpenGL.arrays import ctypesparameters
@@ -103,9 +143,9 @@ class Context:
             from OpenGL import GL
 
             mend_pyopengl()
-            if HEADLESS:
-                os.environ["EGL_DEVICE_ID"] = str(choose_device(*_egl_devices(), gpu))
-            self._offscreen: Any = pyrender.OffscreenRenderer(1, 1)
+            self._platform, self.gpu_problem = (
+                _start_egl(gpu) if HEADLESS else (_start_hidden_window(), None)
+            )
         except Exception as error:  # each missing library fails in a way of its own
             raise no_opengl(error) from error
         self._process = os.getpid()
@@ -126,7 +166,7 @@ class Context:
                 "survive; give the DataLoader multiprocessing_context='spawn'."
             )
         with _lock:
-            self._offscreen._platform.make_current()
+            self._platform.make_current()
             try:
                 yield
             finally:
@@ -136,7 +176,7 @@ class Context:
         if HEADLESS:  # pyrender's own release does nothing under EGL
             from OpenGL import EGL
 
-            display = self._offscreen._platform._egl_display
+            display = self._platform._egl_display
             EGL.eglMakeCurrent(display, EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE, EGL.EGL_NO_CONTEXT)
 
 
@@ -149,3 +189,9 @@ def shared_context(gpu: bool) -> Context:
         if not _contexts:
             _contexts.append(Context(gpu))
     return _contexts[0]
+
+
+def check_gpu() -> None:
+    """Starts the process's context, and raises a GpuError if it could not start on the GPU."""
+    if problem := shared_context(gpu=True).gpu_problem:
+        raise GpuError(f"OpenGL can't use {gpu_name()}: {problem}")
