@@ -1,4 +1,4 @@
-"""clip: an encoder of images and texts, which answers with the option of the nearest caption."""
+"""The observer clip:ID, which answers with the option whose caption is nearest to the image."""
 
 from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
@@ -17,6 +17,14 @@ BATCH = 32
 
 @register
 class Contrastive(Model):
+    """An encoder of images and texts, such as CLIP or SigLIP.
+
+    Args:
+        model: A folder, or REPO[@REVISION] on the Hub.
+        batch: How many images are encoded at once.
+        options: Settings for the image processor.
+    """
+
     kind = "clip"
     argument = "ID"
 
@@ -55,6 +63,7 @@ class Contrastive(Model):
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
+        """The model and its processor, loaded on first use."""
         processor = self._checkpoint.processor(self._options)
         model = self._checkpoint.model("AutoModel")
         if not hasattr(model, "logit_scale"):
@@ -62,6 +71,7 @@ class Contrastive(Model):
         return model, processor
 
     def embed_texts(self, texts: list[str]) -> Any:
+        """A tensor with a unit vector for each text."""
         # SigLIP pools the last position, so it must be padded as in training; CLIP is indifferent.
         length = self.loaded[0].config.text_config.max_position_embeddings
         lower = [text.lower() for text in texts]
