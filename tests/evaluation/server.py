@@ -30,7 +30,10 @@ def completion(text, finish_reason="stop"):
 
 
 class Server(ThreadingHTTPServer):
-    """`behave` turns a request into a reply's text, a status, a body, "hang up" or "garble"."""
+    """`behave` turns a request into a reply's text, a status, a body, "hang up" or "garble".
+
+    `refuse` sees every request first, and turns it into the message of a 400, or into None.
+    """
 
     request_queue_size = 128
 
@@ -38,12 +41,13 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.behave = lambda request: "30"
+        self.refuse = lambda request: None
         self.reads_digits = True
         self.kept = self.noticed = slice(None)
         """The images of a check that reach the model, and those of them that it looks at."""
         self.counts_tokens = False
         self.retry_after = None
-        self.requests, self.checks = [], []
+        self.requests, self.checks, self.refused = [], [], []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -76,10 +80,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request["authorization"] = self.headers["Authorization"]
-        said, status = self.server.answer(request), 200
+        refusal = self.server.refuse(request)
+        said, status = 400 if refusal else self.server.answer(request), 200
         body = completion(said) if isinstance(said, str) else said
         if isinstance(said, int):
             status, body = said, {"error": {"message": f"45 cats {request['authorization']}"}}
+        if refusal:
+            self.server.refused.append(request)
+            body = {"error": {"message": refusal, "type": "invalid_request_error"}}
         content = json.dumps(body).encode()[: -9 if said == "garble" else None]
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from functools import cache
+
 import pytest
 import torch
 import transformers
@@ -5,20 +8,31 @@ from pytest import approx
 
 from tests.evaluation import tiny_models
 from tests.evaluation.runs import Simulated, run
+from tests.machines import stub_nvidia_smi
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.observers import observer_named
+from trompe.evaluation.data.pictures import digit_picture
+from trompe.evaluation.observers import checkpoints, observer_named
 from trompe.evaluation.observers.checkpoints import Checkpoint
-from trompe.evaluation.trials import Request, Turn
-
-
-@pytest.fixture(scope="module", params=[tiny_models.smolvlm, tiny_models.qwen])
-def chat_model(request, tmp_path_factory):
-    return tiny_models.save(request.param, tmp_path_factory.mktemp("chat"))
+from trompe.evaluation.scoring.text import without_thoughts
+from trompe.evaluation.trials import Reply, Request, Turn
 
 
 @pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    return tiny_models.save(tiny_models.siglip, tmp_path_factory.mktemp("encoder"))
+def saved(tmp_path_factory):
+    """The folder of a tiny model, by its name."""
+    return cache(
+        lambda name: tiny_models.save(getattr(tiny_models, name), tmp_path_factory.mktemp(name))
+    )
+
+
+@pytest.fixture(scope="module")
+def chat_model(saved):
+    return saved("smolvlm")
+
+
+@pytest.fixture(scope="module")
+def encoder(saved):
+    return saved("siglip")
 
 
 def requests_of(data, out, **design):
@@ -27,9 +41,14 @@ def requests_of(data, out, **design):
     return [question.request for question in recorder.asked]
 
 
-def test_batched_replies_from_kept_features_equal_a_plain_generate(chat_model, slant, tmp_path):
+@pytest.mark.parametrize(
+    ("family", "passes"),
+    # Cached, the tower sees 5 digits, 3 queries and 3 examples. Plain pixels take a pass a batch.
+    [("smolvlm", 5 + 3 + 3), ("qwen", 5 + 3 + 3), ("onevision", 5 + 3 + 1), ("llama", 3)],
+)
+def test_batched_replies_equal_a_plain_generate(saved, family, passes, slant, tmp_path):
     design = {"styles": ["technical", "everyday"], "shots": [0, 1], "limit": 3, "max_tokens": 6}
-    observer = observer_named(f"hf:{chat_model}")
+    observer = observer_named(f"hf:{saved(family)}")
     chat, expected = observer.chat, []
     for request in requests_of(slant, tmp_path / "plain", **design):
         inputs = chat.inputs([request.turns])
@@ -41,13 +60,14 @@ def test_batched_replies_from_kept_features_equal_a_plain_generate(chat_model, s
     trials = run(slant, observer, tmp_path / "run", **design)
     assert [trial["reply"] for trial in trials] == expected
     assert len(set(expected[::4])) > 1  # the image matters
-    assert len(encoded) == 5 + 3 + 3  # digits, queries and examples
+    assert len(encoded) == passes
 
 
-def test_likelihoods_equal_those_of_each_whole_conversation(chat_model, slant, tmp_path):
+@pytest.mark.parametrize("family", ["smolvlm", "qwen", "onevision", "llama"])
+def test_likelihoods_equal_those_of_each_whole_conversation(saved, family, slant, tmp_path):
     [asked] = requests_of(slant, tmp_path, shots=[1], limit=1)
     options = ["5", "7 a", "7 b", "-4", "90"]
-    chat = observer_named(f"hf:{chat_model}", batch=3).chat
+    chat = observer_named(f"hf:{saved(family)}", batch=3).chat
     totals = []
     for option in options:
         inputs = chat.inputs([[*asked.turns, Turn(option)]])
@@ -132,3 +152,101 @@ def test_running_out_of_memory_names_the_flag_to_lower(chat_model, slant, tmp_pa
     observer.chat.model.register_forward_hook(overflow)
     with pytest.raises(TrompeError, match="--batch 8; lower that"):
         run(slant, observer, tmp_path, limit=1)
+
+
+def scripted(chat, *replies):
+    """Makes each row of a batch say its text. Returns a list that grows by one at every step."""
+    scripts = [chat.processor.tokenizer(reply)["input_ids"] for reply in replies]
+    steps = []
+
+    def force(_, __, logits):
+        tokens = torch.tensor([script[len(steps) % len(script)] for script in scripts])
+        steps.append(1)
+        return logits + 1e4 * torch.nn.functional.one_hot(tokens, 112)[:, None]
+
+    chat.model.get_output_embeddings().register_forward_hook(force)
+    return steps
+
+
+QUESTION = Request((Turn("How slanted?", digit_picture("1")),))
+THOUGHT = f"<think>{'Is it 20? ' * 10}</think>"
+
+
+def test_only_a_reply_that_thinks_gets_more_than_the_usual_tokens(saved):
+    observer = observer_named(f"hf:{saved('thinker')}", options={"enable_thinking": False})
+    observer.chat.processor.tokenizer.pad_token = "<end>"  # padding must not pass for an end
+    steps = scripted(observer.chat, f"{THOUGHT}45<end>", "la", f"{THOUGHT}{'la' * 200}")
+    thoughtful, endless, both = dict(observer.reply([QUESTION] * 3)).values()
+    assert thoughtful == Reply(f"{THOUGHT}45")
+    assert endless == Reply("la" * 32, truncated=True)
+    assert both.truncated and len(steps) == 3 * 64
+    assert "thinks first" in observer.adjustments["thinking"]
+
+
+def test_a_model_that_does_not_think_stops_where_it_always_did(chat_model):
+    observer = observer_named(f"hf:{chat_model}")
+    steps = scripted(observer.chat, "la")
+    assert next(observer.reply([QUESTION]))[1].truncated
+    assert len(steps) == 64 and not observer.adjustments
+
+
+@pytest.mark.parametrize(
+    ("options", "max_tokens", "said"),
+    [({}, None, "45"), ({}, 70, 70), ({"enable_thinking": False}, None, 64)],
+)
+def test_a_thought_that_the_template_opens_has_room_unless_the_user_says_otherwise(
+    saved, options, max_tokens, said
+):
+    chat = observer_named(f"hf:{saved('thinker')}", options=options).chat
+    scripted(chat, f"{'x' * 100}</think>45<end>")
+    [reply] = chat.say([replace(QUESTION, max_tokens=max_tokens)])
+    assert (len(reply.reply) if reply.truncated else without_thoughts(reply.said)) == said
+
+
+def test_a_thought_that_the_model_never_closes_is_no_answer(saved):
+    chat = observer_named(f"hf:{saved('thinker')}").chat
+    scripted(chat, "The dots are denser on the left, so it could be 20 degrees.<end>")
+    assert chat.say([QUESTION])[0].said == ""
+
+
+@pytest.mark.parametrize("opened_by_template", [True, False])
+def test_a_thinking_model_is_graded_by_samples(saved, opened_by_template):
+    options = {"enable_thinking": opened_by_template}
+    observer = observer_named(f"hf:{saved('thinker')}", batch=10, options=options)
+    steps = scripted(observer.chat, "<think></think>45<end>")
+    observer.chat.model.register_forward_pre_hook(
+        lambda _, __, given: steps.clear() if given["input_ids"].shape[1] > 1 else None,
+        with_kwargs=True,
+    )
+    [(_, reply)] = observer.reply([replace(QUESTION, graded=True, options={"7": "", "8": ""})])
+    assert reply.weights == {"<think></think>45": 1}
+    assert "10 samples" in observer.adjustments["samples"]
+
+
+@pytest.mark.parametrize(
+    ("family", "value", "message"),
+    [("smolvlm", False, "has no enable_thinking"), ("thinker", "no", "has no effect")],
+)
+def test_a_switch_for_thinking_that_would_do_nothing_is_refused(saved, family, value, message):
+    with pytest.raises(InputError, match=message):
+        Checkpoint.find(str(saved(family))).processor({"enable_thinking": value})
+
+
+def test_only_a_chat_model_is_spread_over_gpus(encoder, monkeypatch):
+    gpu, maps = torch.device("cuda", 0), []
+    monkeypatch.setattr(checkpoints, "torch_device", lambda: gpu)
+    monkeypatch.setattr(
+        Checkpoint, "_load", lambda *_, **how: maps.append(how["device_map"]) or torch.nn.Module()
+    )
+    for auto_class in ("AutoModel", "AutoModelForImageTextToText"):
+        Checkpoint.find(str(encoder)).model(auto_class)
+    assert maps == [gpu, "auto"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="torch can use this machine's GPU")
+def test_a_gpu_that_torch_cannot_use_is_named_before_any_weights_load(
+    chat_model, slant, tmp_path, monkeypatch
+):
+    stub_nvidia_smi(tmp_path, monkeypatch, "Tesla V100")
+    with pytest.raises(TrompeError, match=r"can't use GPU 0 \(Tesla V100\)"):
+        run(slant, f"hf:{chat_model}", tmp_path / "run", limit=1)

@@ -74,6 +74,57 @@ def qwen():
     return tf.Qwen2_5_VLForConditionalGeneration(config), processor
 
 
+def onevision():
+    """It tiles an image only if that is the only one in its conversation."""
+    grids = {"image_grid_pinpoints": [[16, 32], [32, 32]]}
+    config = tf.LlavaOnevisionConfig(
+        text_config=CHAT | {"model_type": "qwen2"},
+        vision_config=VISION | {"model_type": "siglip_vision_model"},
+        image_token_index=2,
+        video_token_index=3,
+        **grids,
+    )
+    processor = tf.LlavaOnevisionProcessor(
+        tf.LlavaOnevisionImageProcessor(size={"height": 16, "width": 16}, **grids),
+        tokenizer(),
+        tf.LlavaOnevisionVideoProcessor(),
+        num_image_tokens=16,
+        vision_feature_select_strategy="full",
+        chat_template=template("<image>"),
+    )
+    return tf.LlavaOnevisionForConditionalGeneration(config), processor
+
+
+def llama():
+    """Llama 3.2 Vision, whose text attends to images that are not among its tokens."""
+    vision = {"num_global_layers": 1, "intermediate_layers_indices": [0], "vision_output_dim": 64}
+    config = tf.MllamaConfig(
+        text_config=CHAT | {"cross_attention_layers": [1], "bos_token_id": 4},
+        vision_config=VISION | vision,
+        image_token_index=2,
+    )
+    model = tf.MllamaForConditionalGeneration(config)
+    for name, parameter in model.named_parameters():
+        if name.endswith("_gate"):  # they start at zero, which hides the image
+            parameter.data.fill_(1)
+    model.model.multi_modal_projector.weight.data.normal_(0, 0.3)
+    words = tokenizer()
+    words.bos_token = "<start>"
+    images = tf.MllamaImageProcessor(size={"height": 16, "width": 16})
+    return model, tf.MllamaProcessor(images, words, template("<image>"))
+
+
+def thinker():
+    """As in Qwen3.5, its template opens a thought. As in Gemma 4, the tags are special tokens."""
+    model, processor = smolvlm()
+    processor.tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
+    processor.chat_template += (
+        "{{ ('<think></think>' if enable_thinking is false else '<think>') "
+        "if add_generation_prompt }}"
+    )
+    return model, processor
+
+
 def siglip():
     model = tf.SiglipModel(tf.SiglipConfig(text_config=TEXT, vision_config=VISION))
     model.logit_scale.data.fill_(3)

@@ -1,7 +1,9 @@
-"""A transformers model in a folder or on the Hub: which one it is, and loading it."""
+"""Finding and loading a transformers model, in a folder or on the Hub."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,14 +11,18 @@ from PIL import Image
 
 from trompe.errors import InputError, TrompeError, require
 from trompe.evaluation.trials import digest
+from trompe.io.hardware import torch_device
 from trompe.io.locations import locate
 from trompe.io.words import unknown
 
 KINDS = "hf: takes a vision-language chat model, and clip: a contrastive encoder."
+CHAT_CLASS = "AutoModelForImageTextToText"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """One version of a model. Nothing is loaded until a method asks for it."""
+
     name: str
     source: str
     commit: str | None
@@ -27,26 +33,18 @@ class Checkpoint:
 
     @classmethod
     def find(cls, model: str) -> Self:
-        """Downloads no weights."""
-        import huggingface_hub
+        """The checkpoint in a folder, or at REPO[@REVISION] on the Hub. It downloads no weights."""
+        from trompe.io import hub
 
         require("eval", "torch", "torchvision", "transformers")
         place = locate(model)
         if isinstance(place, Path):
             return cls(place.resolve().name, str(place), None, digest(_listing(place)))
-        try:
-            config = huggingface_hub.hf_hub_download(
-                place.repo, "config.json", revision=place.revision
-            )
-        except OSError as error:
-            raise InputError(
-                f"Could not get {place} from the Hub ({type(error).__name__}); check its name, "
-                "your connection and your access to it, or name a folder."
-            ) from None
-        commit = Path(config).parent.name
+        commit = hub.resolve(place, "model")
         return cls(str(place), place.repo, commit, commit)
 
     def adapted(self, adapter: Path) -> Self:
+        """The same model with the LoRA weights in the folder `adapter`."""
         require("eval", "peft")
         if not (adapter / "adapter_config.json").is_file():
             raise InputError(f"{adapter} is no adapter; name RUN/adapter of a `trompe finetune`.")
@@ -60,16 +58,18 @@ class Checkpoint:
         return self._load("AutoConfig")
 
     def processor(self, options: Mapping[str, Any], needs_text: bool = True) -> Any:
-        """Tries the options on an image, since transformers ignores those it doesn't know."""
+        """The processor. Raises InputError for an option that transformers would ignore."""
         from huggingface_hub.errors import StrictDataclassError
 
         processor = self._load("AutoProcessor")
         alone = processor if hasattr(processor, "preprocess") and not needs_text else None
         if not (images := getattr(processor, "image_processor", alone)):
             raise InputError(f"{self.name} doesn't take both images and text; {KINDS}")
+        known = images.valid_kwargs.__annotations__
         for name, value in options.items():
-            if name not in (known := images.valid_kwargs.__annotations__):
-                raise InputError(f"--set: {unknown('processor option', name, known)}")
+            if name not in known:
+                _check_template_option(processor, name, value, known)
+                continue
             try:
                 images(Image.new("RGB", (64, 64)), **{name: value})
             except (TypeError, ValueError, StrictDataclassError) as error:
@@ -78,18 +78,19 @@ class Checkpoint:
         return processor
 
     def model(self, auto_class: str) -> Any:
-        """On the accelerator if there is one."""
-        import torch
-
-        # Half precision is several times slower on most processors.
-        how = {"device_map": "auto"} if torch.accelerator.is_available() else {"dtype": "float32"}
-        model = self._load(auto_class, **how | ({"dtype": "bfloat16"} if self.bf16 else {}))
+        """The model as that class of transformers loads it, on the GPU if there is one."""
+        device = torch_device()
+        # Only chat models move tensors between GPUs. An encoder whose towers were split would fail.
+        spread = auto_class == CHAT_CLASS and device.type == "cuda"
+        # Half precision is several times slower on most CPUs.
+        dtype = "bfloat16" if self.bf16 else "float32" if device.type == "cpu" else "auto"
+        model = self._load(auto_class, device_map="auto" if spread else device, dtype=dtype)
         return (_with_adapter(model, self.adapter) if self.adapter else model).eval()
 
     def _load(self, auto_class: str, **how: Any) -> Any:
         import transformers
 
-        transformers.logging.disable_progress_bar()  # it would tear through ours
+        transformers.logging.disable_progress_bar()  # it would break up ours
         try:
             return getattr(transformers, auto_class).from_pretrained(
                 self.source, revision=self.commit, trust_remote_code=False, **how
@@ -99,6 +100,34 @@ class Checkpoint:
             if isinstance(error, ImportError):
                 raise TrompeError(f"{self.name} needs a package; install it ({why}).") from None
             raise InputError(f"Could not load {self.name} ({why}); {KINDS}") from None
+
+
+def image_options(processor: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the options that are for the image processor. The rest are for the chat template."""
+    known = getattr(processor, "image_processor", processor).valid_kwargs.__annotations__
+    return {name: value for name, value in options.items() if name in known}
+
+
+def _check_template_option(processor: Any, name: str, value: Any, others: Iterable[str]) -> None:
+    from jinja2 import TemplateError
+
+    words = re.findall(r"\w+", str(getattr(processor, "chat_template", None) or ""))
+    if name not in words:
+        if name == "enable_thinking":
+            raise InputError(f"--set: this model's chat template has no {name}; leave it out.")
+        raise InputError(f"--set: {unknown('processor option', name, others)}")
+    messages = [{"role": "user", "content": [{"type": "text", "text": "?"}]}]
+    render = partial(processor.apply_chat_template, messages, add_generation_prompt=True)
+    other: dict[str, Any] = {name: not value} if isinstance(value, bool) else {}
+    try:
+        has_effect = render(**{name: value}) != render(**other)
+    except (TemplateError, TypeError) as error:
+        raise InputError(f"--set: {name} can't be {value!r} ({error}).") from None
+    if not has_effect:
+        raise InputError(
+            f"--set: {name}={value!r} has no effect on this model's chat template; give another "
+            "value, such as true or false, or leave it out."
+        )
 
 
 def _listing(folder: Path) -> dict[str, tuple[int, int]]:

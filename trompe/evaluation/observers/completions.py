@@ -1,7 +1,8 @@
-"""What a chat completion holds, as servers really send it."""
+"""Reading a chat completion, in the forms that real servers send."""
 
 from typing import Any
 
+from trompe.evaluation.scoring.text import without_thoughts
 from trompe.evaluation.trials import Reply
 
 # Servers pass on their engines' own words for OpenAI's "stop" and "length".
@@ -10,7 +11,7 @@ CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceede
 
 
 def reply_in(completion: Any) -> Reply:
-    """`completion` is the decoded body. A reply counts only if the server says that it is whole."""
+    """The reply in a response's decoded body. Without a known finish reason, it is an error."""
     match completion:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             reason = str(choice.get("finish_reason")).lower()
@@ -20,7 +21,7 @@ def reply_in(completion: Any) -> Reply:
         return Reply(error="content filter" if reason == "content_filter" else "unfinished reply")
     text = _text(message.get("content") or message.get("refusal"))
     # A server that looks for the end of a thought, and finds none, files all text as reasoning.
-    thought = _text(message.get("reasoning_content") or message.get("reasoning"))
+    thought = _reasoning(message)
     from_reasoning = bool(thought.strip()) and not text.strip()
     usage = completion["usage"] if isinstance(completion.get("usage"), dict) else {}
     prompt, own = (usage.get(name) for name in ("prompt_tokens", "completion_tokens"))
@@ -31,6 +32,28 @@ def reply_in(completion: Any) -> Reply:
         prompt_tokens=prompt if isinstance(prompt, int) else None,
         completion_tokens=own if isinstance(own, int) else None,
     )
+
+
+def has_thought(completion: Any) -> bool:
+    """Whether a body that `reply_in` accepts shows or counts any thinking."""
+    match completion:
+        case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(count)}}} if count:
+            return True
+    message = completion["choices"][0]["message"]
+    text = _text(message.get("content"))
+    return bool(_reasoning(message).strip()) or without_thoughts(text) != text.strip()
+
+
+def summary_of(completion: Any) -> str:
+    """What to tell the user about a body that `reply_in` calls an error."""
+    match completion:
+        case {"choices": [{"message": dict()} as choice, *_]}:
+            return f"the finish reason {choice.get('finish_reason')!r}"
+    return repr(completion)
+
+
+def _reasoning(message: dict[str, Any]) -> str:
+    return _text(message.get("reasoning_content") or message.get("reasoning"))
 
 
 def _text(content: Any) -> str:

@@ -1,7 +1,8 @@
-"""hf: a vision-language chat model run in this process."""
+"""The observer hf:ID, a vision-language chat model that runs in this process."""
 
 from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,35 @@ from typing import Any
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.observers.base import Model, converse, weighed
 from trompe.evaluation.observers.chat_model import ChatModel
-from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
+from trompe.evaluation.observers.checkpoints import CHAT_CLASS, KINDS, Checkpoint
+from trompe.evaluation.observers.thinking import THINKING_TOKENS
 from trompe.evaluation.trials import Reply, Request, digest
 from trompe.io.batches import batched
 from trompe.registry import register
 
 BATCH = 8
 WINDOW = 4
-"""Batches that are regrouped at a time. Their images' features stay in memory."""
+"""How many batches of requests are sorted by their decoding at a time."""
+SAMPLES = 10
+MORE_TOKENS = f"The model thinks first, so its replies were given up to {THINKING_TOKENS:,} tokens."
+SAMPLED = (
+    f"The model thinks first, so its graded answers come from {SAMPLES} samples and not from "
+    "likelihoods."
+)
 
 
 @register
 class Generative(Model):
+    """A transformers chat model, which is loaded when it is first asked.
+
+    Args:
+        checkpoint: A folder, REPO[@REVISION] on the Hub, or a Checkpoint.
+        batch: How many requests are answered at once.
+        options: Settings for the image processor and the chat template.
+        adapter: A folder with LoRA weights to add.
+        memory: Keep the features of at least this many images, to ask about them again.
+    """
+
     kind = "hf"
     argument = "ID"
     reads = True
@@ -33,7 +51,6 @@ class Generative(Model):
         adapter: Path | None = None,
         memory: int = 0,
     ) -> None:
-        """`memory` keeps the features of that many images, for asking about them again."""
         found = Checkpoint.find(checkpoint) if isinstance(checkpoint, str) else checkpoint
         self._checkpoint, self._memory = found.adapted(adapter) if adapter else found, memory
         self._batch, self._options = batch or BATCH, dict(options or {})
@@ -45,7 +62,7 @@ class Generative(Model):
         processor = self._checkpoint.processor(self._options)
         if not processor.chat_template:
             raise InputError(f"{self.name} has no chat template; {KINDS}")
-        model = self._checkpoint.model("AutoModelForImageTextToText")
+        model = self._checkpoint.model(CHAT_CLASS)
         memory = max(self._memory, WINDOW * self._batch)
         return ChatModel(model, processor, self._options, self._batch, memory)
 
@@ -64,11 +81,25 @@ class Generative(Model):
 
         try:
             if requests[0].graded and not requests[0].samples:
-                yield from (weighed(self.chat.likelihoods(request)) for request in requests)
+                yield from map(self._graded, requests)
             else:
-                yield from converse(requests, self.chat.say)
+                yield from converse(requests, self._say)
         except torch.OutOfMemoryError:
             raise TrompeError(
                 f"{self.name} ran out of memory at --batch {self._batch}; lower that, and the "
                 "same command goes on from here."
             ) from None
+
+    def _say(self, requests: Sequence[Request]) -> list[Reply]:
+        replies = self.chat.say(requests)
+        if self.chat.has_thought_at_length:
+            self.adjustments = {**self.adjustments, "thinking": MORE_TOKENS}
+        return replies
+
+    def _graded(self, request: Request) -> Reply:
+        if likelihoods := self.chat.likelihoods(request):
+            return weighed(likelihoods)
+        self.adjustments = {**self.adjustments, "samples": SAMPLED}
+        temperature = request.temperature if vars(request).get("temperature_given") else 1.0
+        sampled = replace(request, samples=SAMPLES, temperature=temperature)
+        return next(converse([sampled], self._say))

@@ -1,4 +1,4 @@
-"""Waiting for a server: sitting out its rate limit, and saying when it is silent."""
+"""Waiting for a server that limits the rate of requests, or that has stopped replying."""
 
 import math
 import sys
@@ -22,23 +22,23 @@ class RateLimit:
 
     def __init__(self) -> None:
         self._since: float | None = None
-        self._told = False
+        self._reported = False
 
     @property
-    def holds(self) -> bool:
+    def is_active(self) -> bool:
         return self._since is not None
 
-    def lift(self) -> None:
+    def reset(self) -> None:
         self._since = None
 
-    def sit_out(self, retry_after: str | None) -> bool:
-        """Sleeps as a Retry-After header asks. False if nothing would get through for too long."""
+    def wait(self, retry_after: str | None) -> bool:
+        """Sleeps as long as a Retry-After header asks. Returns False if it is time to give up."""
         pause, now = _seconds(retry_after), time.monotonic()
         since = self._since = self._since or now
         if now + pause - since > MAX_RATE_LIMIT_S:
             return False
-        if not self._told:
-            self._told = True
+        if not self._reported:
+            self._reported = True
             print(
                 f"\nThe server limits the rate of requests. Waiting for up to "
                 f"{duration(MAX_RATE_LIMIT_S)} at a time; a lower --batch may help.",
@@ -48,8 +48,8 @@ class RateLimit:
         return True
 
 
-def watched(results: "IMapIterator[T]", count: int, limit: RateLimit) -> Iterator[T]:
-    """The results, with a message at doubling intervals whenever none comes."""
+def reporting_stalls(results: "IMapIterator[T]", count: int, limit: RateLimit) -> Iterator[T]:
+    """Yields `count` results, and prints a message at doubling intervals while none comes."""
     for _ in range(count):
         waited = 0.0
         while True:
@@ -59,7 +59,9 @@ def watched(results: "IMapIterator[T]", count: int, limit: RateLimit) -> Iterato
             except NoResultYet:
                 waited += waited or STALL_S
                 why = (
-                    "because of its rate limit" if limit.holds else "so a request may have stalled"
+                    "because of its rate limit"
+                    if limit.is_active
+                    else "so a request may have stalled"
                 )
                 print(
                     f"\nThe server has given no reply for {duration(waited)}, {why}. Still "
