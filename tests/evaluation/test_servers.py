@@ -148,7 +148,7 @@ def test_a_date_is_sent_as_text(slant, server, tmp_path):
     [
         ("openai:vlm --batch 100000", "give 1,000 or less"),
         ("openai:vlm --set top_p=nan", "can't hold that value"),
-        ("baseline:zero --set top_p=1", "leave out --set"),
+        ("baseline:zero --set top_p=1", "--set has no effect"),
         ("baseline:zero --temperature 1", "is for a chat model"),
     ],
 )
