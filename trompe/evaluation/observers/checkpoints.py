@@ -34,6 +34,8 @@ class Checkpoint:
     @classmethod
     def find(cls, model: str) -> Self:
         """The checkpoint in a folder, or at REPO[@REVISION] on the Hub. It downloads no weights."""
+        from huggingface_hub import hf_hub_download
+
         from trompe.io import hub
 
         require("eval", "torch", "torchvision", "transformers")
@@ -41,6 +43,9 @@ class Checkpoint:
         if isinstance(place, Path):
             return cls(place.resolve().name, str(place), None, digest(_listing(place)))
         commit = hub.resolve(place, "model")
+        # Anyone can resolve a gated repo, so only a file shows whether the user has access.
+        config = partial(hf_hub_download, place.repo, "config.json", revision=commit)
+        hub.call_hub(place, config, "model")
         return cls(str(place), place.repo, commit, commit)
 
     def adapted(self, adapter: Path) -> Self:
