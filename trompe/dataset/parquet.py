@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from trompe.dataset.columns import Column, Row
 
-# The Hub's viewer reads a whole group to show a row.
+# As many as the Hub's viewer shows at once.
 GROUP_ROWS = 100
 PNG = b"\x89PNG\r\n\x1a\n"
 
@@ -81,7 +81,10 @@ class Writer:
             compression="none",  # nearly every byte is PNG
             use_dictionary=False,
             write_statistics=[column.name for column in columns if column.type != "image"],
+            # The Hub's viewer reads only the pages that hold the rows it shows. A page ends at
+            # 1 MB, which by default is checked once in 1,024 values, and so never within a group.
             write_page_index=True,
+            write_batch_size=1,
         )
 
     def write(self, arrays: Sequence[pa.Array]) -> None:

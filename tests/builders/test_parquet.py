@@ -1,0 +1,31 @@
+import io
+
+import pyarrow.parquet as pq
+
+import trompe
+
+
+class CountingFile(io.FileIO):
+    bytes_read = 0
+
+    def read(self, size=-1):
+        content = super().read(size)
+        self.bytes_read += len(content)
+        return content
+
+
+def test_any_row_s_image_lies_in_an_indexed_page_of_about_a_megabyte(tmp_path):
+    trompe.build("IN", out=tmp_path, recipe="orientation", size=512, limit=30, workers=0)
+    [shard] = tmp_path.glob("IN/*.parquet")
+    with CountingFile(shard) as source:
+        file = pq.ParquetFile(source, pre_buffer=False, buffer_size=2**14)
+        group = file.metadata.row_group(0)
+        chunks = {
+            chunk.path_in_schema: chunk for chunk in map(group.column, range(group.num_columns))
+        }
+        reads = []
+        for _ in file.iter_batches(1, [0], ["image.bytes"], use_threads=False):
+            reads.append(source.bytes_read - sum(reads))
+    assert all(chunk.has_offset_index for chunk in chunks.values())
+    assert sum(reads) >= chunks["image.bytes"].total_compressed_size > 3e6
+    assert max(reads) < 1.5e6
