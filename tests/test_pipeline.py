@@ -176,7 +176,7 @@ def test_the_console_counts_the_rows_that_failed_their_check(tmp_path, monkeypat
 
 STAGES = [
     (Worker, "__call__", 3),
-    (shards.ShardWriter, "_write", 2),
+    (shards.ShardWriter, "_write_group", 2),
     (folder, "put_in_place", 2),
     (folder, "card", 0),
 ]
@@ -195,12 +195,12 @@ def test_the_old_subset_loads_until_its_successor_is_whole(tmp_path, drawn, owne
     assert contents(tmp_path / "data") == contents(build_slant(tmp_path / "clean", seed=1))
 
 
-def test_a_shard_is_sealed_and_its_batches_deleted_while_later_rows_are_drawn(tmp_path):
+def test_a_shard_is_written_and_its_batches_deleted_while_later_rows_are_drawn(tmp_path):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt(patch, Worker, "__call__", 3)
         build_slant(tmp_path)
     waiting = sorted(path.name.partition("-")[0] for path in tmp_path.rglob("*.parquet"))
-    assert waiting == ["batch", "batch", "train"]  # of 12 rows, 7 are sealed
+    assert waiting == ["batch", "batch", "train"]  # of 12 rows, 7 are in a shard
 
 
 def test_a_build_that_resumes_in_the_same_process_is_not_spoiled_by_the_first(tmp_path):

@@ -39,7 +39,7 @@ def states_during(run, place):
         return copy_first
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("trompe.builders.folder.FLUSHES_AT_ONCE", 1)
+        patch.setattr("trompe.builders.folder.PARALLEL_WRITES", 1)
         for name in ("replace", "unlink"):
             patch.setattr(Path, name, watched(getattr(Path, name)))
         run()

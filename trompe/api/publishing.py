@@ -9,25 +9,68 @@ from trompe.io.files import user_path
 
 if TYPE_CHECKING:
     from trompe.builders.push import Pushed
-    from trompe.builders.verify import Verdict
+    from trompe.builders.verify import Verification
 
 
-def verify(data: Data, *, regenerate: int = 0, **settings: Any) -> "Verdict":
-    """Checks a folder or REPO[@VERSION], and redraws so many rows. See the verdict's `ok`."""
+def verify(data: Data, *, regenerate: int = 0, **settings: Any) -> "Verification":
+    """Checks every file of a dataset against its manifest.
+
+    Args:
+        data: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
+        regenerate: How many rows to draw again and compare with the stored ones.
+        **settings: Changes for that drawing, such as where a model's folder is.
+
+    Returns:
+        What was found: `ok`, the `problems`, and in `redrawn` how each subset's rows compared.
+        Damage is reported here, and raises no error.
+
+    Example:
+        >>> trompe.verify("lab/perception@1.0.0", regenerate=20).ok
+        True
+    """
     from trompe.builders.verify import verify
 
     return verify(open_dataset(data), regenerate, settings)
 
 
 def push(folder: Data, repo: str, *subsets: str, version: str, public: bool = False) -> "Pushed":
-    """Publishes a folder's subsets, or those named, as the tag v`version` of a Hub repo."""
+    """Publishes a dataset on the Hub as a version that never changes.
+
+    After a failure, the same call goes on from where it stopped.
+
+    Args:
+        folder: A folder that `trompe.build` made.
+        repo: "OWNER/NAME". It is created if it doesn't exist.
+        *subsets: Which subsets to push. By default, all.
+        version: Three numbers, such as "1.0.0", which becomes the tag v1.0.0.
+        public: Creates a public repo, or allows pushing to one.
+
+    Returns:
+        The version's `tag` and `commit`, and in `notes` anything that you should know.
+
+    Example:
+        >>> trompe.push("data", "lab/perception", version="1.0.0").tag
+        'v1.0.0'
+    """
     from trompe.builders.push import push
 
     return push(user_path(folder), repo, subsets, version, public)
 
 
 def export(data: Data, subset: str | None = None, *, out: str | os.PathLike[str]) -> Path:
-    """Writes one subset as PNG files and metadata.csv into a new folder, and returns it."""
+    """Writes one subset as PNG files, with its other columns in metadata.csv.
+
+    Args:
+        data: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
+        subset: Which subset, if the dataset has several.
+        out: A new or empty folder.
+
+    Returns:
+        That folder.
+
+    Example:
+        >>> trompe.export("data", "slant", out="pictures")
+    """
     from trompe.builders.export import export
 
     folder = user_path(out)

@@ -3,7 +3,6 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 from trompe.builders.folder import Folder
@@ -54,7 +53,7 @@ class BuildDiff:
 
 
 def diff_of(folder: Folder, subset: Subset) -> BuildDiff:
-    folder.admit(subset.name)
+    folder.check_subset(subset.name)
     plans = subset.plans()
     splits = {split: Counter(excluded=len(subset.excluded.get(split, ()))) for split in plans}
     if folder.is_finished(subset):
@@ -62,15 +61,14 @@ def diff_of(folder: Folder, subset: Subset) -> BuildDiff:
             splits[split]["kept"] = sum(shard.rows for shard in shards)
             splits[split]["dropped"] = len(plans[split]) - splits[split].total()
         return BuildDiff(subset, splits, finished=True)
-    with closing(folder.row_index(subset)) as index:
-        to_delete = index.own_rows()
-        for split, plan in plans.items():
-            for row, state in index.look_up(plan if index else ()):
-                to_delete -= state == "own"
-                if state != "lacking" and row["id"] not in subset.exclude:
-                    splits[split]["dropped" if state == "dropped" else "kept"] += 1
-            splits[split]["new"] = len(plan) - splits[split].total()
-        return BuildDiff(subset, splits, to_delete, tuple(path.name for path in index.damaged))
+    index = folder.row_index(subset)
+    for split, plan in plans.items():
+        for row in plan if index else ():
+            if (found := index.pop(row["key"], None)) and row["id"] not in subset.exclude:
+                splits[split]["dropped" if found.state == "dropped" else "kept"] += 1
+        splits[split]["new"] = len(plan) - splits[split].total()
+    to_delete = sum(unplanned.state == "own" for unplanned in index.values())
+    return BuildDiff(subset, splits, to_delete, tuple(path.name for path in index.damaged))
 
 
 def refuse_losses(folder: Folder, diffs: Sequence[BuildDiff]) -> None:

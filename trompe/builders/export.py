@@ -7,7 +7,7 @@ from typing import Any
 
 from trompe.dataset.inspection import batches_of, rows_of
 from trompe.dataset.manifest import NAME, Record, bytes_of
-from trompe.dataset.reader import Damaged, Reader
+from trompe.dataset.reader import DamagedDataset, Reader
 from trompe.errors import InputError
 from trompe.io import progress
 from trompe.io.hashing import digest
@@ -26,8 +26,8 @@ def export(reader: Reader, name: str | None, out: Path) -> int:
     _refuse_taken(folder)
     with folder.claimed():
         _refuse_taken(folder)  # another export may have finished just before the lock was ours
-        with folder.replacing() as draft:
-            _write(reader, name, record, draft)
+        with folder.replacing() as staged:
+            _write(reader, name, record, staged)
     return record.rows()
 
 
@@ -64,11 +64,11 @@ def _write(reader: Reader, subset: str, record: Record, folder: Path) -> None:
 
 def _plain(reader: Reader, name: str) -> str:
     if not re.fullmatch(NAME, name):
-        raise Damaged(reader, f"{name!r} can't be the name of a file")
+        raise DamagedDataset(reader, f"{name!r} can't be the name of a file")
     return name
 
 
 def _save(reader: Reader, png: bytes, path: Path) -> None:
     if path.exists():
-        raise Damaged(reader, f"two rows have the id {path.stem}")
+        raise DamagedDataset(reader, f"two rows have the id {path.stem}")
     path.write_bytes(png)

@@ -1,4 +1,4 @@
-"""A dataset's folder: what it holds, what waits in it, and how a subset takes its place."""
+"""A dataset's folder: its finished subsets, its unfinished work, and how a subset is replaced."""
 
 import hashlib
 import itertools
@@ -15,12 +15,12 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter, ValidationError
 
 from trompe.builders.row_index import RowIndex
-from trompe.builders.shards import Sealed
+from trompe.builders.shards import WrittenShards
 from trompe.cards.card import card, edited
-from trompe.cards.readme import name_aside
+from trompe.cards.readme import backup_name
 from trompe.cards.sheet import contact_sheet
 from trompe.dataset.hashed import hashed_shards, intact
-from trompe.dataset.manifest import CARD, MANIFEST, AuditLine, Manifest, Record, Stored
+from trompe.dataset.manifest import CARD, MANIFEST, AuditLine, Manifest, Record, StoredFile
 from trompe.errors import InputError, TrompeError
 from trompe.generators.settings import Asset
 from trompe.generators.subset import Subset
@@ -31,11 +31,11 @@ from trompe.io.outputs.places import refuse_overlap
 WORK = ".trompe"
 PENDING = "pending.json"
 # Each of thousands of masks waits for the disk.
-FLUSHES_AT_ONCE = 8
+PARALLEL_WRITES = 8
 
 
 class Folder:
-    """The manifest says which files are ours. A further record lasts only while they change."""
+    """The manifest lists our files. While they are being replaced, a hidden record does too."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -62,7 +62,7 @@ class Folder:
         ours = {(self.path / file).resolve() for file in self._output.names(f"{name}/")}
         refuse_overlap(self.path / name, [path for path in inputs if path.resolve() in ours])
 
-    def admit(self, name: str) -> None:
+    def check_subset(self, name: str) -> None:
         """Refuses a subset that can't be built here without harm to other files."""
         for other in self.manifest.subsets:
             if other != name and other.lower() == name.lower():
@@ -75,12 +75,12 @@ class Folder:
         self._output.check(self._output.names(f"{name}/"))
 
     def work(self, subset: Subset) -> Path:
-        path = self._waiting(subset.name)
+        path = self._work_of(subset.name)
         path.mkdir(parents=True, exist_ok=True)
         return path
 
     def begin(self, subsets: Sequence[Subset]) -> None:
-        """Notes the choices that a resumption must repeat: a random seed, and the weights."""
+        """Footer the choices that a resumption must repeat: a random seed, and the weights."""
         choices = {
             subset.name: {
                 "random_seed": subset.seed if subset.random_seed else None,
@@ -104,7 +104,7 @@ class Folder:
         )
 
     def models_of(self, name: str) -> list[dict[str, str]]:
-        """The weights behind a subset's waiting rows, and behind its finished ones."""
+        """The weights that drew a subset's unfinished build, and its finished one."""
         record = self.manifest.subsets.get(name)
         return [
             self._pending().get(name, {}).get("models", {}),
@@ -117,7 +117,7 @@ class Folder:
             record is not None
             and record.recipe == subset.provenance()
             and all(intact(self.path / file.path) for file in record.files())
-            and not self._waiting(subset.name).exists()
+            and not self._work_of(subset.name).exists()
         )
 
     def row_index(self, subset: Subset) -> RowIndex:
@@ -136,31 +136,31 @@ class Folder:
             for shard in record.shards()
         ]
         return RowIndex(
-            installed, hashed_shards(self._waiting(subset.name)), others, subset.retry_policy()
+            installed, hashed_shards(self._work_of(subset.name)), others, subset.retry_policy()
         )
 
-    def install(self, subset: Subset, sealed: Sealed) -> None:
+    def install(self, subset: Subset, written: WrittenShards) -> None:
         """Puts the new files beside the old ones, then switches over to them."""
-        shards = [shard for shards in sealed.splits.values() for shard in shards]
+        shards = [shard for shards in written.splits.values() for shard in shards]
         contents = {f"{subset.name}/{a.name}": a.content for a in subset.generator.expanded()[1]}
-        picture = contact_sheet(sealed.shown)
+        picture = contact_sheet(written.tiles)
         contents[f"{subset.name}/sheet-{hashlib.sha256(picture).hexdigest()[:16]}.png"] = picture
         *inputs, sheet = map(_stored, contents, contents.values())
         with self._output.changing({file.path: file.sha256 for file in (*shards, *inputs, sheet)}):
             for shard in shards:
                 put_in_place(self.work(subset) / Path(shard.path).name, self.path / shard.path)
-            with ThreadPoolExecutor(FLUSHES_AT_ONCE) as threads:
+            with ThreadPoolExecutor(PARALLEL_WRITES) as threads:
                 list(threads.map(self._write, map(self.path.joinpath, contents), contents.values()))
         self.manifest.published = None
         self.manifest.subsets[subset.name] = Record(
             preset=subset.preset,
             departures=list(subset.departures),
             recipe=subset.provenance(),
-            drawn_by=sealed.notes.drawn_by,
-            splits=sealed.splits,
-            dropped={entry["id"]: entry["reason"] for entry in sealed.notes.dropped.values()},
+            drawn_by=written.footer.drawn_by,
+            splits=written.splits,
+            dropped={entry["id"]: entry["reason"] for entry in written.footer.dropped.values()},
             excluded=subset.excluded_rows(),
-            tallies=dict(sorted(sealed.tallies.items())),
+            tallies=dict(sorted(written.tallies.items())),
             inputs=inputs,
             sheet=sheet,
         )
@@ -175,24 +175,24 @@ class Folder:
             if self.manifest.subsets.get(name) != audited:
                 return False
             self.manifest.subsets[name].audit = lines
-            self._describe()
+            self._write_manifest_and_card()
         return True
 
     def publish(self, subset: Subset) -> None:
         """Renames the manifest and the card into place, and only then deletes what they omit."""
-        self._describe()
+        self._write_manifest_and_card()
         listed = {file.path for file in self.manifest.files()}
         self._output.remove(self._output.names(f"{subset.name}/") - listed)
         if self._output.names() <= listed:
             self._output.drop_record()
-        shutil.rmtree(self._waiting(subset.name), ignore_errors=True)
+        shutil.rmtree(self._work_of(subset.name), ignore_errors=True)
 
-    def _describe(self) -> None:
+    def _write_manifest_and_card(self) -> None:
         self._write(self.path / MANIFEST, self.manifest.text().encode())
         readme = self.path / CARD
         if readme.exists() and edited(old := readme.read_bytes()):
             # An earlier copy of these words may have been edited further.
-            places = (self.path / name_aside(old, copy) for copy in itertools.count(1))
+            places = (self.path / backup_name(old, copy) for copy in itertools.count(1))
             self._write(next(p for p in places if not p.exists() or p.read_bytes() == old), old)
         self._write(readme, card(self.manifest).encode())
 
@@ -204,7 +204,7 @@ class Folder:
         except (FileNotFoundError, NotADirectoryError, ValidationError):
             return {}
 
-    def _waiting(self, name: str) -> Path:
+    def _work_of(self, name: str) -> Path:
         return self._work / "subsets" / name
 
     def _write(self, path: Path, content: bytes) -> None:
@@ -226,11 +226,11 @@ class Folder:
         }
 
 
-def _stored(name: str, content: bytes) -> Stored:
-    return Stored(path=name, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
+def _stored(name: str, content: bytes) -> StoredFile:
+    return StoredFile(path=name, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
 
 
-def _is_repairable(path: Path, listed: Stored) -> bool:
+def _is_repairable(path: Path, listed: StoredFile) -> bool:
     """A changed shard counts as damaged, unless someone has saved another table in its place."""
     if path.suffix != ".parquet":
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from trompe.cards.sheet import Shown, contact_sheet
+from trompe.cards.sheet import Tile, contact_sheet
 from trompe.errors import TrompeError
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
@@ -18,14 +18,14 @@ def preview(subsets: Sequence[Subset], count: int) -> bytes:
     titled = len(subsets) > 1
     return contact_sheet(
         [
-            Shown(png, f"{subset.name}\n{caption}" if titled else caption)
+            Tile(png, f"{subset.name}\n{caption}" if titled else caption)
             for subset in subsets
             for png, caption in samples(subset, count)
         ]
     )
 
 
-def samples(subset: Subset, count: int, gpu: bool = True) -> Iterator[Shown]:
+def samples(subset: Subset, count: int, gpu: bool = True) -> Iterator[Tile]:
     """The very rows that a build draws. `gpu` allows one, where there is one."""
     generator, rows = subset.generator, {row["key"]: row for row in subset.sample(count)}
     requirements = (
@@ -38,4 +38,4 @@ def samples(subset: Subset, count: int, gpu: bool = True) -> Iterator[Shown]:
             raise TrompeError(f"Row {drawn.item['id']} could not be drawn: {drawn.reason}")
         for row, reject in drawn.rejects:
             print(f"Row {row['id']} is not shown: {reject.reason}.", file=sys.stderr)
-        yield from (Shown(row["image"], generator.caption(rows[row["key"]])) for row in drawn.rows)
+        yield from (Tile(row["image"], generator.caption(rows[row["key"]])) for row in drawn.rows)

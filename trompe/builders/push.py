@@ -12,10 +12,10 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ge
 
 from trompe.builders.folder import Folder
 from trompe.builders.release import PLACEHOLDER, Release, manifest_of
-from trompe.builders.verify import flaws
+from trompe.builders.verify import problems_in
 from trompe.cards.card import edited
-from trompe.dataset.manifest import CARD, Stored, bytes_of
-from trompe.dataset.reader import Damaged, Reader
+from trompe.dataset.manifest import CARD, StoredFile, bytes_of
+from trompe.dataset.reader import DamagedDataset, Reader
 from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError, TrompeError
 from trompe.io import progress
@@ -25,8 +25,8 @@ from trompe.io.locations import REPO, VERSION, Remote, tag_of
 from trompe.io.words import counted, size_of
 
 # The Hub times out on larger commits, and allows about 128 an hour.
-FILES_A_COMMIT = 100
-FILES_AN_UPLOAD = 10
+FILES_PER_COMMIT = 100
+FILES_PER_UPLOAD = 10
 
 
 @dataclass
@@ -84,15 +84,15 @@ class _Push:
     def run(self, reader: Reader) -> Pushed:
         head = Snapshot.find(self._main)
         self._base = manifest_of(head)
-        if head and not self._landed(head):
+        if head and not self._existing_version(head):
             self._release.texts(head)  # refuses what it must while nothing has moved
-        for flaw in flaws(reader, self._release.records):
-            raise Damaged(reader, flaw)
+        for problem in problems_in(reader, self._release.records):
+            raise DamagedDataset(reader, problem)
         if not head:
             self._create()
-        lacking = [file for file in self._files if not (head and head.holds(file))]
+        lacking = [file for file in self._files if not (head and head.has(file))]
         with progress.bar("upload", bytes_of(lacking), "B", brief=True) as self._bar:
-            for _ in range(len(self._files) // FILES_A_COMMIT + 4):
+            for _ in range(len(self._files) // FILES_PER_COMMIT + 4):
                 if call_hub(self._main, self._step):
                     return self._pushed
         raise TrompeError(f"{self._main} keeps losing the files sent to it; try again later.")
@@ -110,15 +110,15 @@ class _Push:
     def _step(self) -> bool:
         """Makes the one write that is due, and returns whether none is left."""
         head, pushed = Snapshot(self._main), self._pushed
-        if landed := self._landed(head):
-            if not all(map(landed.holds, self._files)):
+        if existing := self._existing_version(head):
+            if not all(map(existing.has, self._files)):
                 raise TrompeError(f"{pushed.repo} lacks files of {pushed.tag}; push a new version.")
-            if landed.location != Remote(pushed.repo, pushed.tag):
+            if existing.location != Remote(pushed.repo, pushed.tag):
                 pushed.new = True
                 self._api.create_tag(
-                    pushed.repo, tag=pushed.tag, revision=landed.commit, repo_type="dataset"
+                    pushed.repo, tag=pushed.tag, revision=existing.commit, repo_type="dataset"
                 )
-            pushed.commit, pushed.private = landed.commit, head.private
+            pushed.commit, pushed.private = existing.commit, head.private
             if head.private and self._public:
                 pushed.notes.append("It was private and stays so; change that on the Hub.")
             return True
@@ -127,42 +127,46 @@ class _Push:
                 f"Someone else has just pushed to {pushed.repo}; look at their version, and run "
                 "the same command again to put yours on top."
             )
-        lacking = [file for file in self._files if not head.holds(file)]
-        if len(lacking) <= FILES_A_COMMIT:
+        lacking = [file for file in self._files if not head.has(file)]
+        if len(lacking) <= FILES_PER_COMMIT:
             texts, stale = self._release.texts(head), self._release.stale(head)
             self._commit(head, self._release.title, lacking, texts, stale)
         else:
             # No card lists these files yet, so no reader sees them.
-            texts = {} if self._base.subsets else {CARD: PLACEHOLDER, **self._release.rescued(head)}
-            self._commit(head, f"Files for {pushed.tag}", lacking[:FILES_A_COMMIT], texts, [])
+            texts = (
+                {}
+                if self._base.subsets
+                else {CARD: PLACEHOLDER, **self._release.readme_backup(head)}
+            )
+            self._commit(head, f"Files for {pushed.tag}", lacking[:FILES_PER_COMMIT], texts, [])
         return False
 
-    def _landed(self, head: Snapshot) -> Snapshot | None:
+    def _existing_version(self, head: Snapshot) -> Snapshot | None:
         """The commit of this version, tagged or not. Refuses one with other content."""
         release, repo = self._release, self._release.repo
         if not head.private and not self._public:
             raise InputError(
                 f"{repo} is public; add --public to publish there, or name a new repo."
             )
-        landed = Snapshot.find(Remote(repo, self._pushed.tag))
-        if not landed and release.version in [v.number for v in manifest_of(head).versions()]:
+        existing = Snapshot.find(Remote(repo, self._pushed.tag))
+        if not existing and release.version in [v.number for v in manifest_of(head).versions()]:
             log = call_hub(
                 self._main, partial(self._api.list_repo_commits, repo, repo_type="dataset")
             )
             commit = next((c.commit_id for c in log if c.title == release.title), head.commit)
-            landed = Snapshot(Remote(repo, commit))
-        if landed and not release.is_in(landed):
+            existing = Snapshot(Remote(repo, commit))
+        if existing and not release.is_in(existing):
             raise InputError(
                 f"{repo} has a version {release.version} with other content, and a version never "
                 "changes; give a new --version."
             )
-        return landed
+        return existing
 
     def _commit(
         self,
         head: Snapshot,
         title: str,
-        files: list[Stored],
+        files: list[StoredFile],
         texts: dict[str, bytes],
         stale: list[str],
     ) -> None:
@@ -185,9 +189,9 @@ class _Push:
         for file in files:
             del self._uploaded[file.path]  # an operation can be committed only once
 
-    def _upload(self, files: list[Stored]) -> None:
+    def _upload(self, files: list[StoredFile]) -> None:
         """In small groups, so that a fault costs little and each group has its own tries."""
-        for group in batched(files, FILES_AN_UPLOAD):
+        for group in batched(files, FILES_PER_UPLOAD):
             some = {file.path: file.bytes for file in group}
             self._uploaded |= self._preupload({path: self._folder / path for path in some})
             self._pushed.sent |= some

@@ -7,7 +7,7 @@ from itertools import takewhile
 import jinja2
 
 from trompe.cards.card import card, edited
-from trompe.cards.readme import data_files, name_aside
+from trompe.cards.readme import backup_name, data_files
 from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Published, Record, Version
 from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError
@@ -52,9 +52,9 @@ class Release:
             raise InputError(
                 f"This release can't write a card for every subset of {self.repo}; upgrade trompe."
             ) from None
-        return {MANIFEST: manifest.text().encode(), CARD: content, **self.rescued(head)}
+        return {MANIFEST: manifest.text().encode(), CARD: content, **self.readme_backup(head)}
 
-    def rescued(self, head: Snapshot) -> dict[str, bytes]:
+    def readme_backup(self, head: Snapshot) -> dict[str, bytes]:
         """The repo's README under another name, if it has words that aren't ours."""
         content = head.card()
         if not content or content == PLACEHOLDER or not edited(content):
@@ -65,14 +65,14 @@ class Release:
                 f"{self.repo} has configs that trompe didn't make ({', '.join(others)}), and a "
                 "new card would hide them; push to another repo."
             )
-        return {name_aside(content): content}
+        return {backup_name(content): content}
 
     def stale(self, head: Snapshot) -> list[str]:
         """The files of the pushed subsets that the repo's manifest lists, and ours doesn't."""
         listed = {file.path for record in self.records.values() for file in record.files()}
         replaced = (old for name, old in manifest_of(head).subsets.items() if name in self.records)
         files = (file for record in replaced for file in record.files())
-        return [file.path for file in files if head.holds(file) and file.path not in listed]
+        return [file.path for file in files if head.has(file) and file.path not in listed]
 
     def _laid_over(self, head: Snapshot) -> Manifest:
         old = manifest_of(head)
@@ -80,7 +80,7 @@ class Release:
         for name in old.subsets.keys() - self.records.keys():
             if twin := pushed.get(name.lower()):
                 raise InputError(f"{self.repo} has a subset {name}; {twin} needs another name.")
-            if not all(map(head.holds, old.subsets[name].files())):
+            if not all(map(head.has, old.subsets[name].files())):
                 raise InputError(f"{self.repo} has lost files of {name}; push that subset too.")
         subsets = dict(sorted({**old.subsets, **self.records}.items()))
         # A push that was killed before its tag has listed a version that nobody can load.

@@ -1,158 +1,103 @@
-"""Every finished row that a folder holds, by key, whether in a shard or a waiting batch."""
+"""Where each finished row of a folder is, by key, whether in a shard or a temporary batch."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trompe.dataset.columns import Row
 from trompe.dataset.hashed import intact
-from trompe.dataset.parquet import Notes
+from trompe.dataset.parquet import Footer
 from trompe.generators.abilities import RetryPolicy
-from trompe.io.batches import batched
 
-DROPPED = -1
-
-Held = Literal["lacking", "own", "borrowed", "dropped"]
-
-Places = dict[str, tuple[int, int, int]]
-"""For each key: the number of its file, of the row group in that, and of the row in that."""
+State = Literal["own", "copyable", "dropped"]
+"""A row is in a file of this subset, is in another's file, or was drawn and failed a check."""
 
 
-@dataclass
-class _File:
+class Location(NamedTuple):
+    state: State
     path: Path
-    own: bool
-    needed: int
+    group: int = 0
+    row: int = 0
 
 
-class RowIndex:
-    """Of the subset's own files, some are `installed` and some `waiting`.
-
-    Rows that the files of `others` hold can be copied, so a waiting copy is never at stake.
-    """
+class RowIndex(dict[str, Location]):
+    """The subset's own files are `installed` or `temporary`. Rows of `others` can be copied."""
 
     def __init__(
         self,
         installed: Iterable[Path],
-        waiting: Iterable[Path],
+        temporary: Iterable[Path],
         others: Iterable[Path],
         retries: RetryPolicy,
     ) -> None:
-        self._drop_rule, self._max_values = retries.drop_rule, retries.max_values
-        # An unnamed database spills to disk, so memory doesn't grow with the rows.
-        self._index = sqlite3.connect("")
-        self._index.execute(
-            "CREATE TABLE held (key PRIMARY KEY, file, part, place, own) WITHOUT ROWID"
-        )
-        self._files: list[_File] = []
+        self._retries = retries
         self.damaged: list[Path] = []
-        # A later copy of a row replaces an earlier one in the index.
-        for paths, is_own in ((waiting, True), (others, False), (installed, True)):
+        self.rows_in: dict[Path, int] = {}
+        # Later files win. So a temporary copy of another subset's row is no loss if it is deleted.
+        for paths, is_own in ((temporary, True), (others, False), (installed, True)):
             for path in paths:
                 if intact(path):
-                    self.add(path, own=is_own)
+                    self.add(path, "own" if is_own else "copyable")
                 elif is_own:
                     self.damaged.append(path)
 
     def close(self) -> None:
-        self._index.close()
+        self.clear()
 
-    def __bool__(self) -> bool:
-        return bool(self._files)
-
-    def add(self, path: Path, own: bool = True) -> None:
-        number = len(self._files)
+    def add(self, path: Path, state: State = "own") -> None:
         with pq.ParquetFile(path) as file:
             keys = iter(self._keys(file))
-            places = [
-                (next(keys), number, part, place, own)
-                for part in range(file.num_row_groups)
-                for place in range(file.metadata.row_group(part).num_rows)
-            ]
-            dropped = Notes.of(file).dropped.items()
-            places += [
-                (key, number, DROPPED, 0, False)
-                for key, entry in dropped
-                if entry["rule"] == self._drop_rule
-            ]
-        self._index.executemany("REPLACE INTO held VALUES (?, ?, ?, ?, ?)", places)
-        self._files.append(_File(path, own, len(places)))
-
-    def own_rows(self) -> int:
-        return int(self._index.execute("SELECT count(*) FROM held WHERE own").fetchone()[0])
-
-    def look_up(self, rows: Iterable[Row]) -> Iterator[tuple[Row, Held]]:
-        for some in batched(rows, 500):
-            found = self._find([row["key"] for row in some])
-            for row in some:
-                if not (place := found.get(row["key"])):
-                    yield row, "lacking"
-                elif place[1] == DROPPED:
-                    yield row, "dropped"
-                else:
-                    yield row, "own" if self._files[place[0]].own else "borrowed"
+            found = {
+                next(keys): Location(state, path, group, row)
+                for group in range(file.num_row_groups)
+                for row in range(file.metadata.row_group(group).num_rows)
+            }
+            for key, entry in Footer.of(file).dropped.items():
+                if entry["rule"] == self._retries.drop_rule:
+                    found[key] = Location("dropped", path)
+        self.update(found)
+        self.rows_in[path] = len(found)
 
     def lacking(self, rows: Iterable[Row]) -> Iterator[Row]:
-        return (row for row, held in self.look_up(rows) if held == "lacking")
+        return (row for row in rows if row["key"] not in self)
 
-    def places(self, keys: Sequence[str]) -> Places | None:
-        """In the order of the keys, unless one of them is lacking."""
-        found = self._find(keys)
-        return {key: found[key] for key in keys} if len(found) == len(keys) else None
-
-    def read(self, places: Places, columns: list[str]) -> tuple[pa.Table | None, Notes]:
-        """The rows in the order of their places, less those that the notes list as dropped."""
-        wanted: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for key, (number, part, _) in places.items():
-            wanted[number][part].append(key)
-        notes, pieces = Notes(), []
+    def read(self, keys: Sequence[str], columns: list[str]) -> tuple[pa.Table | None, Footer]:
+        """The rows in the order of `keys`, without those that the footer lists as dropped."""
+        by_file: dict[Path, list[str]] = defaultdict(list)
+        for key in keys:
+            by_file[self[key].path].append(key)
+        footer, pieces = Footer(), []
         order: dict[str, int] = {}
-        for number, parts in wanted.items():
-            with pq.ParquetFile(self._files[number].path) as file:
-                theirs = Notes.of(file)
-                dropped = {key: theirs.dropped[key] for key in parts.pop(DROPPED, [])}
-                notes.add(Notes(theirs.drawn_by, dropped))
-                for part, some in parts.items():
-                    table = file.read_row_group(part, columns, use_threads=False)
-                    pieces.append(_taken(table, [places[key][2] for key in some]))
-                    order.update({key: len(order) + n for n, key in enumerate(some)})
+        for path, some in by_file.items():
+            with pq.ParquetFile(path) as file:
+                theirs = Footer.of(file)
+                dropped = {key: theirs.dropped[key] for key in some if key in theirs.dropped}
+                footer.add(Footer(theirs.drawn_by, dropped))
+                for group in {self[key].group for key in some if key not in dropped}:
+                    inside = [k for k in some if self[k].group == group and k not in dropped]
+                    table = file.read_row_group(group, columns, use_threads=False)
+                    pieces.append(_take(table, [self[key].row for key in inside]))
+                    order |= {key: at for at, key in enumerate(inside, len(order))}
         if not pieces:
-            return None, notes
-        return _taken(pa.concat_tables(pieces), [order[k] for k in places if k in order]), notes
-
-    def release(self, places: Places) -> Iterator[Path]:
-        """Notes that these rows are safe elsewhere, and yields each own file left with no other."""
-        for number, _, _ in places.values():
-            file = self._files[number]
-            file.needed -= 1
-            if file.own and file.needed == 0:
-                yield file.path
+            return None, footer
+        return _take(pa.concat_tables(pieces), [order[k] for k in keys if k in order]), footer
 
     def _keys(self, file: pq.ParquetFile) -> list[str]:
-        """A row that these settings couldn't give is held under a key that no plan has."""
-        table = file.read(["key", *self._max_values], use_threads=False)
+        """A row that these settings couldn't give is listed under a key that no plan has."""
+        limits = self._retries.max_values
+        table = file.read(["key", *limits], use_threads=False)
         keys: list[str] = table["key"].to_pylist()
-        for name in self._max_values.keys() & table.column_names:
+        for name in limits.keys() & table.column_names:
             values = zip(keys, table[name].to_pylist(), strict=True)
-            keys = [
-                key if value <= self._max_values[name] else f"past {key}" for key, value in values
-            ]
+            keys = [key if value <= limits[name] else f"past {key}" for key, value in values]
         return keys
 
-    def _find(self, keys: Sequence[str]) -> Places:
-        query = (
-            f"SELECT key, file, part, place FROM held WHERE key IN ({','.join('?' * len(keys))})"
-        )
-        return {key: (file, part, at) for key, file, part, at in self._index.execute(query, keys)}
 
-
-def _taken(table: pa.Table, rows: list[int]) -> pa.Table:
+def _take(table: pa.Table, rows: list[int]) -> pa.Table:
     """Without a copy if the rows follow one another, as they mostly do."""
     is_run = rows == list(range(rows[0], rows[0] + len(rows)))
     return table.slice(rows[0], len(rows)) if is_run else table.take(rows)

@@ -1,9 +1,8 @@
 """Checks that a dataset is what its manifest says, and that it can be drawn again."""
 
-import sqlite3
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,8 +11,8 @@ from trompe.builders.redraw import Redrawn, redraw
 from trompe.cards.card import edited
 from trompe.cards.readme import data_files
 from trompe.dataset.inspection import batches_of
-from trompe.dataset.manifest import CARD, Record, Stored, bytes_of
-from trompe.dataset.reader import AT_ONCE, Damaged, Reader
+from trompe.dataset.manifest import CARD, Record, StoredFile, bytes_of
+from trompe.dataset.reader import PARALLEL_FILES, DamagedDataset, Reader
 from trompe.errors import InputError
 from trompe.generators.base import GENERATORS
 from trompe.generators.subset import Subset
@@ -25,7 +24,9 @@ MAX_SHOWN = 20
 
 
 @dataclass
-class Verdict:
+class Verification:
+    """What `verify` found. Printing it gives a summary."""
+
     data: str
     rows: dict[str, int]
     """By subset."""
@@ -44,7 +45,7 @@ class Verdict:
         return "\n  ".join([f"{self.data} {state}: {held}", *lines])
 
 
-def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Verdict:
+def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Verification:
     """`overrides` are settings for the redrawing, such as where a model's folder is."""
     if regenerate < 0:
         raise InputError(f"--regenerate is {regenerate}; give a number of rows.")
@@ -52,63 +53,58 @@ def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Ver
         raise InputError("--set changes only how rows are redrawn; add --regenerate N.")
     records = reader.records()
     subsets: list[Subset] = []
-    with suppress(Damaged):  # reported below, with any other damage
+    with suppress(DamagedDataset):  # reported below, with any other damage
         subsets = read_spec([reader.pinned()], overrides) if regenerate else []
-    verdict = Verdict(str(reader), {name: record.rows() for name, record in records.items()})
-    verdict.problems += flaws(reader, records)
-    _check_card(reader, verdict)
+    result = Verification(str(reader), {name: record.rows() for name, record in records.items()})
+    result.problems += problems_in(reader, records)
+    _check_card(reader, result)
     for name, record in records.items():
         generator, then = GENERATORS.get(record.recipe.generator), record.recipe.drawing_version
         if record.recipe.plugins:
             named = ", ".join(f"the {each.family} {each.kind!r}" for each in record.recipe.plugins)
-            verdict.notes.append(
+            result.notes.append(
                 f"{name} was drawn with plug-ins, which regenerating needs: {named}"
             )
         elif not generator or generator.drawing_version != then:
-            verdict.notes.append(
+            result.notes.append(
                 f"{name} has drawing version {then}, which this release doesn't draw; "
                 f"trompe {record.release()} regenerates it"
             )
-    if subsets and not verdict.problems:
-        verdict.redrawn = redraw(reader, subsets, regenerate)
-    return verdict
+    if subsets and not result.problems:
+        result.redrawn = redraw(reader, subsets, regenerate)
+    return result
 
 
-def flaws(reader: Reader, records: Mapping[str, Record]) -> Iterator[str]:
+def problems_in(reader: Reader, records: Mapping[str, Record]) -> Iterator[str]:
     """Reads every file of those subsets once."""
     files = [file for record in records.values() for file in record.files()]
     with progress.bar("verify", bytes_of(files), "B", brief=True) as bar:
         for name, record in records.items():
             small = [*record.inputs, record.sheet]
-            with ThreadPoolExecutor(AT_ONCE) as pool:
-                yield from filter(None, pool.map(partial(_flaw_of, reader), small))
+            with ThreadPoolExecutor(PARALLEL_FILES) as pool:
+                yield from filter(None, pool.map(partial(_problem_of, reader), small))
             bar.update(bytes_of(small))
-            # An unnamed database spills to disk, so memory doesn't grow with the rows.
-            with closing(sqlite3.connect("")) as seen:
-                seen.execute("CREATE TABLE ids (id PRIMARY KEY) WITHOUT ROWID")
-                repeated = 0
-                for shard in record.shards():
-                    try:
-                        for batch in batches_of(reader, shard, record.recipe.columns):
-                            ids = zip(batch["id"].to_pylist())
-                            new = seen.executemany("INSERT OR IGNORE INTO ids VALUES (?)", ids)
-                            repeated += len(batch) - new.rowcount
-                    except Damaged as damage:
-                        yield damage.flaw
-                    bar.update(shard.bytes)
-            if repeated:
+            ids: list[str] = []
+            for shard in record.shards():
+                try:
+                    for batch in batches_of(reader, shard, record.recipe.columns):
+                        ids += batch["id"].to_pylist()
+                except DamagedDataset as damage:
+                    yield damage.problem
+                bar.update(shard.bytes)
+            if repeated := len(ids) - len(set(ids)):
                 yield f"{name} has {counted(repeated, 'row')} with the id of another"
 
 
-def _flaw_of(reader: Reader, file: Stored) -> str | None:
+def _problem_of(reader: Reader, file: StoredFile) -> str | None:
     try:
         with reader.checked(file):
             return None
-    except Damaged as damage:
-        return damage.flaw
+    except DamagedDataset as damage:
+        return damage.problem
 
 
-def _check_card(reader: Reader, verdict: Verdict) -> None:
+def _check_card(reader: Reader, result: Verification) -> None:
     """Only its list of files must match, since another release may word the rest otherwise."""
     listed = {
         name: {split: [shard.path for shard in shards] for split, shards in record.splits.items()}
@@ -116,8 +112,8 @@ def _check_card(reader: Reader, verdict: Verdict) -> None:
     }
     content = reader.card()
     if content is None:
-        verdict.problems.append(f"{CARD} is missing, and load_dataset needs it")
+        result.problems.append(f"{CARD} is missing, and load_dataset needs it")
     elif data_files(content) != listed:
-        verdict.problems.append(f"{CARD} gives load_dataset other files than the manifest lists")
+        result.problems.append(f"{CARD} gives load_dataset other files than the manifest lists")
     elif edited(content):
-        verdict.notes.append(f"{CARD} has been edited, and still lists the right files")
+        result.notes.append(f"{CARD} has been edited, and still lists the right files")

@@ -15,7 +15,7 @@ from trompe.generators.base import GENERATORS
 from trompe.io.words import counted, size_of
 from trompe.registry import REGISTRIES
 
-SEAL = (
+SIGNATURE = (
     "<!-- Written by trompe from manifest.json ({}). Edits are moved aside by the next build. -->\n"
 )
 
@@ -40,17 +40,17 @@ def card(manifest: Manifest) -> str:
     }
     body = _templates().get_template("cards/card.md").render(subsets=subsets, manifest=manifest)
     body = re.sub(r"\n{3,}", "\n\n", body)
-    return _sealed(f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n{body}\n")
+    return _signed(f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n{body}\n")
 
 
 def edited(content: bytes) -> bool:
     """Whether someone has changed a card since it was written."""
     text = content.decode(errors="replace").replace("\r\n", "\n")
-    return text != _sealed(text[: text.rfind("\n", 0, -1) + 1])
+    return text != _signed(text[: text.rfind("\n", 0, -1) + 1])
 
 
-def _sealed(text: str) -> str:
-    return text + SEAL.format(hashlib.sha256(text.encode()).hexdigest()[:8])
+def _signed(text: str) -> str:
+    return text + SIGNATURE.format(hashlib.sha256(text.encode()).hexdigest()[:8])
 
 
 @cache

@@ -19,7 +19,7 @@ def data_files(content: bytes) -> dict[str, Any]:
         return {}
 
 
-def name_aside(content: bytes, copy: int = 1) -> str:
+def backup_name(content: bytes, copy: int = 1) -> str:
     """Where it is kept when a card takes its place."""
     number = f"-{copy}" if copy > 1 else ""
     return f"README.edited-{hashlib.sha256(content).hexdigest()[:8]}{number}.md"

@@ -9,25 +9,25 @@ from PIL import Image, ImageDraw
 
 from trompe.io.fonts import open_sans
 
-SAMPLE = 18
+SAMPLE_ROWS = 18
 COLUMNS = 6
 CELL = 192
 GAP = 10
 LINE = 17
 
 
-class Shown(NamedTuple):
+class Tile(NamedTuple):
     png: bytes
     caption: str
 
 
-def contact_sheet(shown: Sequence[Shown]) -> bytes:
-    images, captions = [one.png for one in shown], [one.caption for one in shown]
-    columns = min(COLUMNS, len(images)) or 1
+def contact_sheet(tiles: Sequence[Tile]) -> bytes:
+    captions = [tile.caption for tile in tiles]
+    columns = min(COLUMNS, len(tiles)) or 1
     lines = max((caption.count("\n") + 1 for caption in captions), default=0)
     width, height = CELL + GAP, CELL + GAP + lines * LINE + 4
-    size = (columns * width + GAP, math.ceil(len(images) / columns) * height + GAP)
-    pictures = [Image.open(io.BytesIO(png)) for png in images]
+    size = (columns * width + GAP, math.ceil(len(tiles) / columns) * height + GAP)
+    pictures = [Image.open(io.BytesIO(tile.png)) for tile in tiles]
     mode = "L" if all(picture.mode == "L" for picture in pictures) else "RGB"
     sheet = Image.new(mode, size, "#e8e8e8")
     font = open_sans("Regular", 13)

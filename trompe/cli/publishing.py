@@ -40,11 +40,11 @@ def _verify(options: argparse.Namespace) -> None:
     from trompe.builders.verify import verify
     from trompe.dataset.reader import open_dataset
 
-    verdict = verify(open_dataset(options.data), options.regenerate, assigned(options.set))
-    print(verdict)
-    if verdict.problems:
+    result = verify(open_dataset(options.data), options.regenerate, assigned(options.set))
+    print(result)
+    if result.problems:
         raise TrompeError(f"{options.data} is damaged; build or download it again.")
-    if not verdict.ok:
+    if not result.ok:
         raise TrompeError("The rows come out otherwise here; use the software that drew them.")
 
 

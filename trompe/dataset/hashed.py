@@ -1,4 +1,4 @@
-"""Files that vouch for their content by their name."""
+"""Files whose names end in a digest of their content."""
 
 import re
 from functools import lru_cache

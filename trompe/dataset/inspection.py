@@ -1,4 +1,4 @@
-"""Reads a shard's rows, and holds them to what the manifest says of them."""
+"""Reads a shard's rows, and checks them against the manifest."""
 
 import json
 from collections.abc import Iterator
@@ -11,27 +11,29 @@ import pyarrow.parquet as pq
 from trompe.dataset.columns import ID, Column, Row
 from trompe.dataset.manifest import Shard
 from trompe.dataset.parquet import PNG, array
-from trompe.dataset.reader import Damaged, Reader
+from trompe.dataset.reader import DamagedDataset, Reader
 
 LABELS = ("class", "classes")
-ROWS_AT_ONCE = 20
+BATCH_ROWS = 20
 
 
 def batches_of(reader: Reader, shard: Shard, columns: list[Column]) -> Iterator[pa.RecordBatch]:
-    """A few rows at a time. Raises `Damaged` at the first flaw."""
+    """A few rows at a time. Raises `DamagedDataset` at the first problem."""
     with reader.checked(shard) as path:
         try:
             with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
-                if flaw := _flaw_of_file(file, shard, columns):
-                    raise Damaged(reader, f"{shard.path} {flaw}")
+                if problem := _problem_of_file(file, shard, columns):
+                    raise DamagedDataset(reader, f"{shard.path} {problem}")
                 for part in range(file.num_row_groups):
-                    for batch in file.iter_batches(ROWS_AT_ONCE, [part], use_threads=False):
+                    for batch in file.iter_batches(BATCH_ROWS, [part], use_threads=False):
                         for column in columns:
-                            if flaw := _flaw_of_values(batch[column.name], column):
-                                raise Damaged(reader, f"{shard.path} {flaw} in {column.name!r}")
+                            if problem := _problem_of_values(batch[column.name], column):
+                                raise DamagedDataset(
+                                    reader, f"{shard.path} {problem} in {column.name!r}"
+                                )
                         yield batch
         except (pa.ArrowException, OSError):
-            raise Damaged(reader, f"{shard.path} can't be read as Parquet") from None
+            raise DamagedDataset(reader, f"{shard.path} can't be read as Parquet") from None
 
 
 def rows_of(batch: pa.RecordBatch, columns: list[Column]) -> list[Row]:
@@ -44,7 +46,7 @@ def rows_of(batch: pa.RecordBatch, columns: list[Column]) -> list[Row]:
     return rows
 
 
-def _flaw_of_file(file: pq.ParquetFile, shard: Shard, columns: list[Column]) -> str | None:
+def _problem_of_file(file: pq.ParquetFile, shard: Shard, columns: list[Column]) -> str | None:
     if file.metadata.num_rows != shard.rows:
         return f"has {file.metadata.num_rows:,} rows, and the manifest says {shard.rows:,}"
     schema = file.schema_arrow
@@ -67,7 +69,7 @@ def _class_names(schema: pa.Schema, column: Column) -> Any:
         return None
 
 
-def _flaw_of_values(values: pa.Array, column: Column) -> str | None:
+def _problem_of_values(values: pa.Array, column: Column) -> str | None:
     is_needed = column.type in (*LABELS, "image") or column.name == ID.name
     if values.null_count and is_needed and not column.optional:
         return "has an empty cell"

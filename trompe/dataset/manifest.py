@@ -25,13 +25,13 @@ HASHED = r"([a-z0-9_]+-)*[0-9a-f]{16}\.(parquet|png|jpg|csv|txt)"
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 
 
-class Stored(BaseModel):
+class StoredFile(BaseModel):
     path: str = Field(pattern=f"^{NAME}/(inputs/)?{HASHED}$")
     bytes: int
     sha256: str
 
 
-class Shard(Stored):
+class Shard(StoredFile):
     rows: int
 
 
@@ -81,8 +81,8 @@ class Record(BaseModel):
     excluded: int = Field(0, exclude_if=operator.not_)
     """How many planned rows `exclude` leaves out."""
     tallies: dict[str, int]
-    inputs: list[Stored]
-    sheet: Stored
+    inputs: list[StoredFile]
+    sheet: StoredFile
     audit: list[AuditLine] = []
 
     def shards(self) -> list[Shard]:
@@ -99,7 +99,7 @@ class Record(BaseModel):
         """A release of trompe that draws these rows."""
         return self.drawn_by[0].get("trompe", "unknown")
 
-    def files(self) -> list[Stored]:
+    def files(self) -> list[StoredFile]:
         return [*self.shards(), *self.inputs, self.sheet]
 
 
@@ -161,10 +161,10 @@ class Manifest(BaseModel):
     def versions(self) -> list[Version]:
         return self.published.versions if self.published else []
 
-    def files(self) -> Iterator[Stored]:
+    def files(self) -> Iterator[StoredFile]:
         for record in self.subsets.values():
             yield from record.files()
 
 
-def bytes_of(files: Iterable[Stored]) -> int:
+def bytes_of(files: Iterable[StoredFile]) -> int:
     return sum(file.bytes for file in files)

@@ -24,21 +24,24 @@ ARROW = {
 
 
 @dataclass
-class Notes:
-    """What a file says about its rows, in its footer."""
+class Footer:
+    """What a file records about its rows in Parquet's metadata."""
 
     drawn_by: list[dict[str, str]] = field(default_factory=list)
     dropped: dict[str, dict[str, str]] = field(default_factory=dict)
     """The id, reason and rule of each row that was drawn and left out, by key."""
 
     @classmethod
-    def of(cls, file: pq.ParquetFile) -> "Notes":
+    def of(cls, file: pq.ParquetFile) -> "Footer":
         return cls(**json.loads(file.metadata.metadata[b"trompe"]))
 
-    def add(self, other: "Notes") -> None:
+    def add(self, other: "Footer") -> None:
         self.drawn_by += [entry for entry in other.drawn_by if entry not in self.drawn_by]
         self.drawn_by.sort(key=lambda entry: sorted(entry.items()))
         self.dropped |= other.dropped
+
+
+Notes = Footer
 
 
 def features(columns: Sequence[Column]) -> Any:
@@ -70,10 +73,10 @@ def array(column: Column, rows: Sequence[Row]) -> pa.Array:
 
 
 class Writer:
-    """The notes go into the footer as they stand at the end."""
+    """`footer` is written at the end, so the caller may add to it until then."""
 
-    def __init__(self, path: Path, columns: Sequence[Column], notes: Notes) -> None:
-        self._notes = notes
+    def __init__(self, path: Path, columns: Sequence[Column], footer: Footer) -> None:
+        self._footer = footer
         self._schema = features(columns).arrow_schema
         self._writer = pq.ParquetWriter(
             path,
@@ -98,5 +101,5 @@ class Writer:
 
     def __exit__(self, *_: object) -> None:
         with self._writer:
-            notes = json.dumps(vars(self._notes), sort_keys=True)
-            self._writer.add_key_value_metadata({"trompe": notes})
+            text = json.dumps(vars(self._footer), sort_keys=True)
+            self._writer.add_key_value_metadata({"trompe": text})

@@ -1,4 +1,4 @@
-"""A finished dataset's manifest and files, none of which is taken on trust."""
+"""A finished dataset's manifest and files, each checked as it is read."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Record, Stored
+from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Record, StoredFile
 from trompe.errors import InputError, TrompeError
 from trompe.io.files import sha256_of
 from trompe.io.locations import Remote, locate
@@ -17,13 +17,13 @@ from trompe.io.words import unknown
 Data = str | os.PathLike[str]
 
 # Small files cost a round trip each.
-AT_ONCE = 8
+PARALLEL_FILES = 8
 
 
-class Damaged(TrompeError):
-    def __init__(self, reader: "Reader", flaw: str) -> None:
-        super().__init__(f"In {reader}, {flaw}; build or download the dataset again.")
-        self.flaw = flaw
+class DamagedDataset(TrompeError):
+    def __init__(self, reader: "Reader", problem: str) -> None:
+        super().__init__(f"In {reader}, {problem}; build or download the dataset again.")
+        self.problem = problem
 
 
 class Reader:
@@ -71,27 +71,27 @@ class Reader:
             return path.read_bytes() if path.is_file() else None
 
     @contextmanager
-    def checked(self, file: Stored) -> Iterator[Path]:
-        """A link is followed, as the Hub's cache needs: the digest vouches for where it leads."""
+    def checked(self, file: StoredFile) -> Iterator[Path]:
+        """The file, if its size and digest match. It may be a link, as in the Hub's cache."""
         with self.fetched(file.path) as path:
             if not path.is_file():
-                raise Damaged(self, f"{file.path} is missing")
+                raise DamagedDataset(self, f"{file.path} is missing")
             if (size := path.stat().st_size) != file.bytes:
-                raise Damaged(
+                raise DamagedDataset(
                     self, f"{file.path} has {size:,} bytes and should have {file.bytes:,}"
                 )
             sha256 = sha256_of(path)
             if sha256 != file.sha256 or not Path(file.path).stem.endswith(sha256[:16]):
-                raise Damaged(self, f"{file.path} doesn't match its digest")
+                raise DamagedDataset(self, f"{file.path} doesn't match its digest")
             yield path
 
-    def copy(self, files: Sequence[Stored], folder: Path) -> None:
-        def one(file: Stored) -> None:
+    def copy(self, files: Sequence[StoredFile], folder: Path) -> None:
+        def one(file: StoredFile) -> None:
             (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
             with self.checked(file) as path:
                 shutil.copyfile(path, folder / file.path)
 
-        with ThreadPoolExecutor(AT_ONCE) as pool:
+        with ThreadPoolExecutor(PARALLEL_FILES) as pool:
             list(pool.map(one, files))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from huggingface_hub import HfApi, RepoFile
 from tqdm import tqdm
 
-from trompe.dataset.manifest import Stored
+from trompe.dataset.manifest import StoredFile
 from trompe.dataset.reader import Data, Reader
 from trompe.io.hub import NotOnHub, call_hub
 from trompe.io.locations import Remote
@@ -58,8 +58,8 @@ class Snapshot(Reader):
 
         return call_hub(self._at, listing)
 
-    def holds(self, file: Stored) -> bool:
-        """Goes by the listing alone. Names carry digests, and so do the entries of large files."""
+    def has(self, file: StoredFile) -> bool:
+        """Downloads nothing: a file's name has its digest, as does a large file's listing."""
         entry = self.files.get(file.path)
         if entry is None or entry.size != file.bytes:
             return False

@@ -24,13 +24,13 @@ def name_of(path: Path) -> str:
     return os.fsencode(path.name).decode(errors="replace")
 
 
-def read_file(path: Path, most_bytes: int) -> bytes:
-    return _within(path, most_bytes).read_bytes()
+def read_file(path: Path, max_bytes: int) -> bytes:
+    return _within(path, max_bytes).read_bytes()
 
 
-def read_lines(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> Iterator[str]:
+def read_lines(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> Iterator[str]:
     try:
-        with _within(path, most_bytes).open(encoding="utf-8-sig") as file:
+        with _within(path, max_bytes).open(encoding="utf-8-sig") as file:
             yield from file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
@@ -49,11 +49,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
-def _within(path: Path, most_bytes: int) -> Path:
+def _within(path: Path, max_bytes: int) -> Path:
     if not (path.is_file() or path.is_fifo()):
         raise InputError(f"There is no file {path}.")
-    if path.stat().st_size > most_bytes:
-        raise InputError(f"{path} is larger than the limit of {most_bytes // 10**6:,} MB.")
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes // 10**6:,} MB.")
     return path
 
 

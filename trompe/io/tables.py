@@ -28,13 +28,13 @@ FORMULA, GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'
 
 
 def read_table(
-    path: Path, keys: Collection[str], most_bytes: int = MAX_BYTES
+    path: Path, keys: Collection[str], max_bytes: int = MAX_BYTES
 ) -> Iterator[tuple[int, Record]]:
     """Records and their lines, with columns in lower case. One column must be among `keys`.
 
     The apostrophes that `write_csv` puts before formulas are taken away again.
     """
-    lines = read_lines(path, most_bytes)
+    lines = read_lines(path, max_bytes)
     as_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     records = _json_lines(lines, path) if as_json else _csv_lines(lines, path, keys)
     if not (first := next(records, None)):

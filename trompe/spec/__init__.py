@@ -7,7 +7,7 @@ from typing import Any
 from trompe.errors import InputError
 from trompe.generators.subset import Subset
 from trompe.io.words import unknown
-from trompe.spec.draft import Draft, located
+from trompe.spec.draft import SubsetSpec, located
 from trompe.spec.exclusions import with_exclusions
 from trompe.spec.sources import Source, drafts_of
 
@@ -35,7 +35,7 @@ def read_subset(source: Source, name: str | None, overrides: Mapping[str, Any]) 
     return _subsets([chosen, *others], _random_seed())[0]
 
 
-def _subsets(drafts: list[Draft], random: int) -> list[Subset]:
+def _subsets(drafts: list[SubsetSpec], random: int) -> list[Subset]:
     subsets = [draft.subset(random) for draft in drafts]
     return with_exclusions(subsets, [draft.exclude for draft in drafts])
 
@@ -44,7 +44,7 @@ def _random_seed() -> int:
     return secrets.randbits(63)
 
 
-def _drafts(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[Draft]:
+def _drafts(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[SubsetSpec]:
     drafts = [draft for source in sources for draft in drafts_of(source)]
     if not drafts:
         raise InputError("There is nothing to build; name a preset, a spec file or a dataset.")
@@ -59,7 +59,7 @@ def _drafts(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[Dra
     return drafts
 
 
-def _override(drafts: list[Draft], key: str, value: Any) -> None:
+def _override(drafts: list[SubsetSpec], key: str, value: Any) -> None:
     path = key.split(".")
     addressed = [draft for draft in drafts if draft.name == path[0]]
     if (

@@ -14,12 +14,23 @@ from trompe.errors import InputError
 from trompe.generators.base import Generator
 from trompe.generators.settings import Located, as_table
 from trompe.generators.subset import Subset, plugins_in
+from trompe.io.words import counted
 
 MAX_ROWS = 100_000_000
+PLAIN_WORDS = {
+    r"^\w+ should": "it must",
+    "valid dictionary.*": "table",
+    "valid integer": "whole number",
+    "a valid string": "text",
+    "a valid boolean": "true or false",
+    "valid ": "",
+    "greater than or equal to": "at least",
+    "less than or equal to": "at most",
+}
 
 
 @dataclass
-class Draft:
+class SubsetSpec:
     name: str
     origin: str
     """Where it was written, for messages."""
@@ -154,6 +165,7 @@ def _merged(under: Any, over: Any) -> Any:
 
 
 def _explain(error: ValidationError, table: dict[str, Any]) -> str:
+    """Starts with the dotted key, by which the service's form marks the field."""
     first = error.errors()[0]
     # pydantic's path also names the branches of unions, which the user never wrote.
     path: list[str] = []
@@ -169,9 +181,15 @@ def _explain(error: ValidationError, table: dict[str, Any]) -> str:
     key = ".".join(path)
     if first["type"] == "value_error":
         return f"{key}: {first['ctx']['error']}" if key else str(first["ctx"]["error"])
-    wanted = re.sub(r"valid dictionary.*", "table", first["msg"]).replace("Input should", "it must")
+    if first["type"] == "too_short":
+        return f"{key} needs at least {counted(first['ctx']['min_length'], 'value')}"
+    if first["type"] == "too_long":
+        return f"{key} has over {first['ctx']['max_length']:,} values"
+    wanted = first["msg"]
+    for theirs, ours in PLAIN_WORDS.items():
+        wanted = re.sub(theirs, ours, wanted)
     if wanted.endswith("table"):
         wanted += f", so set one of its keys, as {key}.KEY"
     elif isinstance(first["input"], str) and re.fullmatch(r"[-\d.]+(, ?[-\d.]+)+", first["input"]):
         wanted += "; write a list as [10, 20], and a decimal with a point"
-    return f"{key} is {first['input']!r:.80}, but {wanted[0].lower()}{wanted[1:]}"
+    return f"{key} is {first['input']!r:.80}, but {wanted}"

@@ -17,14 +17,14 @@ from trompe.io.files import read_toml, user_path
 from trompe.io.locations import Remote, locate
 from trompe.io.words import unknown
 from trompe.registry import HOW_TO_LOAD, REGISTRIES, is_plugin
-from trompe.spec.draft import Draft, located
+from trompe.spec.draft import SubsetSpec, located
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 SHARED_KEYS = ("seed", "limit", "exclude")
 
 
-def drafts_of(source: Source) -> list[Draft]:
+def drafts_of(source: Source) -> list[SubsetSpec]:
     if isinstance(source, Mapping):
         return _from_table(located(source), "the spec")
     if isinstance(source, str) and _is_preset(source):
@@ -47,7 +47,7 @@ def _names_a_repo(source: str | os.PathLike[str], path: Path) -> bool:
     return False
 
 
-def _from_table(spec: dict[str, Any], origin: str) -> list[Draft]:
+def _from_table(spec: dict[str, Any], origin: str) -> list[SubsetSpec]:
     shared = {key: spec.pop(key) for key in SHARED_KEYS if key in spec}
     tables = spec.pop("subsets", None)
     for key in spec:
@@ -80,12 +80,12 @@ def _unknown_preset(name: object) -> str:
     return problem if problem.endswith("?") else f"{problem}. {HOW_TO_LOAD}"
 
 
-def _from_preset(preset: str, name: str, origin: str) -> Draft:
+def _from_preset(preset: str, name: str, origin: str) -> SubsetSpec:
     table = presets.table(preset) if preset in presets.names() else {"generator": preset}
-    return Draft(name, origin, GENERATORS[table.pop("generator")], preset, table)
+    return SubsetSpec(name, origin, GENERATORS[table.pop("generator")], preset, table)
 
 
-def _from_dataset(reader: Reader, origin: str) -> list[Draft]:
+def _from_dataset(reader: Reader, origin: str) -> list[SubsetSpec]:
     """The settings can reach only a private copy of the inputs, which have passed their digests."""
     drafts, local = [], reader.location if isinstance(reader.location, Path) else None
     for name, record in reader.manifest.subsets.items():
@@ -101,7 +101,7 @@ def _from_dataset(reader: Reader, origin: str) -> list[Draft]:
             raise InputError(f"{where} needs the generators of trompe {record.release()}.")
         folder = Path(tempfile.mkdtemp(prefix="trompe-"))
         base = located(recipe.settings, folder / name, confined=True)
-        drafts.append(Draft(name, where, generator, record.preset, base, record, local))
+        drafts.append(SubsetSpec(name, where, generator, record.preset, base, record, local))
         weakref.finalize(drafts[-1], shutil.rmtree, folder, ignore_errors=True)
         reader.copy(record.inputs, folder)
         drafts[-1].update({"seed": recipe.seed, "limit": recipe.limit})

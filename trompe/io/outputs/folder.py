@@ -125,27 +125,29 @@ class OutputFolder:
     def writing(self, name: str, editable: bool = False) -> Iterator[BinaryIO]:
         """As `write`, for content that is too large for memory."""
         with self.claimed():
-            with (draft := self.scratch / Path(name).name).open("wb") as file:
+            with (staged := self.scratch / Path(name).name).open("wb") as file:
                 yield file
-            with self.changing({name: ANY if editable else sha256_of(draft)}):
-                put_in_place(draft, self.path / name)
+            with self.changing({name: ANY if editable else sha256_of(staged)}):
+                put_in_place(staged, self.path / name)
 
     @contextmanager
     def replacing(self, under: str = "") -> Iterator[Path]:
         """Gives an empty folder, whose files then replace all of ours that start with `under`."""
         with self.claimed():
-            (draft := self.scratch / "folder").mkdir()
-            yield draft
+            (staged := self.scratch / "folder").mkdir()
+            yield staged
             # Deepest first, so that a table or a page appears after the files that it names.
-            paths = sorted(filter(Path.is_file, draft.rglob("*")), key=lambda p: (-len(p.parts), p))
-            files = {under + path.relative_to(draft).as_posix(): path for path in paths}
+            paths = sorted(
+                filter(Path.is_file, staged.rglob("*")), key=lambda p: (-len(p.parts), p)
+            )
+            files = {under + path.relative_to(staged).as_posix(): path for path in paths}
             self.check(stale := self.names(under) - files.keys())
             with self.changing({name: sha256_of(path) for name, path in files.items()}):
                 for name, path in files.items():
                     (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                     path.replace(self.path / name)
             self.remove(stale)
-            shutil.rmtree(draft)
+            shutil.rmtree(staged)
 
     def remove(self, names: Iterable[str]) -> None:
         """Deletes those of the files that are ours."""
