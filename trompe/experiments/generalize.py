@@ -37,7 +37,7 @@ def generalize(
     candidates = [Candidate()] + [
         Candidate(mode, *method, schedules[mode])
         for mode in dict.fromkeys(modes or MODES)
-        for method in dict.fromkeys(map(_method, methods or list(METHODS)))
+        for method in dict.fromkeys(_method(text, schedule.batch) for text in methods or METHODS)
     ]
     domains = Domains.of(experiment, sources)
     contest = Contest(experiment, domains)
@@ -79,10 +79,14 @@ def generalize(
         experiment.conclude(shown, findings, **settings)
 
 
-def _method(text: str) -> tuple[str, float]:
+def _method(text: str, batch: int) -> tuple[str, float]:
     name, _, given = text.lower().partition(":")
     if name not in METHODS:
         raise InputError(f"--method: {unknown('method', name, METHODS)}")
     if given and (name == "erm" or not re.fullmatch(r"\d*\.?\d+", given) or not float(given)):
         raise InputError(f"--method {text}: write a strength above 0, as in irm:10; erm has none.")
+    if batch < (needed := METHODS[name][0].min_batch):
+        raise InputError(
+            f"--method {name} can't estimate its penalty; give --batch {needed} or more."
+        )
     return name, float(given or METHODS[name][1])

@@ -16,6 +16,8 @@ class Objective(nn.Module):
     """Empirical risk minimisation. What a method keeps between steps is in buffers, to resume."""
 
     title = "ERM"
+    min_batch = 1
+    """Rows of each scene that a batch needs."""
     step: Tensor
 
     def __init__(self, scenes: int, steps: int, strength: float) -> None:
@@ -33,6 +35,15 @@ class Objective(nn.Module):
 
     def by_scene(self, values: Tensor) -> Tensor:
         return values.view(self.scenes, -1).mean(1)
+
+    def sampling_variance(self, values: Tensor) -> Tensor:
+        """The variance of a scene's mean that comes from the choice of rows, averaged over scenes.
+
+        A squared mean is too large by this much. Left in a penalty, it rewards giving every image
+        the same output, and with small batches the model collapses to that.
+        """
+        rows = values.view(self.scenes, -1)
+        return rows.var(1).mean() / rows.shape[1]
 
     def risks(self, logits: Tensor, labels: Tensor) -> Tensor:
         return self.by_scene(cross_entropy(logits, labels, reduction="none"))
@@ -67,11 +78,12 @@ class IRM(Objective):
     """Penalises the squared slope of each scene's risk in a factor on the logits, at 1."""
 
     title = "IRM"
+    min_batch = 2
 
     def loss(self, classify: Classify, inputs: Tensor, labels: Tensor) -> Tensor:
         logits = classify(inputs)
         slopes = (logits.softmax(1) * logits).sum(1) - logits.gather(1, labels[:, None])[:, 0]
-        penalty = self.by_scene(slopes).square().mean()
+        penalty = self.by_scene(slopes).square().mean() - self.sampling_variance(slopes)
         return self.penalised(cross_entropy(logits, labels), penalty)
 
 
@@ -79,10 +91,12 @@ class VREx(Objective):
     """Penalises the variance of the scenes' risks."""
 
     title = "VREx"
+    min_batch = 2
 
     def loss(self, classify: Classify, inputs: Tensor, labels: Tensor) -> Tensor:
-        risks = self.risks(classify(inputs), labels)
-        return self.penalised(risks.mean(), risks.var(correction=0))
+        losses = cross_entropy(classify(inputs), labels, reduction="none")
+        noise = self.sampling_variance(losses) * (self.scenes - 1) / self.scenes
+        return self.penalised(losses.mean(), self.by_scene(losses).var(correction=0) - noise)
 
 
 class GroupDRO(Objective):
