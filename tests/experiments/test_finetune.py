@@ -2,47 +2,105 @@ import pytest
 import torch
 from pytest import approx
 from safetensors.torch import load_file
+from transformers.models.idefics3.modeling_idefics3 import Idefics3VisionTransformer
 
 from tests.evaluation.runs import Simulated, run, trials
 from trompe.cli import main
 from trompe.evaluation.observers import observer_named
+from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.evaluation.trials import Turn
-from trompe.experiments.finetune import answer_loss, with_lora
+from trompe.experiments.frozen_tower import FrozenTower
+from trompe.experiments.lora import Example, reply_losses, with_lora
 from trompe.experiments.training import Schedule, train
 
 SMALL = "--limit 2 --train-limit 4 --batch 2 --max-tokens 3 --lr 0.02 --rank 2 --steps 4"
+ROUNDING = {"atol": 1e-3, "rtol": 0}
 
 
 @pytest.fixture(scope="module")
-def questions(planted, tmp_path_factory):
+def examples(planted, tmp_path_factory):
     """Their prompts differ in length, and so do their replies."""
     recorder = Simulated(lambda _: "")
     run(planted, recorder, tmp_path_factory.mktemp("q"), styles=["technical", "everyday"], limit=2)
-    return recorder.asked[::3]
+    replies = ("-45 degrees", "5", "30 degrees")
+    return [Example(q.request.turns, r) for q, r in zip(recorder.asked, replies, strict=False)]
 
 
-def test_the_loss_is_that_of_the_answer_and_its_end_alone(chat_model, questions):
-    chat, losses = observer_named(f"hf:{chat_model}").chat, []
-    for question in questions:
-        reply = f"{round(question.trial['truth'])} degrees"
-        inputs = chat.inputs([[*question.request.turns, Turn(reply)]])
-        start = chat.inputs([question.request.turns])["input_ids"].shape[1]
+def plain_loss(chat, examples):
+    """From pixels and the logits of every position, one whole conversation at a time."""
+    losses = []
+    for turns, reply in examples:
+        inputs = chat.inputs([[*turns, Turn(reply)]])
+        start = chat.inputs([turns])["input_ids"].shape[1]
         scores, tokens = chat.model(**inputs).logits[0].log_softmax(-1), inputs["input_ids"][0]
-        losses += [-scores[i - 1, tokens[i]].item() for i in range(start, start + len(reply) + 1)]
-    assert answer_loss(chat, questions).item() == approx(sum(losses) / len(losses), abs=1e-3)
+        losses += [-scores[i - 1, tokens[i]] for i in range(start, start + len(reply) + 1)]
+    return torch.stack(losses).mean()
+
+
+def loss_and_gradients(model, terms):
+    model.zero_grad()
+    total = 0
+    for term in terms:
+        term.backward()
+        total += term.item()
+    return total, torch.cat([p.grad.flatten() for p in model.parameters() if p.requires_grad])
+
+
+@pytest.mark.parametrize(("vision", "bf16"), [(False, False), (True, False), (False, True)])
+def test_the_loss_and_gradients_are_those_of_a_plain_loop(
+    chat_model, examples, vision, bf16, tmp_path
+):
+    def adapted(checkpoint):
+        chat = FrozenTower(checkpoint, None, {}, tmp_path).chat
+        model = with_lora(chat.model, 4, vision)
+        torch.manual_seed(0)
+        for weight in filter(lambda p: p.requires_grad, model.parameters()):
+            torch.nn.init.normal_(weight, std=0.05)
+        return chat
+
+    checkpoint = Checkpoint.find(str(chat_model))
+    plain, chat = adapted(checkpoint), adapted(checkpoint.in_bf16() if bf16 else checkpoint)
+    loss, gradients = loss_and_gradients(plain.model, [plain_loss(plain, examples)])
+    for micro_batch in (None, 2):
+        found = loss_and_gradients(chat.model, reply_losses(chat, examples, micro_batch, vision))
+        assert found[0] == approx(loss, rel=0.01 if bf16 else 1e-5)
+        assert (found[1] - gradients).norm() < (0.2 if bf16 else 1e-3) * gradients.norm()
 
 
 @pytest.mark.parametrize("vision", [False, True])
-def test_only_adapter_weights_move_and_the_loss_falls(chat_model, questions, vision, tmp_path):
+def test_only_adapter_weights_move_and_the_loss_falls(chat_model, examples, vision, tmp_path):
     chat = observer_named(f"hf:{chat_model}").chat
     model = with_lora(chat.model, 4, vision)
     before = {name: value.clone() for name, value in model.state_dict().items()}
     schedule = Schedule(steps=6, batch=1, rate=0.02, seed=0)
-    history = train(model, lambda _: answer_loss(chat, questions), [[0]], schedule, tmp_path, "")
+    history = train(
+        model, lambda _: reply_losses(chat, examples[:2], 1, vision), [[0]], schedule, tmp_path, ""
+    )
     moved = {name for name, value in model.state_dict().items() if not value.equal(before[name])}
     assert moved == {name for name in before if "lora_" in name}
     assert any("vis" in name for name in moved) == vision
     assert history.losses[-1] < 0.8 * history.losses[0]
+
+
+def test_micro_batches_give_the_same_adapter_and_no_image_is_encoded_twice(
+    chat_models, planted, command, tmp_path, monkeypatch
+):
+    encoded, forward = [], Idefics3VisionTransformer.forward
+
+    def counted(tower, pixel_values, **more):
+        encoded.append(pixel_values.numpy().tobytes())
+        return forward(tower, pixel_values, **more)
+
+    given = ("finetune", planted, f"hf:{chat_models['smolvlm']}")
+    command(*given, f"{SMALL} --micro-batch 1", out="parts")
+    monkeypatch.setattr(Idefics3VisionTransformer, "forward", counted)
+    command(*given, SMALL)
+    assert len(encoded) == len(set(encoded)) == 4 + 2 + 5  # to train on, to test on, and digits
+    torch.testing.assert_close(*(adapter_in(tmp_path / n) for n in ("parts", "run")), **ROUNDING)
+
+
+def adapter_in(out):
+    return load_file(out / "adapter/adapter_model.safetensors")
 
 
 def test_the_adapter_loads_in_eval_and_the_run_holds_no_path_or_seed(
@@ -90,10 +148,7 @@ def test_a_resumed_training_equals_an_unbroken_one_and_is_repeated_only_on_a_cha
     (work / "checkpoint-3").mkdir()
     (work / "checkpoint-3/trainer_state.json").write_text('{"global_st')
     command(*given, SMALL)
-    whole, resumed = (
-        load_file(tmp_path / n / "adapter/adapter_model.safetensors") for n in ("whole", "run")
-    )
-    torch.testing.assert_close(resumed, whole)
+    torch.testing.assert_close(adapter_in(tmp_path / "run"), adapter_in(tmp_path / "whole"))
     command(*given, SMALL)
     assert steps == [1, 2, 3, 4]
     command(*given, f"{SMALL} --steps 1")

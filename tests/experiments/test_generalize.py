@@ -5,9 +5,11 @@ import pytest
 import torch
 
 from tests.evaluation.runs import picture, trials
+from trompe.experiments.classifier import Classifier
 from trompe.experiments.contest import Candidate, Contest
 from trompe.experiments.domains import PARTS, Domains
 from trompe.experiments.experiment import Experiment
+from trompe.experiments.objectives import IRM
 from trompe.experiments.training import Schedule, train
 
 
@@ -81,6 +83,20 @@ def test_full_training_moves_a_copy_of_the_tower_and_resumes_with_its_objective(
     assert not first.patch_embedding.weight.equal(pretrained.patch_embedding.weight)
 
 
+def test_micro_batches_leave_a_penaltys_gradients_as_they_are(misleading, encoder, tmp_path):
+    experiment = Experiment(str(misleading), None, f"clip:{encoder}", tmp_path)
+    pretrained = Contest(experiment, Domains.of(experiment, [])).pretrained
+    pixels, labels, gradients = torch.randn(8, 3, 16, 16), torch.arange(8) % 2, []
+    for micro_batch in (None, 3):
+        model, sizes = Classifier(pretrained, None, True, micro_batch), []
+        patches = model.tower.vision_model.embeddings.patch_embedding
+        patches.register_forward_pre_hook(lambda _, given, seen=sizes: seen.append(len(given[0])))
+        IRM(2, 0, 100)(model, pixels, labels).backward()
+        gradients.append(patches.weight.grad)
+        assert max(sizes) == (micro_batch or 8)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
 def test_training_ends_at_its_best_checked_step_and_not_its_last(tmp_path):
     model, weights, scores = torch.nn.Linear(1, 1), [], iter([0.1, 0.9, 0.3, 0.9, 0.2])
 
@@ -89,7 +105,7 @@ def test_training_ends_at_its_best_checked_step_and_not_its_last(tmp_path):
         return next(scores)
 
     schedule = Schedule(steps=5, batch=1, rate=0.1, seed=0)
-    history = train(model, lambda _: model.weight.sum(), [[0]], schedule, tmp_path, "", validate)
+    history = train(model, lambda _: [model.weight.sum()], [[0]], schedule, tmp_path, "", validate)
     assert (history.best_step, model.weight.item()) == (2, weights[1])
     assert weights[1] != weights[-1]
 

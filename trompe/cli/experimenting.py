@@ -65,7 +65,7 @@ def _command(commands: Any, name: str, purpose: str, models: str, batch: str) ->
         "--prompts", type=user_path, metavar="FILE", help="your own wording, in TOML"
     )
     add_set(parser, "for the image processor, as in do_image_splitting=false")
-    parser.set_defaults(task=[], style=[], shots=[], max_tokens=None)
+    parser.set_defaults(task=[], style=[], shots=[], max_tokens=None, micro_batch=None)
     return parser
 
 
@@ -80,6 +80,8 @@ def _add_questions(parser: Any) -> Any:
 def _add_training(parser: Any, steps: int, rate: float) -> None:
     parser.add_argument("--steps", type=count, default=steps, metavar="N", help=f"default: {steps}")
     parser.add_argument("--lr", type=_rate, default=rate, help=f"learning rate; default: {rate}")
+    purpose = "images in memory at once, if a whole batch doesn't fit; the gradients are the same"
+    parser.add_argument("--micro-batch", type=count, metavar="N", help=purpose)
 
 
 def _rate(text: str) -> float:
@@ -115,6 +117,7 @@ def _experiment(options: argparse.Namespace) -> "Experiment":
         split=options.split,
         train_limit=options.train_limit,
         batch=options.batch,
+        micro_batch=options.micro_batch,
         options=assigned(options.set),
         bf16=options.bf16,
     )

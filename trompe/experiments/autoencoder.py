@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,11 +18,13 @@ from torch import nn
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
+from trompe.experiments.experiment import Experiment
 from trompe.experiments.linear import Array, folds_of
 from trompe.experiments.splits import content_of
 from trompe.experiments.towers import Layers
-from trompe.experiments.training import Schedule, tidy, train
+from trompe.experiments.training import PLAIN_ADAM, Schedule, tidy, train
 from trompe.io.files import replacing
+from trompe.io.hardware import torch_device
 from trompe.io.words import unknown
 
 BATCH = 32
@@ -32,7 +33,7 @@ GRID = 4
 
 
 class Settings(BaseModel):
-    size: int = Field(256, ge=16, multiple_of=16)
+    size: int = Field(256, ge=64, multiple_of=64)
     """Pixels a side, to which images are resized."""
     channels: int = Field(32, ge=1)
     """Of the first convolution. The others have 2, 4 and 4 times as many."""
@@ -52,27 +53,29 @@ class Settings(BaseModel):
 
 
 class Network(nn.Module):
-    """A U-Net, as published. Without skips, the latents are spent on where each dot lies."""
+    """A U-Net with the published encoder. Pixels go in and come out between -1 and 1.
+
+    The published decoder enlarges its maps and then convolves them. This one has transposed
+    convolutions of the same widths, which take a quarter of the arithmetic.
+    """
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         widths = [settings.channels * factor for factor in (1, 2, 4, 4)]
         side, deepest = settings.size // 16, widths[-1]
-        self.down = nn.ModuleList(
-            _stage(nn.Conv2d(a, b, 4, 2, 1)) for a, b in pairwise([1, *widths])
-        )
+        self.down = nn.ModuleList(_halving(a, b) for a, b in pairwise([1, *widths]))
         self.squeeze = nn.Sequential(
-            nn.AdaptiveMaxPool2d(GRID), nn.Flatten(), nn.Linear(deepest * GRID**2, settings.latents)
+            nn.MaxPool2d(side // GRID, padding=side // GRID // 4),
+            nn.Flatten(),
+            nn.Linear(deepest * GRID**2, settings.latents),
         )
         self.spread = nn.Sequential(
-            nn.Linear(settings.latents, deepest * GRID**2),
-            nn.Unflatten(1, (deepest, GRID, GRID)),
-            nn.Upsample(side),
+            nn.Linear(settings.latents, side**2),
+            nn.Unflatten(1, (4, side // 2, side // 2)),
+            _doubling(4, deepest),
         )
-        self.up = nn.ModuleList(
-            _stage(nn.ConvTranspose2d(2 * a, b, 4, 2, 1)) for a, b in pairwise(widths[::-1])
-        )
-        self.paint = nn.Sequential(nn.ConvTranspose2d(widths[0], 1, 4, 2, 1), nn.Sigmoid())
+        self.up = nn.ModuleList(_doubling(2 * a, b) for a, b in pairwise(widths[::-1]))
+        self.paint = nn.ConvTranspose2d(widths[0], 1, 4, 2, 1)
 
     def encode(self, grey: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         """Each convolution's maps, and the latents."""
@@ -84,30 +87,35 @@ class Network(nn.Module):
         drawn = self.spread(latents)
         for stage, skipped in zip(self.up, maps[:0:-1], strict=True):
             drawn = stage(torch.cat([drawn, skipped], dim=1))
-        return self.paint(drawn)
+        return self.paint(drawn).float().tanh()
 
 
-def _stage(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
-    return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels), nn.LeakyReLU(0.2))
+def _halving(before: int, after: int) -> nn.Module:
+    convolution = nn.Conv2d(before, after, 4, 2, 1)
+    return nn.Sequential(convolution, nn.LeakyReLU(0.2, inplace=True), nn.BatchNorm2d(after))
+
+
+def _doubling(before: int, after: int) -> nn.Module:
+    convolution = nn.ConvTranspose2d(before, after, 4, 2, 1)
+    return nn.Sequential(convolution, nn.ReLU(inplace=True), nn.BatchNorm2d(after))
 
 
 class Autoencoder:
-    """It sees the training images and no label, and only when there is something to encode."""
+    """An encoder that learns from images alone. It is trained when it first has to encode."""
 
-    def __init__(
-        self, settings: Settings, images: Stimuli, batch: int | None, seed: int, out: Path
-    ) -> None:
-        self._settings, self._images = settings, images
-        self._schedule = Schedule(settings.steps, batch or BATCH, settings.lr, seed)
+    def __init__(self, settings: Settings, images: Stimuli, experiment: Experiment) -> None:
+        self._settings, self._images, self._bf16 = settings, images, experiment.bf16
+        batch, seed = experiment.batch or BATCH, experiment.design.seed
+        self._schedule = Schedule(settings.steps, batch, settings.lr, seed)
         self.fingerprint = digest(
-            settings.model_dump(), self._schedule.digest(), content_of(images)
+            settings.model_dump(), self._schedule.digest(), self._bf16, content_of(images)
         )
-        self._work = out / "cache" / f"training-{self.fingerprint}"
+        self._work = experiment.out / "cache" / f"training-{self.fingerprint}"
 
     def encode(self, images: Sequence[Image.Image]) -> Layers:
         network = self.network
         with torch.inference_mode():
-            maps, latents = network.encode(_for(network, self._grey(images)))
+            maps, latents = network.encode(_centred(self._grey(images)))
         pooled = {str(number): one.mean(dim=(2, 3)).cpu() for number, one in enumerate(maps, 1)}
         return pooled | {"latent": latents.cpu()}
 
@@ -122,17 +130,20 @@ class Autoencoder:
             with replacing(weights) as file:
                 torch.save(network.state_dict(), file)
             tidy(self._work)
-        return network.eval()
+        return network.to(torch_device()).eval()
 
     def _train(self, network: Network) -> None:
         pictures = map(self._images.picture, self._images.rows)
         grey = torch.cat([self._grey([picture.open()]) for picture in pictures])
 
-        def loss_of(rows: list[int]) -> torch.Tensor:
-            batch = _for(network, grey[rows])
-            return nn.functional.l1_loss(network(batch), batch)
+        def loss_of(rows: list[int]) -> list[torch.Tensor]:
+            # Convolutions in bfloat16 are fast only with the channels last.
+            batch = _centred(grey[rows]).to(memory_format=torch.channels_last)
+            with torch.autocast(batch.device.type, torch.bfloat16, enabled=self._bf16):
+                return [nn.functional.l1_loss(network(batch), batch)]
 
-        train(network, loss_of, [range(len(grey))], self._schedule, self._work, "autoencoder")
+        groups = [range(len(grey))]
+        train(network, loss_of, groups, self._schedule, self._work, "autoencoder", **PLAIN_ADAM)
 
     def _grey(self, images: Sequence[Image.Image]) -> torch.Tensor:
         size = (self._settings.size,) * 2
@@ -140,8 +151,8 @@ class Autoencoder:
         return torch.from_numpy(np.array(small))[:, None]
 
 
-def _for(network: Network, grey: torch.Tensor) -> torch.Tensor:
-    return grey.to(next(network.parameters()).device) / 255
+def _centred(grey: torch.Tensor) -> torch.Tensor:
+    return grey.to(torch_device()) / 127.5 - 1
 
 
 def perceived_slant(train: Array, test: Array, slants: Array, clusters: Sequence[str]) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from trompe.errors import InputError
 from trompe.evaluation.observers.contrastive import Contrastive
@@ -59,8 +60,15 @@ class Pretrained:
 class Classifier(nn.Module):
     """It takes pixels if it has a tower to train, and otherwise the frozen embeddings."""
 
-    def __init__(self, pretrained: Pretrained, objective: Objective | None, full: bool) -> None:
+    def __init__(
+        self,
+        pretrained: Pretrained,
+        objective: Objective | None,
+        full: bool,
+        micro_batch: int | None = None,
+    ) -> None:
         super().__init__()
+        self._micro_batch = micro_batch
         model, texts, self._scale = pretrained.parts
         self._embed, self.objective = pretrained.embed, objective
         self.tower = copy.deepcopy(model) if full else None
@@ -69,5 +77,14 @@ class Classifier(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self.weight.device)
-        embedded = self._embed(self.tower, inputs) if self.tower else inputs
+        embedded = self._embedded(inputs) if self.tower else inputs
         return self._scale * embedded @ self.weight.T + self.bias
+
+    def _embedded(self, pixels: Tensor) -> Any:
+        if not self._micro_batch:
+            return self._embed(self.tower, pixels)
+        # A penalty is no sum over images, so each part is computed again in the backward pass.
+        parts = pixels.split(self._micro_batch)
+        return torch.cat(
+            [checkpoint(self._embed, self.tower, part, use_reentrant=False) for part in parts]
+        )

@@ -15,7 +15,7 @@ from trompe.experiments.experiment import Experiment
 from trompe.experiments.features import features_of
 from trompe.experiments.objectives import METHODS
 from trompe.experiments.splits import content_of
-from trompe.experiments.training import Schedule, tidy, train
+from trompe.experiments.training import PLAIN_ADAM, Schedule, tidy, train
 
 CHUNK = 32
 
@@ -74,12 +74,13 @@ class Contest:
             return Classifier(self.pretrained, None, full=False), 0
         scenes, known = self._domains.scenes(), self._domains.train
         objective = METHODS[candidate.method][0](len(scenes), schedule.steps, candidate.strength)
-        model = Classifier(self.pretrained, objective, full=candidate.trained == "full")
+        is_full = candidate.trained == "full"
+        model = Classifier(self.pretrained, objective, is_full, self._experiment.micro_batch)
         labels = torch.tensor([self.shapes.index(row["shape"]) for row in known.rows])
 
         def loss_of(rows: list[int]) -> Any:
             inputs = self._inputs(model, known, rows)
-            return objective(model, inputs, labels[rows].to(model.weight.device))
+            return [objective(model, inputs, labels[rows].to(model.weight.device))]
 
         history = train(
             model,
@@ -89,8 +90,7 @@ class Contest:
             work,
             candidate.name,
             lambda: self._accuracy(model),
-            lr_scheduler_type="constant",
-            max_grad_norm=0,
+            **PLAIN_ADAM,
         )
         return model, history.best_step
 

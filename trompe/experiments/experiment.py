@@ -45,6 +45,8 @@ class Experiment:
     split: str | None = None
     train_limit: int | None = None
     batch: int | None = None
+    micro_batch: int | None = None
+    """How many images of a training batch go through the model at once. None means all."""
     options: Mapping[str, Any] = field(default_factory=dict)
     bf16: bool = False
 
@@ -77,7 +79,8 @@ class Experiment:
             try:
                 yield
             except torch.OutOfMemoryError:
-                raise TrompeError(f"{model} ran out of memory; lower --batch.") from None
+                flag = "--micro-batch" if kind in ("finetune", "generalize") else "--batch"
+                raise TrompeError(f"{model} ran out of memory; give a smaller {flag}.") from None
 
     def remembered(self, key: str) -> Any:
         with suppress(FileNotFoundError, ValueError):

@@ -115,12 +115,13 @@ def _subject(
 ) -> tuple[str, dict[str, Encoder], Generative | None]:
     seed, options = experiment.design.seed, experiment.options
     if experiment.model == "autoencoder":
-        if experiment.bf16:
-            raise InputError("The autoencoder computes in float32; leave out --bf16.")
         settings = Settings.of(options)
         stages = {"trained": settings, "untrained": settings.model_copy(update={"steps": 0})}
-        given = (train, experiment.batch, seed, experiment.out)
-        return "autoencoder", {k: Autoencoder(v, *given) for k, v in stages.items()}, None
+        return (
+            "autoencoder",
+            {k: Autoencoder(v, train, experiment) for k, v in stages.items()},
+            None,
+        )
     checkpoint = experiment.checkpoint("hf", "clip")
     tower = Tower(checkpoint, options)
     chat = Generative(checkpoint, experiment.batch, options) if tower.speaks else None

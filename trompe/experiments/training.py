@@ -4,7 +4,7 @@ import json
 import random
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,11 +14,14 @@ import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from trompe.evaluation.trials import digest
+from trompe.io.hardware import torch_device
 from trompe.io.progress import bar
 
 SECONDS_BETWEEN_SAVES = 60
 CHECKS = 5
-TRAINING_VERSION = 1
+PLAIN_ADAM: dict[str, Any] = {"lr_scheduler_type": "constant", "max_grad_norm": 0}
+"""Arguments for `train` that turn off Trainer's decay of the rate and its clipping."""
+TRAINING_VERSION = 2
 """Raised whenever a network, a loss or the optimiser changes, so that no old result is reused."""
 
 
@@ -51,7 +54,7 @@ class History(NamedTuple):
 
 def train(
     model: torch.nn.Module,
-    loss_of: Callable[[list[int]], torch.Tensor],
+    loss_of: Callable[[list[int]], Iterable[torch.Tensor]],
     groups: Sequence[Sequence[int]],
     schedule: Schedule,
     work: Path,
@@ -65,9 +68,13 @@ def train(
     """
 
     class Steps(Trainer):  # type: ignore[misc]
-        def compute_loss(self, _: object, inputs: Mapping[str, Any], **__: Any) -> torch.Tensor:
-            with self.accelerator.autocast():
-                return loss_of(inputs["rows"])
+        def training_step(self, _: object, inputs: Mapping[str, Any], *__: Any) -> torch.Tensor:
+            model.train()
+            total = torch.zeros((), device=self.args.device)
+            for term in loss_of(inputs["rows"]):
+                self.accelerator.backward(term)
+                total += term.detach().to(total)
+            return total
 
         def evaluate(self, **_: Any) -> dict[str, float]:
             assert validate
@@ -92,7 +99,7 @@ def train(
         train_sampling_strategy="sequential",
         remove_unused_columns=False,
         dataloader_pin_memory=False,
-        use_cpu=not torch.accelerator.is_available(),
+        use_cpu=torch_device().type == "cpu",
         logging_steps=1,
         save_total_limit=2,
         disable_tqdm=True,
