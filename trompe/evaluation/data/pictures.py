@@ -7,9 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from trompe.errors import InputError
+
+KINDS = ("plain", "multiscale", "shrink", "small", "blur", "blank")
+"""The kinds of view, in the order of a report."""
+MULTISCALE = {100: 0.012, 200: 0.0245, 400: 0.05}
+"""SMSP's three copies (arXiv 2603.23118): each one's longer side in pixels, and the
+highest spatial frequency that it keeps, in cycles per pixel of the original."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,7 @@ class View:
 
     @classmethod
     def named(cls, name: str) -> Self:
+        """The view that `--view` means by this name, such as "plain" or "small:40"."""
         if name in ("plain", "blank"):
             return cls(name)
         if match := re.fullmatch(r"(shrink|blur):([1-9]\d{0,3})", name):
@@ -30,18 +38,54 @@ class View:
     def __str__(self) -> str:
         return f"{self.kind}:{self.amount}" if self.amount else self.kind
 
+    def order(self) -> tuple[int, int]:
+        """Sorts views by kind, and within a kind from the most detail to the least."""
+        return KINDS.index(self.kind), self.amount if self.kind == "blur" else -self.amount
+
+    def parts(self) -> list["View"]:
+        """A view for each image that is sent. Only `multiscale` has more than one."""
+        if self == View("multiscale"):
+            return [View(), *(View("multiscale", side) for side in MULTISCALE)]
+        return [self]
+
     def of(self, image: Image.Image) -> Image.Image:
+        """The RGB image in this view. For a view with several parts, it is the first of them."""
         match self.kind:
             case "blank":
                 return Image.new("RGB", image.size, "grey")
             case "blur":
                 return image.filter(ImageFilter.GaussianBlur(self.amount))
             case "shrink":
-                small = image.copy()
-                small.thumbnail((self.amount, self.amount), Image.Resampling.LANCZOS, None)
+                small = _at_most(image, self.amount, Image.Resampling.LANCZOS)
                 # Enlarged again, so that a model spends as many tokens on it as on the original.
                 return small.resize(image.size, Image.Resampling.BICUBIC)
+            case "small":
+                return _at_most(image, self.amount, Image.Resampling.BILINEAR)
+            case "multiscale" if self.amount:
+                smooth = _low_pass(image, MULTISCALE[self.amount])
+                small = _at_most(smooth, self.amount, Image.Resampling.LANCZOS)
+                page = Image.new("RGB", image.size, "white")
+                page.paste(
+                    small, ((page.width - small.width) // 2, (page.height - small.height) // 2)
+                )
+                return page
         return image
+
+
+def _at_most(image: Image.Image, side: int, resampling: Image.Resampling) -> Image.Image:
+    small = image.copy()
+    small.thumbnail((side, side), resampling, None)
+    return small
+
+
+def _low_pass(image: Image.Image, cutoff: float) -> Image.Image:
+    """In grey, without the frequencies above the cutoff, and stretched from black to white."""
+    grey = np.asarray(image.convert("L"), float)
+    frequencies = np.hypot(np.fft.fftfreq(image.height)[:, None], np.fft.rfftfreq(image.width))
+    smooth = np.fft.irfft2(np.fft.rfft2(grey) * (frequencies <= cutoff), grey.shape)
+    if np.ptp(smooth) >= 1:  # less than a grey level is only rounding
+        smooth = 255 * (smooth - smooth.min()) / np.ptp(smooth)
+    return Image.fromarray(smooth.round().astype(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -60,6 +104,10 @@ class Picture:
 
     def seen(self, view: View) -> Self:
         return replace(self, view=view)
+
+    def parts(self) -> list[Self]:
+        """The images that an observer is sent for this one, in order."""
+        return [self.seen(view) for view in self.view.parts()]
 
     def open(self) -> Image.Image:
         image = ImageOps.exif_transpose(Image.open(io.BytesIO(self.read())))
