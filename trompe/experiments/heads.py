@@ -92,4 +92,6 @@ class Ablated(Model):
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         with ablated(self._intact.chat.model, self._head, self._mean):
-            yield from self._intact.reply(requests)
+            for reply in self._intact.reply(requests):
+                self.adjustments = self._intact.adjustments
+                yield reply

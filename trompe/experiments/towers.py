@@ -11,7 +11,7 @@ import transformers
 from PIL import Image
 
 from trompe.errors import InputError
-from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.evaluation.observers.checkpoints import Checkpoint, image_options
 from trompe.evaluation.trials import digest
 
 Layers = dict[str, torch.Tensor]
@@ -53,7 +53,7 @@ class Tower:
         processor = getattr(self._processor, "image_processor", self._processor)
         # Nested images are separate conversations, and flat ones would all be one.
         given = [[image] for image in images] if self.speaks else list(images)
-        inputs = processor(given, return_tensors="pt", **self._options)
+        inputs = processor(given, return_tensors="pt", **image_options(processor, self._options))
         inputs = inputs.to(self.model.device, dtype=self.model.dtype)
         encode = getattr(self.model.base_model, "get_image_features", self.model.forward)
         wanted = inspect.signature(encode).parameters.keys() & inputs.keys()
