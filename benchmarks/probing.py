@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.evaluation import slant, timed
-from trompe.evaluation.data.stimuli import among
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.experiments.features import BATCH, features_of
 from trompe.experiments.probe import Probes
@@ -23,7 +22,7 @@ from trompe.io.batches import batched
 def compare(tower: Tower, images: int, scratch: Path) -> None:
     train, test = train_and_test(str(slant(scratch, 1 + images // 200, 256)), None, None, 0)
     shares = ((train, images * 3 // 4), (test, images // 4))
-    probes = Probes(*(among(part, part.spread(count)) for part, count in shares), seed=0)
+    probes = Probes(*(part.with_rows(part.spread(count)) for part, count in shares), seed=0)
     tower.forward([probes.pictures[0].open()])
     plain = encoding = 0.0
     peaks = []

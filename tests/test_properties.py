@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.small import build_slant, contents
 from tests.test_pipeline import STAGES, interrupt
 from trompe import InputError
-from trompe.evaluation.scoring.angles import angle_in
+from trompe.evaluation.benchmarks.slant.parser import angle_in
 from trompe.evaluation.scoring.names import NameReader
 from trompe.evaluation.trials import Classes
 from trompe.generators.base import GENERATORS

@@ -11,7 +11,12 @@ from .dataset.columns import KEY as KEY
 from .dataset.columns import Column as Column
 from .errors import InputError as InputError
 from .errors import TrompeError as TrompeError
+from .evaluation.benchmarks.base import Baseline as Baseline
+from .evaluation.benchmarks.base import Benchmark as Benchmark
+from .evaluation.benchmarks.base import PixelBaseline as PixelBaseline
+from .evaluation.benchmarks.base import Task as Task
 from .evaluation.observers.base import Observer as Observer
+from .evaluation.observers.function import ChatObserver as ChatObserver
 from .generators.base import Generator as Generator
 from .generators.base import RowRenderer as RowRenderer
 from .generators.illusion.recipes.base import Recipe as Recipe

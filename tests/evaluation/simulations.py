@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from trompe.evaluation.statistics import slant
+from trompe.evaluation.benchmarks.slant import measures
 from trompe.evaluation.statistics.intervals import area_under_curve, mean, share
 
 
@@ -36,7 +36,7 @@ def gain(random):
     patterns, concave, noise = _patterns(random)
     size = random.uniform(25, 60, 200)[patterns] + np.where(concave, 8, -8)
     frame = pd.DataFrame({"truth": size, "curvature": concave, "cluster": patterns})
-    return slant.gain(pd.Series(10 + 0.6 * size + 5 * concave + noise), frame), 0.6
+    return measures.gain(pd.Series(10 + 0.6 * size + 5 * concave + noise), frame), 0.6
 
 
 def sign_area(random):

@@ -1,6 +1,8 @@
 import pytest
 
-from trompe.evaluation.scoring.angles import angle_in, staged_angle
+from trompe.evaluation.benchmarks.slant import Slant
+from trompe.evaluation.benchmarks.slant.parser import angle_in, staged_angle
+from trompe.evaluation.questions.checks import DIGIT_CHECK
 from trompe.evaluation.scoring.trials import scored
 
 READABLE = {
@@ -147,25 +149,27 @@ def test_in_two_turns_the_first_gives_the_sign_and_the_second_the_size(first, se
 
 
 def test_a_reply_to_the_sign_alone_is_no_answer_when_the_second_turn_never_came():
-    assert scored({"task": "staged", "reply": ""}, {})["status"] == "unparsed"
+    assert scored({"task": "staged", "reply": ""}, Slant())["status"] == "unparsed"
 
 
 def test_a_digit_is_read_in_figures_or_in_words_but_not_from_a_list():
     replies = ["7", "The digit is **7**.", "Seven", "1, 2 or 7", "I see no picture."]
-    answers = [scored({"task": "digit", "reply": reply}, {})["answer"] for reply in replies]
+    answers = [
+        scored({"task": "digit", "reply": reply}, DIGIT_CHECK)["answer"] for reply in replies
+    ]
     assert answers == ["7", "7", "7", None, None]
 
 
 def test_a_cut_off_reply_and_an_error_have_no_answer():
-    cut = scored({"task": "slant", "reply": "4", "truncated": True}, {})
-    failed = scored({"task": "slant", "reply": None, "error": "HTTP 500"}, {})
+    cut = scored({"task": "slant", "reply": "4", "truncated": True}, Slant())
+    failed = scored({"task": "slant", "reply": None, "error": "HTTP 500"}, Slant())
     assert (cut["answer"], cut["status"]) == (None, "truncated")
     assert (failed["answer"], failed["status"]) == (None, "error")
 
 
 def test_doubt_about_the_sign_does_not_shrink_a_graded_answer():
     weights = {"-40 degrees": 0.3, "-60": 0.15, "40": 0.2, "60°": 0.1, "no idea": 0.25}
-    trial = scored({"task": "graded", "reply": "-40 degrees", "weights": weights}, {})
+    trial = scored({"task": "graded", "reply": "-40 degrees", "weights": weights}, Slant())
     assert trial["answer"] == pytest.approx(-140 / 3)
     assert trial["convexity"] == pytest.approx(-0.2)
     assert trial["mode"] == -40

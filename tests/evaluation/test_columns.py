@@ -9,11 +9,11 @@ from tests.evaluation.runs import measured, picture, run, trials
 from tests.small import build_slant
 from tests.study.studies import Made, table
 from trompe.cli import main
-from trompe.evaluation.data.columns import FACTORS, LABELS, OUTCOMES
+from trompe.evaluation.benchmarks.base import benchmark_for
+from trompe.evaluation.data.columns import RESERVED
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.statistics.comparisons import comparisons
-from trompe.evaluation.trials import TRIAL_FIELDS
 
 
 def levels(metrics):
@@ -72,8 +72,8 @@ def test_dates_flags_lists_and_unknown_numbers_can_be_stored(tmp_path):
 @pytest.mark.parametrize("answer", ["shape", "signed_slant"])
 def test_no_column_is_taken_for_a_field_of_a_trial(tmp_path, answer):
     truths = ["cat", "dog"] if answer == "shape" else [-30.0, 40.0]
-    names = {*TRIAL_FIELDS, *LABELS, *OUTCOMES} - {"image", "key", "signed_slant", "shapes", answer}
-    names -= {"scene"} if answer == "shape" else set()
+    names = {*RESERVED, *benchmark_for(["image", answer], "").reserved}
+    names -= {"image", "key", "shapes", answer}
     plain = [{answer: truth} for truth in truths]
     clashing = [row | dict.fromkeys(names, f"mine {n}") for n, row in enumerate(plain)]
     (expected,), (found,) = (
@@ -91,8 +91,10 @@ def test_every_field_and_outcome_is_one_that_columns_give_way_to(slant, illusion
     run(illusions, "baseline:copy", tmp_path / "b", limit=4, shots=[1])
     made = Made(slant, tmp_path, limit=4)
     people = made.collected(made.send(made.sitting(start=0.0, width_cm=9.0, distance_cm=57.0)))
-    known = {*TRIAL_FIELDS, *LABELS, *OUTCOMES, *FACTORS, "id", "mask_id", "pattern_id"}
     for one in (people, *(Run.read(RunFolder(tmp_path / name)) for name in "ab")):
+        benchmark = one.series[0].benchmark
+        known = {*RESERVED, *benchmark.reserved, *benchmark.labels.model_fields, *benchmark.factors}
+        known |= {"eye_distance"}
         assert {*one.series[0].frame, *one.series[0].trials[0]} <= known
 
 

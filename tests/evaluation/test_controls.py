@@ -9,7 +9,7 @@ from tests.study.studies import Made, table
 from trompe.cli import main
 from trompe.errors import InputError
 from trompe.evaluation.folder import RunFolder
-from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.questions.prompts import PromptFile
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import tables_of
 
@@ -45,7 +45,7 @@ def test_controls_count_as_alarms_and_never_in_recall(data, tmp_path, observer, 
 
 def test_our_prompts_allow_none_only_where_there_are_controls(data, illusions, tmp_path):
     (tmp_path / "p.toml").write_text("[shape]\nopen = 'Mine'")
-    design = {"prompts": Prompts.read(tmp_path / "p.toml"), "styles": ["closed", "open"]}
+    design = {"prompts": PromptFile.read(tmp_path / "p.toml"), "styles": ["closed", "open"]}
     ours, theirs, *_ = run(data, lambda _: "none", tmp_path / "a", **design)
     assert '"none"' in ours["prompt"] and theirs["prompt"] == "Mine"
     (trial,) = run(illusions, lambda _: "none", tmp_path / "b", limit=1)

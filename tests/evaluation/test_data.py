@@ -13,7 +13,7 @@ from tests.generators.illusion.test_pictures import claiming
 from tests.small import SHARED
 from trompe.cli import main
 from trompe.errors import InputError
-from trompe.evaluation.data import published
+from trompe.evaluation.benchmarks.shapes import published
 from trompe.evaluation.data.pictures import Picture, encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli

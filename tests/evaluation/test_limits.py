@@ -8,6 +8,8 @@ import pytest
 
 from tests.evaluation.runs import Simulated, run, trials
 from tests.study.studies import Made
+from trompe.evaluation.benchmarks.base import benchmark_for
+from trompe.evaluation.benchmarks.shapes import Shapes
 from trompe.evaluation.data.limits import limited
 
 
@@ -18,7 +20,8 @@ def unevenness(rows, factor, levels):
 
 
 def taken(rows, limit):
-    return [rows[place] for place in limited(rows, limit)]
+    benchmark = benchmark_for({"image", *rows[0]}, "rows")
+    return [rows[place] for place in limited(rows, limit, benchmark)]
 
 
 def hidden(masks, **factors):
@@ -85,7 +88,7 @@ def test_a_continuous_factor_is_covered_and_pairs_stay_whole_beside_single_rows(
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_a_limit_beyond_the_data_takes_every_row(count):
     rows = hidden("a" * count)
-    assert sorted(limited(rows, 10)) == list(range(count))
+    assert sorted(limited(rows, 10, Shapes())) == list(range(count))
 
 
 def test_replies_to_rows_that_a_limit_no_longer_takes_are_kept_and_come_back(slant, tmp_path):

@@ -1,7 +1,8 @@
 import pytest
 
-from trompe.evaluation.data import published
-from trompe.evaluation.scoring.names import SYNONYMS, paper_says
+from trompe.evaluation.benchmarks.shapes import Shapes, published
+from trompe.evaluation.benchmarks.shapes.parser import paper_says
+from trompe.evaluation.scoring.names import SYNONYMS
 from trompe.evaluation.scoring.trials import scored
 from trompe.evaluation.trials import Classes
 
@@ -13,7 +14,9 @@ EVERYTHING = CLASSES["IN"].shapes + CLASSES["IN"].scenes
 
 
 def answer(reply, task="shape", subset="IN"):
-    return scored({"task": task, "reply": reply, "shape": "", "subset": subset}, CLASSES)["answer"]
+    return scored({"task": task, "reply": reply, "shape": "", "subset": subset}, Shapes(CLASSES))[
+        "answer"
+    ]
 
 
 @pytest.mark.parametrize(

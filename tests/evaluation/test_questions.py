@@ -8,7 +8,7 @@ from tests.evaluation.runs import SCENES, SHAPES, Simulated, run
 from trompe.errors import InputError
 from trompe.evaluation.data.pictures import View
 from trompe.evaluation.folder import RunFolder
-from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.questions.prompts import PromptFile
 from trompe.evaluation.scoring.trials import scored
 
 
@@ -109,7 +109,7 @@ def test_the_blank_control_blanks_the_query_and_not_its_examples(slant, tmp_path
 def test_a_users_prompts_add_a_style_and_are_told_apart_from_ours(illusions, tmp_path):
     file = tmp_path / "prompts.toml"
     file.write_text('version = 2\n[shape]\nterse = \'One of {shapes}, as {"answer": ""}\'')
-    design = {"prompts": Prompts.read(file), "styles": ["terse", "closed"], "limit": 1}
+    design = {"prompts": PromptFile.read(file), "styles": ["terse", "closed"], "limit": 1}
     terse, closed = (q.trial for q in asked(illusions, tmp_path / "run", **design))
     assert terse["prompt"].endswith('as {"answer": ""}') and "City" not in terse["prompt"]
     assert "teapot" in terse["prompt"] and "City" in closed["prompt"]
@@ -130,7 +130,7 @@ def test_a_users_prompts_add_a_style_and_are_told_apart_from_ours(illusions, tmp
 def test_a_mistake_in_a_prompts_file_is_named(tmp_path, text, message):
     (tmp_path / "prompts.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        Prompts.read(tmp_path / "prompts.toml")
+        PromptFile.read(tmp_path / "prompts.toml")
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_an_impossible_design_is_refused_before_anything_is_written(
 
 def prompts_of(tmp_path, text):
     (tmp_path / "prompts.toml").write_text(text, encoding="utf-8")
-    return Prompts.read(tmp_path / "prompts.toml")
+    return PromptFile.read(tmp_path / "prompts.toml")
 
 
 class Encoder(Simulated):
@@ -190,7 +190,7 @@ def test_a_users_synonyms_count_and_cost_no_new_request(illusions, tmp_path):
     prompts = prompts_of(tmp_path, "[synonyms]\ncat = ['kätzchen']")
     [trial] = run(illusions, observer, tmp_path / "a", limit=1, prompts=prompts)
     assert (trial["answer"], len(observer.asked)) == ("cat", 1)
-    assert scored(trial, RunFolder(tmp_path / "a").about().classes) == trial
+    assert scored(trial, RunFolder(tmp_path / "a").benchmark()) == trial
 
 
 @pytest.mark.parametrize(

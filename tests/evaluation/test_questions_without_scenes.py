@@ -11,7 +11,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
-from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.questions.prompts import PromptFile
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_no_prompt_speaks_of_a_scene(plan):
 
 def test_a_users_own_wording_is_kept_unless_it_lists_scenes(plan, tmp_path):
     (tmp_path / "p.toml").write_text("[shape]\nclosed = 'Mine'\nlisted = 'Is it {scenes}?'")
-    prompts = Prompts.read(tmp_path / "p.toml")
+    prompts = PromptFile.read(tmp_path / "p.toml")
     assert plan(prompts=prompts).questions()[0].trial["prompt"] == "Mine"
     with pytest.raises(InputError, match="no scene, so --style listed"):
         plan(prompts=prompts, styles=["listed"])
@@ -44,7 +44,7 @@ def test_a_users_own_wording_is_kept_unless_it_lists_scenes(plan, tmp_path):
 def test_examples_have_distinct_shapes(plan, context, shared):
     questions = plan(shots=[4], contexts=[context]).questions()
     assert len(questions) == 80
-    for trial in questions.trials:
+    for _, trial in questions:
         assert len(set(trial["shown"])) == 4 and trial["shown"].count(trial["shape"]) == shared
 
 
@@ -62,9 +62,13 @@ def test_baselines_answer_with_shapes(plan, name):
         {"tasks": ["shape", "both"]},
         {"shots": [2], "contexts": ["icl3"]},
         {"shots": [2], "contexts": ["icl4"]},
-        {"observer": observer_named("baseline:scene")},
     ],
 )
 def test_whatever_needs_a_scene_is_refused(plan, design):
     with pytest.raises(InputError, match="have no scene"):
         plan(**design)
+
+
+def test_there_is_no_baseline_that_names_the_scene(plan):
+    with pytest.raises(InputError, match="unknown illusion baseline 'scene'"):
+        plan(observer_named("baseline:scene"))

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 import trompe
 from tests.evaluation.cases import read_case
 from tests.evaluation.runs import measured, picture
-from trompe.evaluation.data.published import spelling
+from trompe.evaluation.scoring.text import spelling
 from trompe.io.tables import read_table, write_csv
 
 # Model-labelled. Where `unparsed_ok` is true, the reply is unclear enough to deserve a follow-up.
@@ -113,7 +113,10 @@ def test_time_grows_no_faster_than_the_reply(task, part):
     assert seconds(80_000) < 20 * seconds(10_000) + 0.2  # 8 times as long, and not 64
 
 
-def test_the_parser_needs_no_heavy_library():
-    code = "import sys, trompe.evaluation.scoring.trials; print(*sys.modules)"
+def test_prompts_and_parsers_need_no_heavy_library():
+    code = (
+        "import sys, trompe.evaluation.scoring.trials, trompe.evaluation.questions.prompts as p; "
+        "[p.Prompts(kind()) for kind in p.BENCHMARKS.values()]; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "ray", "OpenGL", "datasets", "pandas"} & {*loaded}
+    assert not {"torch", "ray", "OpenGL", "matplotlib", "datasets", "pandas"} & {*loaded}

@@ -2,14 +2,12 @@ import shutil
 
 import pytest
 
-from tests.evaluation.runs import Simulated, measured, picture, run, trials
+from tests.evaluation.runs import Simulated, picture, run, trials
 from tests.small import build_slant
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation import ledger
 from trompe.evaluation.folder import RunFolder
-from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.questions.prompts import PromptFile
 from trompe.evaluation.report.runs import Run
-from trompe.evaluation.statistics import series
 from trompe.evaluation.trials import Reply
 
 
@@ -32,7 +30,7 @@ def test_a_stale_reply_is_set_aside_and_comes_back_when_it_applies(illusions, tm
     out = tmp_path / "run"
     if "prompts" in change:
         (tmp_path / "p.toml").write_text("[shape]\nclosed = 'Which of {options}?'")
-        change = {"prompts": Prompts.read(tmp_path / "p.toml")}
+        change = {"prompts": PromptFile.read(tmp_path / "p.toml")}
     assert count_asked(illusions, out) == 6
     before = trials(out)
     assert count_asked(illusions, out, **change) == len(trials(out)) == 6
@@ -134,12 +132,3 @@ def test_other_conditions_are_set_aside_when_the_options_change(tmp_path):
         (data / "metadata.csv").write_text("\n".join(lines[:count]))
         found = run(data, lambda _: "owl", tmp_path / "run", tasks=[task])
     assert [trial["task"] for trial in found] == ["scene"] * 3
-
-
-def test_a_run_of_several_lots_is_the_same_run(illusions, tmp_path, monkeypatch):
-    design = {"tasks": ["shape", "both"], "shots": [0, 2]}
-    whole = measured(illusions, "baseline:random", tmp_path / "whole", **design)
-    monkeypatch.setattr(ledger, "AT_ONCE", 7)
-    monkeypatch.setattr(series, "AT_ONCE", 9)
-    assert measured(illusions, "baseline:random", tmp_path / "lots", **design) == whole
-    assert trials(tmp_path / "lots") == trials(tmp_path / "whole")

@@ -6,10 +6,10 @@ from sklearn.metrics import cohen_kappa_score
 from tests.evaluation.runs import run
 from tests.study.studies import Made, hidden
 from trompe.evaluation.folder import RunFolder
+from trompe.evaluation.report.people import people_tables
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import tables_of
-from trompe.study.agreement import error_consistency, split_half
-from trompe.study.tables import people_tables
+from trompe.evaluation.statistics.agreement import error_consistency, split_half
 
 
 def test_error_consistency_is_cohens_kappa_on_the_images_that_both_saw():

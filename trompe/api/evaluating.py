@@ -28,6 +28,7 @@ def evaluate(
     version: str | int | None = None,
     batched: bool = False,
     split: str | None = None,
+    benchmark: str | None = None,
     limit: int | None = None,
     dry_run: bool = False,
     task: Words = None,
@@ -62,6 +63,7 @@ def evaluate(
         batched: The function takes a list of prompts and a list of lists of images, and returns
             a list of replies in the same order.
         split: By default the only one, or else "test".
+        benchmark: The kind of benchmark, if the data has the columns of several.
         limit: How many rows to take, balanced over every factor.
         dry_run: Counts the requests and makes none. The result is then empty.
         task: "slant", "reasoned", "staged" or "graded"; "shape", "scene" or "both".

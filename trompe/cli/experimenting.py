@@ -96,14 +96,14 @@ def _experiment(options: argparse.Namespace) -> "Experiment":
     if not 0 <= options.seed < 2**32:
         raise InputError(f"--seed is {options.seed}; give one from 0 to {2**32 - 1}.")
     from trompe.evaluation.questions.design import Design
-    from trompe.evaluation.questions.prompts import Prompts
+    from trompe.evaluation.questions.prompts import PromptFile
     from trompe.experiments.experiment import Experiment
 
     design = Design(
         tasks=options.task,
         styles=options.style,
         shots=options.shots,
-        prompts=Prompts.read(options.prompts),
+        prompts=PromptFile.read(options.prompts),
         limit=options.limit,
         seed=options.seed,
         max_tokens=options.max_tokens,

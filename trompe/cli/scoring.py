@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("eval", help="score a model on a dataset, or finish doing so")
     add_data(parser)
+    add_benchmark(parser)
     parser.add_argument(
         "--model", required=True, help="openai:NAME, hf:ID, clip:ID, baseline:NAME or import:FILE"
     )
@@ -33,6 +34,12 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--out", type=user_path, default="report.html", help="default: report.html")
     parser.add_argument("--rescore", action="store_true", help="parse the stored replies again")
     parser.set_defaults(run=_report)
+
+
+def add_benchmark(parser: Any) -> None:
+    parser.add_argument(
+        "--benchmark", metavar="KIND", help="which one, if the data has the columns of several"
+    )
 
 
 def _add_conditions(group: Any) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trompe.cli.arguments import add_data, count
-from trompe.cli.scoring import MODULES
+from trompe.cli.scoring import MODULES, add_benchmark
 from trompe.errors import require
 from trompe.io.files import user_path
 
@@ -14,6 +14,7 @@ from trompe.io.files import user_path
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("study", help="make an experiment for people, as a web site")
     add_data(parser)
+    add_benchmark(parser)
     parser.add_argument(
         "--out", type=user_path, required=True, metavar="DIR", help="the folder to host"
     )
@@ -88,6 +89,7 @@ def _study(options: argparse.Namespace) -> None:
             seed=options.seed,
         ),
         split=options.split,
+        benchmark=options.benchmark,
         consent=options.consent,
         overwrite=options.overwrite,
     )

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from trompe import __version__
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import Benchmark
-from trompe.evaluation.report.files import ReportFiles
+from trompe.evaluation.benchmarks.base import BENCHMARKS, Benchmark
+from trompe.evaluation.report_files import ReportFiles
 from trompe.evaluation.trials import Classes, Trial
 from trompe.io.outputs.folder import ANY, OutputFolder
 
@@ -27,7 +27,7 @@ class About(BaseModel):
     model: str
     function_version: str | None = None
     """The `version` under which the replies of a Python function can be reused."""
-    benchmark: Benchmark
+    benchmark: str
     subset: str
     split: str
     labels: int = 1
@@ -35,6 +35,8 @@ class About(BaseModel):
     classes: dict[str, Classes] = {}
     planned: dict[str, int] = {}
     """Trials in each condition, once it is finished."""
+    adjustments: dict[str, str] = {}
+    """What the observer had to change in its requests, by setting."""
 
 
 class Journal:
@@ -89,6 +91,14 @@ class RunFolder:
                 f"{self.path} is not a run; name a folder that `trompe eval --out` made."
             ) from None
 
+    def benchmark(self) -> Benchmark:
+        """The one that scores this run. Raises InputError if its plug-in is not loaded."""
+        about = self.about()
+        try:
+            return BENCHMARKS.find(about.benchmark)(about.classes)
+        except InputError as error:
+            raise InputError(f"{self.path} is a run of an {error}") from None
+
     def continued(self, about: About) -> About:
         """`about`, with what the folder has planned so far. Refuses a folder of anything else."""
         self.check()
@@ -100,7 +110,12 @@ class RunFolder:
                 f"{self.path} is a run of {old.model} on {old.subset} ({old.split}); "
                 "choose another --out."
             )
-        return about.model_copy(update={"planned": old.planned | about.planned})
+        if old.benchmark != about.benchmark:
+            raise InputError(
+                f"{self.path} is a run of the benchmark {old.benchmark!r}; choose another --out."
+            )
+        kept = {"planned": old.planned | about.planned, "adjustments": old.adjustments}
+        return about.model_copy(update=kept)
 
     def is_run(self) -> bool:
         with suppress(InputError):

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from trompe.errors import InputError
+from trompe.evaluation.benchmarks.base import BENCHMARKS
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import RunFolder
@@ -19,7 +20,7 @@ from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.function import Function
 from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.questions.prompts import PromptFile
 from trompe.evaluation.run import evaluate
 from trompe.io.files import user_path
 
@@ -64,6 +65,7 @@ class Options(BaseModel):
     model: Any
     out: UserPath | None
     split: str | None
+    benchmark: str | None
     limit: Count | None
     dry_run: bool
     task: Words
@@ -111,7 +113,13 @@ class Options(BaseModel):
 
     @cached_property
     def stimuli(self) -> Stimuli:
-        return Stimuli(load_split(self.data, self.subset, self.split))
+        kind = self.benchmark
+        if not kind and self.out and (folder := RunFolder(self.out)).trials.path.exists():
+            kind = folder.benchmark().kind if folder.is_run() else None
+        split = load_split(self.data, self.subset, self.split)
+        # If the run's benchmark doesn't fit this data, the folder will say that it is another run.
+        fits = kind and (self.benchmark or BENCHMARKS[kind].claims(split.rows.column_names))
+        return Stimuli(split, kind if fits else None)
 
     def _design(self) -> Design:
         if not 0 <= (self.temperature or 0) <= 10:
@@ -122,7 +130,7 @@ class Options(BaseModel):
             shots=self.shots,
             contexts=[context.lower() for context in self.context],
             views=self.view,
-            prompts=Prompts.read(self.prompts),
+            prompts=PromptFile.read(self.prompts),
             limit=self.limit,
             seed=self.seed,
             samples=self.samples,

@@ -15,7 +15,6 @@ from trompe.evaluation.data.columns import private_columns
 from trompe.evaluation.data.labels import names_in_trials
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import RunFolder
-from trompe.evaluation.observers.function import Function
 from trompe.evaluation.options import Options, flag_of
 from trompe.evaluation.report.command import print_headlines, print_warnings, summarise
 from trompe.evaluation.report.runs import Run
@@ -120,11 +119,10 @@ def flags_as_keywords() -> Iterator[None]:
 def _next_step(options: Options) -> str:
     if not options.out:
         return "Give `out` a folder to be able to resume a run."
-    is_unversioned = callable(options.model) and not options.version
-    if is_unversioned and isinstance(observer := options.observer, Function):
+    if not options.version and (version := options.observer.users_version):
         return (
             f"Finished trials are kept in {options.out}. If the model is unchanged, add "
-            f"version={observer.version!r} to ask only what is missing, and remove it again "
+            f"version={version!r} to ask only what is missing, and remove it again "
             "before you change the model."
         )
     return f"Finished trials are kept in {options.out}; the same call asks only what is missing."

@@ -11,14 +11,15 @@ from trompe.evaluation.data import labels
 from trompe.evaluation.data.sources import Data, load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About, RunFolder
-from trompe.evaluation.ledger import Ledger
 from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.observers.function import Function
-from trompe.evaluation.questions.checks import few_shot_checks, is_blind
+from trompe.evaluation.questions.checks import DIGIT_CHECK, few_shot_checks, is_blind
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
+from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.replies import ReplyCache
 from trompe.evaluation.report.examples import thumbnails
 from trompe.evaluation.scoring.trials import up_to_date
+from trompe.evaluation.trials import Condition
 from trompe.io.words import counted
 
 
@@ -46,54 +47,73 @@ def evaluate(
     `stimuli` replace the test split. `conclude` gets the folder at the end, still locked.
     """
     stimuli = stimuli or Stimuli(load_split(data, subset, None))
-    plan = Plan(design, observer, stimuli, lambda: _train(data, subset))
+    benchmark = stimuli.benchmark
+    plan = Plan(design, observer, stimuli, lambda: _train(data, subset, benchmark.kind))
     questions = plan.questions()
     folder = RunFolder(out)
     about = folder.continued(
         About(
             model=observer.name,
-            function_version=observer.version if isinstance(observer, Function) else None,
-            benchmark=stimuli.benchmark,
+            function_version=observer.users_version,
+            benchmark=benchmark.kind,
             subset=stimuli.subset,
             split=stimuli.split,
             labels=labels.VERSION,
             classes=stimuli.classes,
-            planned={str(condition): count for condition, count in questions.counts.items()},
+            planned=Counter(str(Condition.of(question.trial)) for question in questions),
         )
     )
 
-    def ledgers() -> tuple[Ledger, Ledger]:
-        stored = [up_to_date(trial, {}) for trial in folder.checks.read()]
+    def store_adjustments() -> None:
+        if observer.adjustments.items() - about.adjustments.items():
+            about.adjustments |= observer.adjustments
+            folder.describe(folder.about().model_copy(update={"adjustments": about.adjustments}))
+
+    def caches() -> tuple[ReplyCache, ReplyCache]:
+        stored = [up_to_date(trial, DIGIT_CHECK) for trial in folder.checks.read()]
         # The server may have been given a longer context since.
         failed = {check.shots for check in few_shot_checks(stored) if not check.passed}
         failed = set() if is_blind(stored) else failed
-        checks = Ledger(
-            plan.checks(), {}, folder.checks, None, lambda _: True, lambda t: t["shots"] in failed
+        checks = ReplyCache(
+            plan.checks(),
+            DIGIT_CHECK,
+            folder.checks,
+            still_applies=lambda _: True,
+            ask_again=lambda trial: trial["shots"] in failed,
+            on_reply=store_adjustments,
         )
-        # Replies to other options, or to other images, say nothing of this data.
+        # Replies to other options, images or prompts say nothing of this data.
         alike = folder.trials.path.exists() and folder.about().classes == stimuli.classes
-        journals = folder.trials, folder.set_aside
-        return checks, Ledger(
-            questions, stimuli.classes, *journals, lambda trial: alike and stimuli.has_shown(trial)
+        own = Prompts(benchmark)
+        trials = ReplyCache(
+            questions,
+            benchmark,
+            folder.trials,
+            folder.set_aside,
+            still_applies=lambda t: alike and stimuli.has_shown(t) and not own.is_outdated(t),
+            on_reply=store_adjustments,
         )
+        if not (checks.reuses or trials.reuses):
+            about.adjustments = {}
+        return checks, trials
 
-    def set_aside_old_replies(trials: Ledger) -> None:
+    def set_aside_old_replies(trials: ReplyCache) -> None:
         if trials.is_outdated:
             folder.remove_summaries()
         trials.save()
         folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
 
     if dry_run:
-        print(_forecast(plan, about, observer, *ledgers()))
+        print(_forecast(plan, about, observer, *caches()))
         if observer.reads:
             print(f"\nThe first prompt:\n{questions[0].trial['prompt']}")
         return
     with folder.claimed():
-        checks, trials = ledgers()
+        checks, trials = caches()
         print(_forecast(plan, about, observer, checks, trials), file=sys.stderr)
         if not folder.trials.path.exists():
             folder.describe(about)
-        elif isinstance(observer, Function):
+        elif observer.users_version:
             # Even if it fails at once, its name must not stand over another version's replies.
             set_aside_old_replies(trials)
         checks.save()
@@ -107,14 +127,16 @@ def evaluate(
     _refuse_errors(trials.errors, len(questions) - trials.answered)
 
 
-def _train(data: Data, subset: str | None) -> Stimuli:
+def _train(data: Data, subset: str | None, kind: str) -> Stimuli:
     try:
-        return Stimuli(load_split(data, subset, "train"))
+        return Stimuli(load_split(data, subset, "train"), kind)
     except InputError as error:
         raise InputError(f"--shots takes its examples from the train split. {error}") from None
 
 
-def _forecast(plan: Plan, about: About, observer: Observer, checks: Ledger, trials: Ledger) -> str:
+def _forecast(
+    plan: Plan, about: About, observer: Observer, checks: ReplyCache, trials: ReplyCache
+) -> str:
     requests, images = map(sum, zip(trials.cost(), checks.cost(), strict=True))
     lines = [f"{about.model} on {about.subset} ({about.split}), {counted(len(plan.rows), 'row')}"]
     for condition in map(str, plan.conditions):
@@ -139,16 +161,14 @@ def _forecast(plan: Plan, about: About, observer: Observer, checks: Ledger, tria
     return "\n".join(lines)
 
 
-def _refuse_failed_checks(observer: Observer, checks: Ledger) -> None:
+def _refuse_failed_checks(observer: Observer, checks: ReplyCache) -> None:
     trials, causes = list(checks.trials()), ", ".join(checks.errors)
-    is_function = isinstance(observer, Function)
     if trials and all(trial["status"] == "error" for trial in trials):
-        fix = "mend the function" if is_function else "check that the server is up and takes images"
         raise TrompeError(
-            f"{observer.name} answered none of the first requests ({causes}); {fix}, then repeat "
-            "the command."
+            f"{observer.name} answered none of the first requests ({causes}); "
+            f"{observer.repair}, then repeat the command."
         )
-    if is_function:  # it was given every image, so a digit that it misses is only a warning
+    if observer.gets_every_image:  # so a digit that it misses is only a warning
         return
     # A model that reads no digit at all is reported as such, and this check says no more of it.
     for check in () if is_blind(trials) else few_shot_checks(trials):

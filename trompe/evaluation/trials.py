@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from trompe.evaluation.data.pictures import Picture
+if TYPE_CHECKING:
+    from trompe.evaluation.data.pictures import Picture
 
 Trial = dict[str, Any]
 """A line of trials.jsonl. The fields are listed in docs/evaluating.md."""
@@ -16,6 +16,12 @@ CURVATURES = {-1: "concave", 0: "flat", 1: "convex"}
 
 NO_SHAPE = "none"
 """The shape of a control, which is an answer but not a class."""
+
+PREFIX = "data_"
+"""Goes before a column whose own name means something else in a trial or a report."""
+
+DECIMALS = 9
+"""Finer than any angle that is drawn, and coarser than the errors of floating-point sums."""
 
 WRONG_SIZE = "wrong size"
 """The view of a person whose screen was too small for an image."""
@@ -31,27 +37,13 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:24]
 
 
-def digest_ending_in(items: Iterable[object], *parts: object) -> str:
-    """`digest(*parts, list(items))`, without the list."""
-    hashed = hashlib.sha256(_canonical([*parts, []]).removesuffix("]]").encode())
-    for number, item in enumerate(items):
-        hashed.update(f"{', ' if number else ''}{_canonical(item)}".encode())
-    hashed.update(b"]]")
-    return hashed.hexdigest()[:24]
-
-
-def subject_of(trial: Trial) -> list[object]:
-    """What was shown, and what it was of. In another folder, the id may be another picture's."""
-    slant = trial.get("signed_slant")
-    labels = map(trial.get, ("shape", "shapes", "scene"))
-    return [trial.get("id"), trial.get("image"), slant and round(slant, 6), *labels]
-
-
 def sign_of(angle: float) -> int:
     return (angle > 0) - (angle < 0)
 
 
 class Classes(NamedTuple):
+    """The names that a reply may give. A benchmark with only one list keeps it in `shapes`."""
+
     shapes: tuple[str, ...] = ()
     scenes: tuple[str, ...] = ()
 
@@ -79,7 +71,7 @@ class Turn(NamedTuple):
     """The user's and the model's turns alternate. A picture comes before its turn's text."""
 
     text: str
-    picture: Picture | None = None
+    picture: "Picture | None" = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +90,10 @@ class Request:
     max_tokens: int | None = None
     lengthy: bool = False
     """The prompt invites reasoning."""
+    temperature_given: bool = False
+    """The user chose the temperature, so an observer must not change it."""
+    sampling: dict[str, Any] = field(default_factory=dict)
+    """The observer's own settings for sampling."""
 
     def calls(self) -> int:
         return self.samples or (2 if self.follow_up else 1)
@@ -111,7 +107,11 @@ class Request:
     def digest(self) -> str:
         """Stored runs hold it in their keys, so a new field must stay out of it."""
         turns = [(text, seen and (seen.digest, str(seen.view))) for text, seen in self.turns]
-        return digest(vars(self) | {"turns": turns})
+        fields = vars(self) | {"turns": turns}
+        del fields["temperature_given"]
+        if not self.sampling:
+            del fields["sampling"]
+        return digest(fields)
 
 
 class Reply(NamedTuple):
@@ -166,8 +166,8 @@ class Question(NamedTuple):
     def key(self) -> str:
         return str(self.trial["key"])
 
-    def keyed_trial(self) -> Trial:
-        """With a key that changes with all that could change the reply."""
+    def signed(self, observer: str) -> "Question":
+        """With the observer's fingerprint, and a key of all that could change the reply."""
         request, trial = self
-        key = digest(trial["observer"], trial["id"], Condition.of(trial), request.digest())
-        return trial | {"key": key}
+        key = digest(observer, trial["id"], Condition.of(trial), request.digest())
+        return Question(request, trial | {"observer": observer, "key": key})

@@ -12,7 +12,6 @@ from trompe.evaluation.questions.plan import DIGITS, Plan
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import Table
-from trompe.evaluation.statistics import illusion, slant
 from trompe.evaluation.statistics.comparisons import add_holm
 from trompe.evaluation.statistics.series import Rows, Series
 from trompe.evaluation.trials import digest
@@ -23,7 +22,6 @@ from trompe.io.words import counted
 
 CALIBRATION = 64
 FEATURED = 3
-HEADLINE = (*slant.COMPARED, *illusion.COMPARED, "copy_rate")
 ANCHORING = ("commonest", "top_1", "unique", "entropy")
 
 
@@ -69,9 +67,12 @@ def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> Design:
     design = experiment.design
     if design.styles or design.shots:
         return design
-    if test.benchmark == "illusion":
+    if test.benchmark.kind == "illusion":
         return replace(design, shots=[1])
-    if test.slant_style() or {*design.tasks} - {"slant", "graded"}:  # these have no such style
+    if test.benchmark.default_style or {*design.tasks} - {
+        "slant",
+        "graded",
+    }:  # these have no such style
         return design
     # A copied example would hide an anchor, so the plain prompt is asked too.
     return replace(design, styles=["technical", "example"])
@@ -79,9 +80,10 @@ def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> Design:
 
 def _row(series: Series) -> dict[str, Any]:
     spread = next(iter(series.details.get("anchoring", [])), {})
+    names = (*series.measures.compared, "copy_rate")
     return (
         {"condition": series.setting}
-        | {name: series.headline[name] for name in HEADLINE if name in series.headline}
+        | {name: series.headline[name] for name in names if name in series.headline}
         | {name: spread[name] for name in ANCHORING if name in spread}
         | {"unparsed": series.headline["unparsed"] + series.headline["truncated"]}
     )

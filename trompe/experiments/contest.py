@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.trials import digest
 from trompe.experiments.classifier import Classifier, Pretrained
 from trompe.experiments.domains import PARTS, Domains
@@ -44,7 +45,7 @@ class Contest:
         self._experiment, self._domains = experiment, domains
         offered = (*domains.train.classes.values(), *domains.unseen.classes.values())
         self.shapes = sorted({shape for classes in offered for shape in classes.shapes})
-        caption = experiment.design.prompts.caption
+        caption = Prompts(domains.train.benchmark, experiment.design.prompts).caption
         captions = [caption("illusion", name=shape.replace("_", " ")) for shape in self.shapes]
         experiment.checkpoint("clip")
         model = experiment.model.removeprefix("clip:")

@@ -9,7 +9,7 @@ from typing import Self
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.experiments.experiment import Experiment
 from trompe.experiments.splits import some, train_and_test, without_controls
 from trompe.io.words import unknown
@@ -30,7 +30,7 @@ class Domains:
     def of(cls, experiment: Experiment, names: Sequence[str]) -> Self:
         seed, limit = experiment.design.seed, experiment.design.limit
         known, other = train_and_test(experiment.data, experiment.subset, experiment.split, seed)
-        if known.benchmark != "illusion" or not known.rows[0].keys() & {"scene", "textures"}:
+        if known.benchmark.kind != "illusion" or not known.rows[0].keys() & {"scene", "textures"}:
             raise InputError(
                 f"{known.subset} has no scenes to generalise over; name illusions that are set in "
                 "scenes, photographs or pairs of textures."
@@ -41,7 +41,7 @@ class Domains:
         def part(stimuli: Stimuli, rows: list[Row], most: int | None, what: str) -> Stimuli:
             if not rows:
                 raise InputError(f"{known.subset} has no rows for {what}; build more of it.")
-            return among(stimuli, among(stimuli, rows).spread(most))
+            return stimuli.with_rows(stimuli.with_rows(rows).spread(most))
 
         source = [row for row in known.rows if _domain(row) in sources]
         checked = set(some((row["id"] for row in source), VALIDATION, seed))

@@ -12,16 +12,16 @@ import torch
 
 from trompe import __version__
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import METRICS, REPORT, RunFolder, json_text, read_json
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.report.command import publish
-from trompe.evaluation.report.files import ReportFiles
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import flat
+from trompe.evaluation.report_files import ReportFiles
 from trompe.evaluation.run import evaluate
 from trompe.evaluation.trials import Question, Reply, digest
 from trompe.experiments.splits import train_and_test
@@ -61,7 +61,7 @@ class Experiment:
     def stimuli(self) -> tuple[Stimuli, Stimuli]:
         """The training rows within their limit, and all test rows."""
         train, test = train_and_test(self.data, self.subset, self.split, self.design.seed)
-        return among(train, train.spread(self.train_limit)), test
+        return train.with_rows(train.spread(self.train_limit)), test
 
     @cached_property
     def folder(self) -> OutputFolder:
@@ -97,7 +97,7 @@ class Experiment:
         evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows)
         run = Run.read(folder)
         folder.write_json(METRICS, run.metrics())
-        asked = design.conditions(rows.benchmark, rows.slant_style())
+        asked = design.conditions(rows.benchmark)
         planned = {name: run.about.planned[name] for name in map(str, asked)}
         series = [one for condition in asked for one in run.series if one.condition == condition]
         return replace(run, about=run.about.model_copy(update={"planned": planned}), series=series)

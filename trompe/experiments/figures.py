@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trompe.evaluation.report.figures import COLOURS, Plate, reach, sheet
-from trompe.evaluation.report.tables import COLUMNS, flat
+from trompe.evaluation.figures import COLOURS, Plate, reach, sheet
+from trompe.evaluation.report.tables import flat, our_glossary
 from trompe.evaluation.statistics.series import Rows
 
 CLASSES = ("curvature", "shape", "scene")
@@ -64,7 +64,11 @@ def _head_map(frame: pd.DataFrame, shape: tuple[int, int]) -> Figure:
         grid[layers, numbers] = 100 * frame[name].astype(float)
         panel = figure.add_subplot(1, len(names), place, facecolor="0.93")
         image = panel.imshow(grid, vmin=0, vmax=100, origin="lower", aspect="auto")
-        panel.set(title=COLUMNS[name]["title"], xlabel="head", ylabel="layer" * (place == 1))
+        panel.set(
+            title=our_glossary()["columns"][name]["title"],
+            xlabel="head",
+            ylabel="layer" * (place == 1),
+        )
         for axis in (panel.xaxis, panel.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(image, ax=figure.axes, label="replies (%)", shrink=0.8)
@@ -76,7 +80,7 @@ def method_bars(methods: Rows, chance: float) -> Iterator[Plate]:
     panel, places = figure.add_subplot(ylabel="accuracy (%)"), np.arange(len(methods))
     for shift, name, colour in ((-0.2, "shared_masks", 0), (0.2, "unseen_masks", 1)):
         values, errors = reach([row[name] for row in methods], 100)
-        look = {"color": COLOURS[colour], "label": COLUMNS[name]["title"].lower()}
+        look = {"color": COLOURS[colour], "label": our_glossary()["columns"][name]["title"].lower()}
         panel.bar(places + shift, values, 0.4, yerr=errors, error_kw={"lw": 0.6}, **look)
     panel.axhline(100 * chance, color="0.4", linestyle=":", label="chance")
     panel.set_xticks(places, [f"{row['method']}\n{row['trained']}" for row in methods], size=7)

@@ -10,7 +10,7 @@ import torch
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
-from trompe.evaluation.questions.plan import Plan, right_replies
+from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.trials import Condition, Question, digest
 from trompe.experiments.experiment import ADAPTER_FILES, ADAPTER_KEY, Experiment
@@ -91,11 +91,15 @@ def _lessons(experiment: Experiment, observer: Generative, known: Stimuli) -> li
                 f"The task {condition.task} has no one right reply to train on; train without "
                 "it, and then ask it with `trompe eval --adapter`."
             )
-    return list(plan.questions())
+    right = known.benchmark.right_replies
+    return [
+        Question(request, trial | {"reply": right(trial, Condition.of(trial))[0]})
+        for request, trial in plan.questions()
+    ]
 
 
 def _reply(question: Question) -> str:
-    return right_replies(question.trial, Condition.of(question.trial))[0]
+    return str(question.trial["reply"])
 
 
 def _has_adapter(out: Path, key: str) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from trompe.errors import InputError
-from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.plan import refuse_scenes
+from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.intervals import Estimate
@@ -77,9 +77,8 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
     if "scene" in test.rows[0] and not design.tasks:
         design = replace(design, tasks=["shape", "scene"])
     conditions = design.conditions(test.benchmark)
-    if test.benchmark == "illusion" and "scene" not in test.rows[0]:
-        refuse_scenes(test.subset, conditions, design.prompts.without_scenes())
-    probes = Probes(train, among(test, test.spread(design.limit)), design.seed)
+    test.benchmark.check(conditions, Prompts(test.benchmark, design.prompts), test.subset)
+    probes = Probes(train, test.with_rows(test.spread(design.limit)), design.seed)
     name, encoders, chat = _subject(experiment, train)
     with experiment.claimed("probe", name, test):
 
@@ -166,7 +165,7 @@ def _answers(
 ) -> dict[str, dict[str, str]]:
     """The read-out as replies, by task and id."""
     said: dict[str, Sequence[str]]
-    if probes.test.benchmark == "illusion":
+    if probes.test.benchmark.kind == "illusion":
         said = {task: list(fits[task].predicted) for task in ("shape", "scene") if task in fits}
     else:
         signs = np.array([SIGNS[name] for name in fits["curvature"].predicted])

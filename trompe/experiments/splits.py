@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.labels import answer_labels, is_control
 from trompe.evaluation.data.sources import load_split
-from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
 
 HELD_OUT = 0.25
@@ -15,7 +14,7 @@ HELD_OUT = 0.25
 
 def without_controls(stimuli: Stimuli) -> Stimuli:
     """For a classifier, which must name a shape, and so can say nothing of an image with none."""
-    return among(stimuli, (row for row in stimuli.rows if not is_control(row)))
+    return stimuli.with_rows(row for row in stimuli.rows if not stimuli.benchmark.is_control(row))
 
 
 def train_and_test(
@@ -32,14 +31,14 @@ def train_and_test(
     if "train" in loaded.among and loaded.name != "train":
         train = Stimuli(load_split(data, subset, "train"))
     else:
-        train, test = test, among(test, _held_out(test.rows, seed))
+        train, test = test, test.with_rows(_held_out(test.rows, seed))
     # A row with no named pattern goes by its file's name, which another split may use too.
     named = (row for row in test.rows if train.split == test.split or row["cluster"] != row["id"])
     taken = {row["cluster"] for row in named}
     if train.split != test.split:
         taken |= train.clusters.shared_with(test.clusters)
-    train = without_controls(among(train, (r for r in train.rows if r["cluster"] not in taken)))
-    if not train.rows or all(map(is_control, test.rows)):
+    train = without_controls(train.with_rows(r for r in train.rows if r["cluster"] not in taken))
+    if not train.rows or all(map(test.benchmark.is_control, test.rows)):
         raise InputError(
             f"{test.subset} can't be split so that training and test share no pattern or mask; "
             "it needs several values of pattern_id, or of mask_id in a class."
@@ -63,4 +62,5 @@ def some(names: Iterable[str], share: float, seed: int) -> list[str]:
 
 def content_of(stimuli: Stimuli) -> str:
     """Changes with any answer or pixel."""
-    return digest([(answer_labels(row), stimuli.picture(row).digest) for row in stimuli.rows])
+    labels = stimuli.benchmark.answer_labels
+    return digest([(labels(row), stimuli.picture(row).digest) for row in stimuli.rows])

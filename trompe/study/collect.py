@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from trompe.errors import InputError
+from trompe.evaluation.benchmarks.base import BENCHMARKS
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.trials import WRONG_SIZE, Condition, Trial, digest
 from trompe.io.words import counted, size_of
@@ -118,6 +119,8 @@ def _person(key: Key, sitting: Sitting, pass_mark: float, keep_unfinished: bool)
 
 def _trials(key: Key, sitting: Sitting) -> Iterator[Trial]:
     study, participant = key.study, sitting.participant[:CODE]
+    benchmark = BENCHMARKS.find(key.about.benchmark)(key.about.classes)
+    task = next(iter(benchmark.tasks))
     angles = study.lists[study.list_of(sitting)]
     for position, answer in enumerate(sitting.answers, 1):
         if not (row := key.rows.get(answer.image)):
@@ -127,9 +130,9 @@ def _trials(key: Key, sitting: Sitting) -> Iterator[Trial]:
         view = "plain" if viewing.get("fits", True) else WRONG_SIZE
         yield {
             "id": row["id"],
-            **Condition("slant" if angle else "shape", study.response, view=view)._asdict(),
+            **Condition(task, study.response, view=view)._asdict(),
             "prompt": None,
-            "truth": row["signed_slant" if angle else "shape"],
+            "truth": benchmark.truth(row, task),
             **row,
             "observer": study.id,
             "participant": participant,

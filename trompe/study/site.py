@@ -15,7 +15,7 @@ from trompe.io.outputs.folder import OutputFolder
 from trompe.io.outputs.stamped import StampedFile, json_field
 from trompe.io.words import counted
 from trompe.study import catches
-from trompe.study.design import Design, askable, planned
+from trompe.study.design import Design, planned
 from trompe.study.key import Key
 from trompe.study.library import PACKAGES, library_files
 from trompe.study.records import MANIFEST, Study, image_path
@@ -34,6 +34,7 @@ def make_study(
     design: Design,
     *,
     split: str | None = None,
+    benchmark: str | None = None,
     consent: Path | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -45,7 +46,7 @@ def make_study(
     private.check()
     old = _study_in(folder)
     old_key = Key.read(key_file).study if key_file.exists() else None
-    stimuli = askable(load_split(data, subset, split))
+    stimuli = Stimuli(load_split(data, subset, split), benchmark)
     key = planned(stimuli, design, text)
     for path, found in ((key_file, old_key), (out, old)):
         if found and found.consent not in ("", text) and not overwrite:

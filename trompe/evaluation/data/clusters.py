@@ -4,31 +4,34 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 
 from trompe.dataset.columns import Row
-from trompe.evaluation.data.labels import hidden_in, is_control
-
-SEPARATOR = " + "
-"""Between the names of an image's masks."""
+from trompe.evaluation.benchmarks.base import Benchmark
 
 
 class Clusters:
     """Masks with the same content are one cluster, which has the first of their names.
 
     Args:
+        benchmark: It names each row's sources.
         rows: All rows of a split, in its order.
         mask_at: The control image of the row at a place, if the data has it.
         files: For each mask's name, what identifies its content, if a manifest says.
     """
 
     def __init__(
-        self, rows: Iterable[Row], mask_at: Callable[[int], bytes | None], files: Mapping[str, str]
+        self,
+        benchmark: Benchmark,
+        rows: Iterable[Row],
+        mask_at: Callable[[int], bytes | None],
+        files: Mapping[str, str],
     ) -> None:
+        self._benchmark = benchmark
         self._first: dict[str, str] = {}
         self._contents: dict[bytes, str] = {}
         """Each content that was seen, with the name of a mask that has it."""
         for place, row in enumerate(rows):
-            names = _names(row)
+            names = benchmark.sources(row)
             contents = [(name, files[name].encode()) for name in names if name in files]
-            if len(hidden_in(row)) == 1 and (mask := mask_at(place)):
+            if benchmark.has_one_mask(row) and (mask := mask_at(place)):
                 contents.append((names[0], mask))
             for name, content in contents:
                 known = self._contents.setdefault(hashlib.sha256(content).digest()[:12], name)
@@ -36,12 +39,9 @@ class Clusters:
                 if first != second:
                     self._first[second] = first
 
-    def assigned(self, row: Row) -> Row:
-        """The row with its `cluster`."""
-        names = [self._name(name) for name in _names(row)]
-        several = {"masks": names, "count": len(row["shapes"])} if "shapes" in row else {}
-        # The first mask is the one that the design is built around.
-        return row | {"cluster": names[0]} | several
+    def of(self, row: Row) -> list[str]:
+        """The cluster of each of the row's sources."""
+        return [self._name(name) for name in self._benchmark.sources(row)]
 
     def shared_with(self, other: "Clusters") -> set[str]:
         """The clusters whose content the other split has too, under whatever name."""
@@ -52,10 +52,3 @@ class Clusters:
         while name in self._first:
             name = self._first[name]
         return name
-
-
-def _names(row: Row) -> list[str]:
-    # Where masks are not named, any two images of a class may share one.
-    named = row.get("pattern_id") if "signed_slant" in row else row.get("mask_id", row.get("shape"))
-    name = named if named and not is_control(row) else row["id"]
-    return name.split(SEPARATOR) if "shapes" in row else [name]

@@ -16,7 +16,6 @@ from huggingface_hub import DatasetCard
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.columns import namer_of
 from trompe.evaluation.data.metadata import Metadata
-from trompe.evaluation.data.published import SPLIT_PREFIX
 from trompe.evaluation.data.shards import (
     Files,
     built_subsets,
@@ -31,6 +30,8 @@ from trompe.io.words import unknown
 
 FIRST = "*"
 DEFAULT = "default"
+SPLIT_PREFIX = "Illusion_"
+"""The published IllusionBench holds each subset as a split of such a name."""
 
 Data: TypeAlias = str | os.PathLike[str] | datasets.Dataset | datasets.DatasetDict
 

@@ -6,49 +6,49 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 import datasets
-import numpy as np
 from PIL import Image
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
+from trompe.evaluation.benchmarks.base import benchmark_for
 from trompe.evaluation.data.clusters import Clusters
-from trompe.evaluation.data.labels import Vocabulary, benchmark_of, checked_labels, hidden_in
+from trompe.evaluation.data.labels import checked_labels
 from trompe.evaluation.data.limits import limited
 from trompe.evaluation.data.metadata import MASK_FILE
 from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
-from trompe.evaluation.shelf import Shelf
-from trompe.evaluation.trials import Classes, Trial, digest, subject_of
-
-DIGEST = "S24"
+from trompe.evaluation.trials import Trial
 
 
 class Stimuli:
-    def __init__(self, split: Split) -> None:
+    """A split as its benchmark reads it. `kind` names that benchmark, if several fit the data."""
+
+    def __init__(self, split: Split, kind: str | None = None) -> None:
         self.subset, self.split, self.source = split.subset, split.name, split.rows
-        self.benchmark = benchmark_of(split)
-        self.classes: dict[str, Classes] = {}
-        self.has_controls = False
+        self.benchmark = benchmark = benchmark_for(split.rows.column_names, split.subset, kind)
         self._read, self._read_mask = image_files(split.rows, "image"), _mask_files(split.rows)
-        labels = checked_labels(split, self.benchmark)
-        self.clusters = Clusters((), self._read_mask, {})
-        if self.benchmark != "slant":
-            as_given = self._shelved(labels)
-            vocabulary = Vocabulary(as_given, split.rows.features)
-            self.classes, self.has_controls = vocabulary.classes, vocabulary.has_controls
-            self.clusters = Clusters(
-                map(vocabulary.respelled, as_given), self._read_mask, split.mask_files
-            )
-            labels = map(vocabulary.respelled, as_given)
-        self._all = self._shelved(map(self.clusters.assigned, labels))
-        self._digests = np.zeros(len(self._all), DIGEST)
+        rows = benchmark.prepare(list(checked_labels(split, benchmark)), split.rows.features)
+        self.classes = benchmark.classes
+        self.clusters = Clusters(benchmark, rows, self._read_mask, split.mask_files)
+        self._all = [benchmark.with_clusters(row, self.clusters.of(row)) for row in rows]
+        self._places: dict[str, int] = {}
+        for place, row in enumerate(rows):
+            if self._places.setdefault(row["id"], place) != place:
+                raise InputError(
+                    f"{row['id']!r} is in {self.subset} twice; each row needs its own id."
+                )
+        self._digests: dict[int, str] = {}
         self._repeats: dict[str, str] = {}
-        self.rows: Sequence[Row] = self._all
-        """A silhouette is here once, though the data repeats it for every scene and scale."""
-        if self.benchmark != "slant" and "recipe" in split.rows.features:
-            self.rows = Shelf("id", self._distinct())
+        self.rows: Sequence[Row] = list(self._distinct())
+
+    def with_rows(self, rows: Iterable[Row]) -> Self:
+        """Some of the split's rows, which are still offered all of its classes."""
+        part = copy.copy(self)
+        part.rows = list(rows)
+        return part
 
     def counted_as(self, id: str) -> str:
         """The id under which the picture with this id is among `rows`."""
@@ -58,46 +58,35 @@ class Stimuli:
         """The row that goes by this id, file name or image name, or by its name in an export."""
         path = _as_path(name)
         for id in (name, path, re.sub(r"^image/(.*)\.png$", r"\1", path)):
-            if self._all.place(id) is not None:
+            if id in self._places:
                 return id
-            if alias := self._aliases.get(id):
-                return str(alias["id"]) if alias["id"] else None
+            if id in self._aliases:
+                return self._aliases[id]
         return None
 
     def has_shown(self, trial: Trial) -> bool:
         """Whether the trial's row is still here, with the same image and the same answers."""
         with suppress(InputError):  # an image that can't be read is not the same
-            if row := self._all.get(trial["id"]):
-                return subject_of(row | {"image": self.picture(row).digest}) == subject_of(trial)
+            if trial["id"] in self._places:
+                row, subject = self._all[self.place_of(trial["id"])], self.benchmark.subject
+                return subject(row | {"image": self.picture(row).digest}) == subject(trial)
         return False
-
-    def slant_style(self) -> str | None:
-        """The style of prompt that these surfaces need, if they aren't upright, centred folds."""
-        style = None
-        for row in self.rows if self.benchmark == "slant" else ():
-            if row.get("surface") == "plane":
-                return "plane"
-            if row.get("tilt") or row.get("offset"):
-                style = "turned"
-        return style
 
     def place_of(self, id: str) -> int:
         """The number of this id's row in `source`."""
-        place = self._all.place(id)
-        assert place is not None
-        return place
+        return self._places[id]
 
     def picture(self, row: Row) -> Picture:
         place = self.place_of(row["id"])
         read = partial(self._read, place)
-        if not self._digests[place]:
+        if place not in self._digests:
             try:
                 self._digests[place] = Picture.of(read).digest
             except (OSError, SyntaxError):
                 raise InputError(f"The image of {row['id']!r} can't be read; replace it.") from None
             except Image.DecompressionBombError:
                 raise InputError(f"The image of {row['id']!r} is too large; shrink it.") from None
-        return Picture(self._digests[place].decode(), read)
+        return Picture(self._digests[place], read)
 
     def mask_reader(self, row: Row) -> Callable[[], bytes | None]:
         """Gives the file of the row's control image, if the data has it."""
@@ -107,45 +96,27 @@ class Stimuli:
         """So many rows, balanced over every factor, or all of them."""
         if limit is None:
             return self.rows
-        return Shelf("id", (self.rows[place] for place in limited(self.rows, limit)))
+        return [self.rows[place] for place in limited(self.rows, limit, self.benchmark)]
 
     def _distinct(self) -> Iterator[Row]:
-        firsts: dict[str, str] = {}
+        firsts: dict[object, str] = {}
         for row in self._all:
-            if row.get("recipe") == "silhouette":
-                shown = digest(row["subset"], hidden_in(row), self.picture(row).digest)
+            if (labels := self.benchmark.repeats(row)) is not None:
+                shown = labels, self.picture(row).digest
                 if (first := firsts.setdefault(shown, row["id"])) != row["id"]:
                     self._repeats[row["id"]] = first
                     continue
             yield row
 
     @cached_property
-    def _aliases(self) -> Shelf:
+    def _aliases(self) -> dict[str, str | None]:
         """A name that two rows have is that of neither."""
-        aliases = Shelf("name")
+        aliases: dict[str, str | None] = {}
         for column in {"file_name", "image_name"} & {*self.source.column_names}:
             for row, given in zip(self._all, self.source[column], strict=True):
                 name = _as_path(given or "")
-                is_own = (aliases.get(name) or row)["id"] == row["id"]
-                aliases.put({"name": name, "id": row["id"] if is_own else None})
+                aliases[name] = row["id"] if aliases.get(name, row["id"]) == row["id"] else None
         return aliases
-
-    def _shelved(self, rows: Iterable[Row]) -> Shelf:
-        shelf = Shelf("id")
-        for count, row in enumerate(rows, 1):
-            shelf.put(row)
-            if len(shelf) < count:
-                raise InputError(
-                    f"{row['id']!r} is in {self.subset} twice; each row needs its own id."
-                )
-        return shelf
-
-
-def among(stimuli: Stimuli, rows: Iterable[Row]) -> Stimuli:
-    """Some of a split's rows, which are still offered all of its classes."""
-    part = copy.copy(stimuli)
-    part.rows = Shelf("id", rows)
-    return part
 
 
 def image_files(rows: datasets.Dataset, column: str) -> Callable[[int], bytes]:

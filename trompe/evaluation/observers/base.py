@@ -16,7 +16,10 @@ OBSERVERS: Registry["Observer"] = Registry("observer", "evaluation/observers/*")
 
 
 class Observer(ABC):
-    """Making one is cheap: a model is loaded only when it has something to answer."""
+    """Whatever answers questions. For a model that reads prompts, subclass `trompe.ChatObserver`.
+
+    Making one is cheap: a model is loaded only when it has something to answer.
+    """
 
     registry: ClassVar[Registry[Any]] = OBSERVERS
 
@@ -32,11 +35,19 @@ class Observer(ABC):
     """A server stands between us and the model, and may drop part of a long request."""
     weighs: ClassVar[bool] = True
     """It needs no samples for a graded read-out."""
+    gets_every_image: ClassVar[bool] = False
+    """We hand it the images ourselves, so a failed few-shot check is only a warning."""
+    repair: ClassVar[str] = "check that the server is up and takes images"
+    """What to do if it fails at every request."""
 
     name: str
     """As shown in reports: no path and no host."""
     fingerprint: str
     """Changes whenever the same request might get another reply."""
+    users_version: str | None = None
+    """The user's own label for the state of a model whose weights we can't see."""
+    sampling: Mapping[str, Any] = MappingProxyType({})
+    """Settings that it adds to requests with a temperature above 0. They are part of those keys."""
     adjustments: Mapping[str, str] = MappingProxyType({})
     """What had to differ from the request so far, by setting, in a sentence each for the report."""
 

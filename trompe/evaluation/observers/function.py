@@ -3,8 +3,9 @@
 import secrets
 import sys
 import traceback
+from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from PIL import Image
@@ -16,35 +17,44 @@ from trompe.io import batches
 BATCH = 8
 
 
-class Function(Model):
-    """We can't see a function's weights or state, so only its `version` says that it is the same.
+class ChatObserver(Model):
+    """A model that replies to a prompt and its images. A subclass defines `kind` and `respond`.
+
+    It is then `--model KIND:NAME`, and takes part in examples, samples, follow-ups and the digit
+    check. Stored replies are reused until its code or NAME changes. If they also depend on
+    something else, such as a file of weights, set `fingerprint` to a text that changes with that.
 
     Args:
-        function: Takes a prompt and a list of images, and returns text.
-        name: What reports call it. By default, its own name.
-        version: By default a new random one, which no stored reply has.
-        batched: It takes a list of prompts and a list of such lists, and returns a list of texts.
-        batch: The most prompts in one call of a batched function.
+        name: What follows the colon. It is kept as `self.model`.
+
+    Example:
+        >>> @trompe.register
+        ... class Constant(trompe.ChatObserver):
+        ...     kind = "constant"
+        ...     def respond(self, prompt, images):
+        ...         return self.model
     """
 
     reads = True
     remote = True  # it may pass on only one of several images, as a server may
     weighs = False
+    gets_every_image = True
+    repair = "mend the function"
+    _batch, _batched = 1, False
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        name: str | None = None,
-        version: str | None = None,
-        batched: bool = False,
-        batch: int | None = None,
-    ) -> None:
-        self._function, self._batched = function, batched
-        self._batch = (batch or BATCH) if batched else 1
-        self._explained: set[str] = set()
-        self.title, self.version = name or _name_of(function), version or secrets.token_hex(6)
-        self.name = f"python:{self.title}"
-        self.fingerprint = digest("python", self.title, self.version)
+    def __init__(self, name: str) -> None:
+        self.model = name
+
+    @abstractmethod
+    def respond(self, prompt: Any, images: Any) -> Any:
+        """The reply, as a str, to a prompt and a list of PIL images.
+
+        With examples or a follow-up, the prompt is a transcript, and the last image is the query.
+        """
+
+    @cached_property
+    def _explained(self) -> set[str]:
+        return set()
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         for samples in dict.fromkeys(request.samples for request in requests):
@@ -62,8 +72,8 @@ class Function(Model):
         images = [_images_of(request.turns) for request in requests]
         try:
             if not self._batched:
-                texts = [self._function(prompts[0], images[0])]
-            elif _is_ordered(texts := self._function(prompts, images)):
+                texts = [self.respond(prompts[0], images[0])]
+            elif _is_ordered(texts := self.respond(prompts, images)):
                 texts = list(texts)  # a generator does its work only now
         except Exception as error:
             cause = f"raised {type(error).__name__}"
@@ -87,6 +97,35 @@ class Function(Model):
             self._explained.add(cause)
             print(f"\n{self.name} {cause}. {detail}", file=sys.stderr)
         return Reply(error=cause)
+
+
+class Function(ChatObserver):
+    """We can't see a function's weights or state, so only its `version` says that it is the same.
+
+    Args:
+        function: Takes a prompt and a list of images, and returns text.
+        name: What reports call it. By default, its own name.
+        version: By default a new random one, which no stored reply has.
+        batched: It takes a list of prompts and a list of such lists, and returns a list of texts.
+        batch: The most prompts in one call of a batched function.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str | None = None,
+        version: str | None = None,
+        batched: bool = False,
+        batch: int | None = None,
+    ) -> None:
+        self._function, self._batched = function, batched
+        self._batch = (batch or BATCH) if batched else 1
+        self.model, self.users_version = name or _name_of(function), version or secrets.token_hex(6)
+        self.name = f"python:{self.model}"
+        self.fingerprint = digest("python", self.model, self.users_version)
+
+    def respond(self, prompt: Any, images: Any) -> Any:
+        return self._function(prompt, images)
 
 
 def prompt_of(turns: Sequence[Turn]) -> str:

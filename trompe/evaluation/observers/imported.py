@@ -9,11 +9,8 @@ from functools import cached_property
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.published import spelling
-from trompe.evaluation.data.stimuli import Stimuli, among
+from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.scoring.angles import angle_in
-from trompe.evaluation.shelf import Shelf
 from trompe.evaluation.trials import Condition, Question, Reply, digest
 from trompe.io.files import user_path
 from trompe.io.tables import Record, read_table
@@ -33,7 +30,7 @@ class Imported(Observer):
     def __init__(self, file: str) -> None:
         self._path = user_path(file)
         self.name = f"import:{self._path.stem}"
-        self._given = Shelf("line", self._lines())
+        self._given = list(self._lines())
         self.fingerprint = digest(
             "import", {row["name"]: _stable(row["reply"]) for row in self._given}
         )
@@ -43,8 +40,9 @@ class Imported(Observer):
             raise InputError(
                 "A file holds one condition; import it with one --task and no --shots."
             )
-        self._replies, self._stimuli = Shelf("id"), stimuli
-        by_id = Shelf("id")
+        self._stimuli = stimuli
+        self._replies: dict[str, Record] = {}
+        by_id: dict[str, Record] = {}
         for row in self._given:
             line, name = row["line"], row["name"]
             if not (id := stimuli.id_of(name)):
@@ -57,11 +55,11 @@ class Imported(Observer):
                     f"{self._path} has {name!r} on lines {earlier['line']} and {line}; "
                     "keep one reply for each image."
                 )
-            by_id.put(given := row | {"id": id})
+            by_id[id] = given = row | {"id": id}
             self._refuse_another_image(given)
             first = self._replies.get(stimuli.counted_as(id))
             if not first or first["reply"].error:
-                self._replies.put(given | {"id": stimuli.counted_as(id)})
+                self._replies[stimuli.counted_as(id)] = given
         if len(self._replies) < len(by_id):
             print(
                 f"{self._path} has {len(by_id):,} replies to "
@@ -71,7 +69,7 @@ class Imported(Observer):
         self._refuse_the_truth(conditions[0].task)
 
     def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
-        return among(stimuli, (row for row, _ in self._answered_rows())).spread(limit)
+        return stimuli.with_rows(row for row, _ in self._answered_rows()).spread(limit)
 
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
         for question in questions:
@@ -85,9 +83,7 @@ class Imported(Observer):
         """Only a file that has a trial's digest or a row's key can show that."""
         image, key = given["image"], given["key"]
         known = key and self._keys.get(given["id"])
-        if (image and image != self._stimuli.picture(given).digest) or (
-            known and known["key"] != key
-        ):
+        if (image and image != self._stimuli.picture(given).digest) or (known and known != key):
             raise InputError(
                 f"{self._path}, line {given['line']}, is a reply to another image than the one "
                 f"that {given['name']!r} has now; import it with the data that was shown."
@@ -96,11 +92,12 @@ class Imported(Observer):
     def _refuse_the_truth(self, task: str) -> None:
         """Many harnesses call the truth `answer`, and keep the reply in a column of their own."""
         rivals: list[str] = []
-        is_truth = True
+        benchmark, is_truth = self._stimuli.benchmark, True
         for row, given in self._answered_rows():
-            truth = row.get("signed_slant", row.get(task))
             rivals = given["rivals"]
-            is_truth = is_truth and bool(rivals) and _is_same(given["reply"].said, truth)
+            is_truth = (
+                is_truth and bool(rivals) and benchmark.is_truth(given["reply"].said, row, task)
+            )
         if rivals and is_truth:
             raise InputError(
                 f"The column answer of {self._path} holds the truth in every row. Rename the "
@@ -108,10 +105,10 @@ class Imported(Observer):
             )
 
     @cached_property
-    def _keys(self) -> Shelf:
+    def _keys(self) -> dict[str, str]:
         source = self._stimuli.source
         has_keys = {"id", "key"} <= {*source.column_names}
-        return Shelf("id", source.select_columns(["id", "key"]) if has_keys else ())
+        return dict(zip(source["id"][:], source["key"][:], strict=True)) if has_keys else {}
 
     def _lines(self) -> Iterator[Record]:
         """Each line's number, the name that it gives its image, its reply, and what it was to."""
@@ -174,10 +171,3 @@ def _stable(reply: Reply) -> tuple[object, ...]:
 def _hash_in(record: Record, column: str, length: int) -> str | None:
     value = str(record.get(column))
     return value if re.fullmatch(f"[0-9a-f]{{{length}}}", value) else None
-
-
-def _is_same(text: str, truth: object) -> bool:
-    if isinstance(truth, float):
-        angle = angle_in(text)
-        return angle is not None and abs(angle - truth) <= 0.5
-    return spelling(text) == spelling(str(truth))

@@ -7,13 +7,26 @@ then answers from what is left.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from trompe.evaluation.benchmarks.base import Benchmark
 from trompe.evaluation.data.pictures import digit_picture
-from trompe.evaluation.trials import Condition, Question, Request, Trial, Turn
+from trompe.evaluation.trials import Classes, Condition, Question, Request, Trial, Turn
 
 DIGITS = "73825"
 ENOUGH_DIGITS = 0.8
+
+
+class Digits(Benchmark):
+    """Reads the replies to these questions. No dataset is for it, so it is not registered."""
+
+    truth_column = "digit"
+
+    def truth(self, row: Trial, task: str) -> Any:
+        return row["truth"]
+
+
+DIGIT_CHECK = Digits({"": Classes(tuple("0123456789"))})
 
 
 def single_digits(text: str, like: Request) -> Iterator[Question]:

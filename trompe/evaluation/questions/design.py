@@ -5,17 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from trompe.errors import InputError
+from trompe.evaluation.benchmarks.base import Benchmark
 from trompe.evaluation.data.pictures import View
-from trompe.evaluation.questions.prompts import Prompts
+from trompe.evaluation.questions.prompts import PromptFile, Prompts
 from trompe.evaluation.trials import Condition
 from trompe.io.words import unknown
 
-TASKS = {
-    "slant": ("slant", "reasoned", "staged", "graded"),
-    "illusion": ("shape", "scene", "both"),
-    "shapes": ("shapes",),
-}
-CONTEXTS = ("icl1", "icl2", "icl3", "icl4")
 SAMPLES = 10
 
 
@@ -28,7 +23,7 @@ class Design:
     shots: Sequence[int] = ()
     contexts: Sequence[str] = ()
     views: Sequence[str] = ()
-    prompts: Prompts = field(default_factory=Prompts.read)
+    prompts: PromptFile = field(default_factory=PromptFile)
     limit: int | None = None
     seed: int = 0
     """Orders the options and picks the examples."""
@@ -36,24 +31,25 @@ class Design:
     temperature: float | None = None
     max_tokens: int | None = None
 
-    def conditions(self, benchmark: str, style: str | None = None) -> list[Condition]:
-        """`style` takes the place of the default one."""
-        if benchmark == "shapes" and any(self.shots):
-            raise InputError("Images with several shapes are asked without examples; drop --shots.")
-        styles = self.styles or ([style] if style else [])
-        if self.contexts and (benchmark == "slant" or not any(self.shots)):
-            raise InputError("--context picks examples for illusions, and needs --shots 1 or more.")
-        if self.samples and "graded" not in self.tasks:
+    def conditions(self, benchmark: Benchmark) -> list[Condition]:
+        prompts, default = Prompts(benchmark, self.prompts), benchmark.default_style
+        styles = self.styles or ([default] if default else [])
+        tasks = _known("--task", f"{benchmark.kind} task", self.tasks, list(benchmark.tasks))
+        if self.contexts and not benchmark.contexts:
+            raise InputError(
+                f"The {benchmark.kind} benchmark has no contexts; leave --context out."
+            )
+        if self.contexts and not any(self.shots):
+            raise InputError("--context picks examples, and needs --shots 1 or more.")
+        if self.samples and not any(benchmark.tasks[task].graded for task in tasks):
             raise InputError("--samples is for --task graded; add that task, or leave it out.")
-        contexts = ["none"]
-        if benchmark == "illusion":
-            contexts = _known("--context", "context", self.contexts, CONTEXTS)
+        contexts = _known("--context", "context", self.contexts, benchmark.contexts or ["none"])
         examples = [(n, c) for n in self.shots or [0] for c in (contexts if n else ["none"])]
         views = [str(View.named(view)) for view in self.views or ["plain"]]
         conditions = [
             Condition(task, style, shots, context, view)
-            for task in _known("--task", f"{benchmark} task", self.tasks, TASKS[benchmark])
-            for style in _known("--style", f"{task} style", styles, self.prompts.styles(task))
+            for task in tasks
+            for style in _known("--style", f"{task} style", styles, prompts.styles(task))
             for (shots, context), view in itertools.product(examples, views)
         ]
         return list(dict.fromkeys(conditions))

@@ -2,87 +2,72 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from trompe.errors import InputError
-from trompe.evaluation.data.published import spelling
-from trompe.evaluation.trials import digest
+from trompe.evaluation.benchmarks.base import BENCHMARKS, Benchmark, Tables
+from trompe.evaluation.scoring.text import spelling
+from trompe.evaluation.trials import Condition, Trial, digest
 from trompe.io.files import read_toml
 from trompe.io.words import unknown
+from trompe.registry import is_plugin
 
-OURS = Path(__file__).with_name("prompts.toml")
+SHARED = read_toml(Path(__file__).with_name("prompts.toml"))
 # Only a word in braces is a blank, so that a prompt can show JSON.
 BLANK = re.compile(r"\{(\w+)\}")
-_LISTS = ("options", "shapes", "scenes")
-_CAPTIONS = ("illusion", "control", "slant", "digit")
-_BLANKS = {
-    "slant": ("example",),
-    "reasoned": ("example",),
-    "staged": ("example",),
-    "shape": _LISTS,
-    "scene": _LISTS,
-    "both": _LISTS,
-    "shapes": _LISTS,
-    "digit": (),
-    "follow_up": (),
-    "class_captions": ("name",),
-    "captions.illusion": ("name",),
-    "captions.control": (),
-    "captions.slant": ("curvature", "angle"),
-    "captions.digit": ("name",),
-}
+PLUGIN = "plug-in "
+"""Starts the version of a plug-in's own wording."""
 
 
 @dataclass(frozen=True)
-class Prompts:
-    version: str
-    tables: dict[str, dict[str, Any]]
-    no_scene: dict[str, dict[str, str]]
-    """Our wording for images without a scene, where the user's file has none for that style."""
-    controls: str
-    """The sentence that allows the answer "none"."""
-    theirs: frozenset[tuple[str, str]] = frozenset()
-    """The tables and styles that the user's file sets."""
+class PromptFile:
+    """A user's tables. It may hold those of several benchmarks, and is empty if there is none."""
+
+    tables: Tables = field(default_factory=dict)
+    version: str | None = None
 
     @classmethod
     def read(cls, path: Path | None = None) -> Self:
-        tables = read_toml(OURS)
-        version, no_scene = tables.pop("version"), tables.pop("no_scene")
-        controls = tables.pop("controls")["sentence"]
         if path is None:
-            return cls(version, tables, no_scene, controls)
+            return cls()
         theirs = read_toml(path)
         version = f"{theirs.pop('version', 'custom')} ({digest(repr(theirs))[:6]})"
-        for task, styles in theirs.items():
-            if task not in tables:
-                raise InputError(f"{path}: {unknown('table', task, tables)}")
+        ours = [Prompts(kind()) for kind in BENCHMARKS.values() if hasattr(kind, "prompts")]
+        for table, styles in theirs.items():
+            if not (owners := [one for one in ours if table in one.tables]):
+                known = dict.fromkeys(name for one in ours for name in one.tables)
+                raise InputError(f"{path}: {unknown('table', table, known)}")
             if not isinstance(styles, dict):
-                raise InputError(f'{path}: write [{task}], and under it style = "text".')
+                raise InputError(f'{path}: write [{table}], and under it style = "text".')
             for style, text in styles.items():
-                if task == "follow_up" and style not in tables[task]:
-                    raise InputError(f"{path}: {unknown('follow-up', style, tables[task])}")
-                (_check_synonyms if task == "synonyms" else _check)(path, task, style, text)
-                no_scene.get(task, {}).pop(style, None)
-            tables[task] |= styles
-        given = frozenset((task, style) for task, styles in theirs.items() for style in styles)
-        return cls(version, tables, no_scene, controls, given)
+                _check(path, table, style, text, owners)
+        return cls(theirs, version)
 
-    def with_controls(self) -> Self:
-        """Our wording then allows the answer "none". A user's stays as it is."""
-        tables = {name: dict(styles) for name, styles in self.tables.items()}
-        for task in ("shape", "both"):
-            places = {("follow_up", task), *((task, style) for style in tables[task])}
-            for name, style in places - self.theirs:
-                tables[name][style] += f" {self.controls}"
-        return replace(self, tables=tables)
 
-    def without_scenes(self) -> Self:
-        tables = {
-            task: styles | self.no_scene.get(task, {}) for task, styles in self.tables.items()
+class Prompts:
+    """The wording for one benchmark's data: the shared tables, then its own, then the user's."""
+
+    def __init__(self, benchmark: Benchmark, file: PromptFile | None = None) -> None:
+        self.benchmark, self._file = benchmark, file or PromptFile()
+        layers = SHARED, benchmark.wording(), self._file.tables
+        names = [*SHARED, *(name for name, task in benchmark.tasks.items() if not task.prompts_of)]
+        self.tables: Tables = {
+            name: {key: text for layer in layers for key, text in layer.get(name, {}).items()}
+            for name in names
         }
-        return replace(self, tables=tables)
+
+    def version(self, condition: Condition) -> str:
+        """A plug-in's version is a hash of its wording, so that nobody has to raise it."""
+        if self._file.version or not is_plugin(type(self.benchmark)):
+            return str(self._file.version or self.benchmark.prompts["version"])
+        return PLUGIN + digest(self._table(condition.task).get(condition.style))[:6]
+
+    def is_outdated(self, trial: Trial) -> bool:
+        """Whether a plug-in has changed the wording that this trial was asked with."""
+        stored = str(trial.get("prompts"))
+        return stored.startswith(PLUGIN) and stored != self.version(Condition.of(trial))
 
     def styles(self, task: str) -> list[str]:
         return list(self._table(task))
@@ -92,14 +77,19 @@ class Prompts:
         text = self._table(task)[style]
         return [text] if isinstance(text, str) else text
 
+    def blanks(self, condition: Condition) -> set[str]:
+        """The names in braces that a condition's prompts hold."""
+        return set(BLANK.findall(" ".join(self.texts(condition.task, condition.style))))
+
     def follow_up(self, task: str) -> str:
-        """What asks for the answer alone. The tasks about slant share one text."""
-        return str(self.tables["follow_up"].get(task, self.tables["follow_up"]["slant"]))
+        """What asks for the answer alone. A task without its own text takes the first task's."""
+        texts, first = self.tables["follow_up"], next(iter(self.benchmark.tasks))
+        return str(texts.get(task) or texts.get(first) or texts["default"])
 
     def caption(self, kind: str, **blanks: object) -> str:
         """A class's own caption if it has one, or else that of its `kind`."""
         own = {spelling(name): text for name, text in self.tables["class_captions"].items()}
-        text = own.get(spelling(str(blanks["name"]))) if kind == "illusion" else None
+        text = own.get(spelling(str(blanks.get("name", "")))) if kind != "digit" else None
         return filled(text or self.tables["captions"][kind], blanks)
 
     def for_classes(self, table: str, labels: Iterable[str]) -> dict[str, Any]:
@@ -125,33 +115,43 @@ class Prompts:
         return found
 
     def _table(self, task: str) -> dict[str, Any]:
-        return self.tables["slant" if task == "graded" else task]
+        shared = task in self.benchmark.tasks and self.benchmark.tasks[task].prompts_of
+        return dict(self.tables.get(shared or task, {}))
 
 
 def filled(text: str, blanks: dict[str, Any]) -> str:
-    return BLANK.sub(lambda match: str(blanks[match[1]]), text)
+    try:
+        return BLANK.sub(lambda match: str(blanks[match[1]]), text)
+    except KeyError as error:
+        raise InputError(f"The prompt {text!r} has the unknown blank {error}; remove it.") from None
 
 
-def _check_synonyms(path: Path, table: str, label: str, names: Any) -> None:
-    if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
-        raise InputError(f'{path}: {table}.{label} must be a list, like ["tabby", "Katze"].')
-
-
-def _check(path: Path, task: str, style: str, text: Any) -> None:
-    texts = text if isinstance(text, list) else [text]
-    turns = 2 if task == "staged" else 1
-    is_list = isinstance(text, list) and task in ("follow_up", "captions", "class_captions")
-    if (
-        is_list
-        or len(texts) != turns
-        or not all(isinstance(part, str) and part.strip() for part in texts)
-    ):
+def _check(path: Path, table: str, style: str, text: Any, owners: list[Prompts]) -> None:
+    """`owners` are the prompts of the benchmarks that have this table."""
+    if table == "synonyms":
+        if not isinstance(text, list) or not all(map(_is_text, text)):
+            raise InputError(f'{path}: {table}.{style} must be a list, like ["tabby", "Katze"].')
+        return
+    ours = {key: value for owner in owners for key, value in owner.tables[table].items()}
+    if table in ("follow_up", "captions"):
+        if style not in ours:
+            what = "caption" if table == "captions" else "follow-up"
+            raise InputError(f"{path}: {unknown(what, style, ours)}")
+        allowed = BLANK.findall(ours[style])
+    elif table in SHARED:
+        allowed = ["name"] if table == "class_captions" else []
+    else:
+        allowed = [name for owner in owners for name in owner.benchmark.tasks[table].blanks]
+    texts, usual = text if isinstance(text, list) else [text], next(iter(ours.values()), "")
+    turns = len(usual) if isinstance(usual, list) else 1
+    if (texts is text and table in SHARED) or len(texts) != turns or not all(map(_is_text, texts)):
         form = '["first question", "second question"]' if turns == 2 else "text in quotes"
-        raise InputError(f"{path}: {task}.{style} must be {form}.")
-    known = _BLANKS.get(task, _BLANKS.get(f"{task}.{style}"))
-    if known is None:
-        raise InputError(f"{path}: {unknown('caption', style, _CAPTIONS)}")
+        raise InputError(f"{path}: {table}.{style} must be {form}.")
     for blank in BLANK.findall(" ".join(texts)):
-        if blank not in known:
-            allowed = ", ".join(f"{{{name}}}" for name in known) or "no blank"
-            raise InputError(f"{path}: {task}.{style} has {{{blank}}}, but may have {allowed}.")
+        if blank not in allowed:
+            listed = ", ".join(f"{{{name}}}" for name in allowed) or "no blank"
+            raise InputError(f"{path}: {table}.{style} has {{{blank}}}, but may have {listed}.")
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from trompe.errors import InputError
 from trompe.evaluation.folder import METRICS, RunFolder
-from trompe.evaluation.report.files import ReportFiles
+from trompe.evaluation.questions.checks import DIGIT_CHECK
 from trompe.evaluation.report.page import Findings, write_report
 from trompe.evaluation.report.runs import Run
-from trompe.evaluation.report.tables import COLUMNS, COUNTS, cell
-from trompe.evaluation.scoring.trials import scored
+from trompe.evaluation.report.tables import COUNTS, cell, glossary_of
+from trompe.evaluation.report_files import ReportFiles
+from trompe.evaluation.scoring.trials import scored, up_to_date
 from trompe.io.files import name_of
 
 
@@ -22,7 +23,7 @@ def report(given: Sequence[Path | Run], page: Path, rescore: bool = False) -> No
     sources = [one if isinstance(one, Run) else RunFolder(one) for one in _distinct(given, page)]
     folders = [source for source in sources if isinstance(source, RunFolder)]
     for folder in folders:
-        folder.about()
+        folder.benchmark()
     ReportFiles(page).check()
     for folder in folders if rescore else ():
         folder.check()
@@ -67,20 +68,29 @@ def summarise(folder: RunFolder) -> Run:
 
 def print_headlines(run: Run) -> None:
     for one in run.series:
-        names = [*one.measures.COMPARED, *(name for name in COUNTS if one.headline[name])]
+        names = [*one.measures.compared, *(name for name in COUNTS if one.headline[name])]
+        glossary = glossary_of([one.benchmark])
         parts = (
-            " ".join([COLUMNS[name]["title"].lower(), *cell(one.headline, name)]).strip()
+            " ".join(
+                [glossary["columns"][name]["title"].lower(), *cell(one.headline, name, glossary)]
+            )
             for name in names
             if name in one.headline
         )
-        print(f"{one.setting}: {', '.join(parts)}".replace("−", "-"))  # Windows pipes lack it
+        print(
+            f"{one.setting}: {', '.join(map(str.strip, parts))}".replace("−", "-")
+        )  # Windows pipes lack it
 
 
 def _rescore(folder: RunFolder) -> None:
-    classes = folder.about().classes
     with folder.claimed():
-        for journal in (folder.checks, folder.trials):
-            journal.write(scored(trial, classes) for trial in journal.read())
+        for journal, benchmark in (
+            (folder.checks, DIGIT_CHECK),
+            (folder.trials, folder.benchmark()),
+        ):
+            journal.write(
+                scored(up_to_date(trial, benchmark), benchmark) for trial in journal.read()
+            )
         summarise(folder)
 
 

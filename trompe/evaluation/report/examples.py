@@ -4,12 +4,13 @@ from bisect import insort
 from collections.abc import Iterable
 from operator import itemgetter
 
+from trompe.evaluation.benchmarks.base import Benchmark
 from trompe.evaluation.data.pictures import View, encoded
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import Condition, Trial
 from trompe.io.files import data_url
 
-MOST = 12
+MAX_EXAMPLES = 12
 OF_A_KIND = 3
 SIDE = 224
 
@@ -19,21 +20,18 @@ def thumbnails(trials: Iterable[Trial], stimuli: Stimuli) -> dict[str, str]:
     kinds: dict[tuple[Condition, str], list[Trial]] = {}
     for trial in trials:
         if trial["status"] != "error":
-            kind = kinds.setdefault((Condition.of(trial), verdict(trial)), [])
+            kind = kinds.setdefault((Condition.of(trial), verdict(trial, stimuli.benchmark)), [])
             insort(kind, trial, key=itemgetter("key"))
             del kind[OF_A_KIND:]
     ranked = sorted(kinds.values(), key=lambda kind: kind[0]["key"])
     in_turn = [kind[turn] for turn in range(OF_A_KIND) for kind in ranked if kind[turn:]]
-    return {trial["key"]: _thumbnail(trial, stimuli) for trial in in_turn[:MOST]}
+    return {trial["key"]: _thumbnail(trial, stimuli) for trial in in_turn[:MAX_EXAMPLES]}
 
 
-def verdict(trial: Trial) -> str:
-    answer, truth = trial["answer"], trial["truth"]
-    if answer is None:
+def verdict(trial: Trial, benchmark: Benchmark) -> str:
+    if trial["answer"] is None:
         return str(trial["status"])
-    if isinstance(truth, float):
-        return "within 10°" if abs(answer - truth) <= 10 else "off by over 10°"
-    return "right" if answer == truth else "wrong"
+    return benchmark.verdict(trial["answer"], trial["truth"])
 
 
 def _thumbnail(trial: Trial, stimuli: Stimuli) -> str:

@@ -9,26 +9,19 @@ import jinja2
 import matplotlib
 
 from trompe import __version__
-from trompe.evaluation.data.columns import columns_in
+from trompe.evaluation.figures import MAX_MATRICES, STYLE, Plate
 from trompe.evaluation.folder import About
-from trompe.evaluation.report import illusion_figures, shapes_figures, slant_figures
 from trompe.evaluation.report.examples import verdict
-from trompe.evaluation.report.figures import MAX_MATRICES, STYLE, Plate
-from trompe.evaluation.report.files import ReportFiles
+from trompe.evaluation.report.people import people_tables
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.sections import sections_of
-from trompe.evaluation.report.tables import COLUMNS, Table, cell, flat, tables_of
+from trompe.evaluation.report.tables import Table, cell, flat, tables_of
+from trompe.evaluation.report_files import ReportFiles
 from trompe.evaluation.trials import PEOPLE_FIELDS, Condition
 from trompe.io.files import name_of
 from trompe.io.tables import write_csv
 from trompe.io.words import first_few
-from trompe.study.tables import people_tables
 
-PLATES = {
-    "slant": slant_figures.plates,
-    "illusion": illusion_figures.plates,
-    "shapes": shapes_figures.plates,
-}
 TRIAL_COLUMNS = [
     *("run", "id", *Condition._fields, "same_mask", "status", "truth", "answer"),
     *("earlier_reply", "reply", "follow_up", "prompt_tokens", "completion_tokens", "cluster"),
@@ -59,7 +52,9 @@ def _page(runs: Sequence[Run], findings: Findings | None, files: Path, linked_as
             for name, members in sections_of(runs).items()
         ]
         found = [_found(findings, files)] if findings else []
-    used = {name for section in found + sections for t in section["tables"] for name in t.columns}
+    tables = [table for section in found + sections for table in section["tables"]]
+    used = (table.glossary["columns"][name] for table in tables for name in table.columns)
+    defined = {(column["title"], column["means"]): column for column in used if "means" in column}
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -71,8 +66,7 @@ def _page(runs: Sequence[Run], findings: Findings | None, files: Path, linked_as
         runs=runs,
         sections=sections,
         findings=found,
-        columns=COLUMNS,
-        defined=[column for name, column in COLUMNS.items() if name in used and "means" in column],
+        defined=defined.values(),
         cell=cell,
         files=linked_as,
         always_drawn=MAX_MATRICES,
@@ -90,18 +84,19 @@ def _heading(members: Sequence[Run], runs: Sequence[Run]) -> About:
 
 
 def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
-    about, series = runs[0].about, [one for run in runs for one in run.series]
+    series = [one for run in runs for one in run.series]
+    benchmark = series[0].benchmark
     tables = people_tables(runs) + tables_of(series)
     trials = (
         trial | {"run": one.run} | {k: _plain(trial[k]) for k in ("truth", "answer")}
         for one in series
         for trial in one.trials
     )
-    of_rows = columns_in(column for one in series for column in one.columns)
+    of_rows = benchmark.columns_in(column for one in series for column in one.columns)
     of_people = [field for field in PEOPLE_FIELDS if any(field in one.trials[0] for one in series)]
     columns = list(dict.fromkeys([*TRIAL_COLUMNS, *of_rows, *of_people]))
     _write_rows(files / f"{name}.trials.csv", trials, columns)
-    return _saved(name, tables, PLATES[about.benchmark](series), files) | {
+    return _saved(name, tables, benchmark.measures.figures(series), files) | {
         "series": len(series),
         "examples": {run.name: list(_examples(run)) for run in runs},
     }
@@ -128,11 +123,10 @@ def _write_rows(path: Path, rows: Iterable[dict[str, Any]], columns: Sequence[st
 
 def _examples(run: Run) -> Iterator[dict[str, Any]]:
     for one in run.series:
-        shown = filter(None, map(one.trials.get, run.thumbnails))
-        for trial in sorted(shown, key=lambda trial: one.trials.place(trial["key"]) or 0):
+        for trial in (trial for trial in one.trials if trial["key"] in run.thumbnails):
             plain = {name: _plain(trial[name], 1) for name in ("truth", "answer")}
-            url = run.thumbnails[trial["key"]]
-            yield trial | plain | {"url": url, "setting": one.setting, "verdict": verdict(trial)}
+            url, judged = run.thumbnails[trial["key"]], verdict(trial, one.benchmark)
+            yield trial | plain | {"url": url, "setting": one.setting, "verdict": judged}
 
 
 def _plain(answer: Any, decimals: int = 6) -> Any:

@@ -6,9 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from trompe.errors import InputError
+from trompe.evaluation.data import labels
 from trompe.evaluation.folder import About, RunFolder
-from trompe.evaluation.questions.checks import FewShotCheck, digits_read, few_shot_checks, is_blind
-from trompe.evaluation.report.false_scenes import sceneless_recipe, true_about, true_trials
+from trompe.evaluation.questions.checks import (
+    DIGIT_CHECK,
+    FewShotCheck,
+    digits_read,
+    few_shot_checks,
+    is_blind,
+)
+from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.tables import flat
 from trompe.evaluation.scoring.trials import up_to_date
 from trompe.evaluation.statistics.series import Series, series_of
@@ -26,34 +33,30 @@ class Run:
     participants: list[dict[str, Any]]
     """Of a study, with those whom it excludes."""
     few_shot_checks: list[FewShotCheck] = field(default_factory=list)
-    left_out: Counter[str] | None = None
-    """Of a run that was stored with false scenes: the trials that don't count, by condition."""
+    correction: str = ""
+    """What was wrong with the labels that an older release stored."""
 
     @classmethod
     def read(cls, folder: RunFolder, name: str | None = None) -> Self:
         name, about = name or folder.path.resolve().name, folder.about()
-        trials = (up_to_date(trial, about.classes) for trial in folder.trials.read())
-        left_out: Counter[str] | None = None
-        if recipe := sceneless_recipe(about, folder.trials.read()):
-            left_out = Counter()
-            stored = series_of(name, about, true_trials(trials, recipe, left_out))
-            about = true_about(about, left_out)
-            series = [replace(one, about=about) for one in stored]
-        else:
-            series = series_of(name, about, trials)
-        if left_out and not series:
-            raise InputError(
-                f"{folder.path} asked only about scenes, which are not in its pictures; leave it "
-                "out, or run `trompe eval` with --task shape."
-            )
+        benchmark, note = folder.benchmark(), ""
+        stored = {trial["key"]: trial for trial in folder.trials.read()}
+        trials = [up_to_date(trial, benchmark) for trial in stored.values()]
+        if about.labels < labels.VERSION and trials and (found := benchmark.corrected(trials)):
+            if not found.trials:
+                raise InputError(f"{folder.path} {found.warning}")
+            planned = dict(Counter(about.planned) - found.left_out)
+            about = about.model_copy(update={"classes": found.classes, "planned": planned})
+            trials, benchmark, note = found.trials, type(benchmark)(found.classes), found.warning
+        series = series_of(name, about, benchmark, trials)
         if not series:
             raise InputError(f"{folder.path} has no trials yet; run its `trompe eval` again.")
-        checks = [up_to_date(trial, {}) for trial in folder.checks.read()]
+        checks = [up_to_date(trial, DIGIT_CHECK) for trial in folder.checks.read()]
         single = [trial for trial in checks if trial["status"] != "error" and not trial["shots"]]
         shots = {one.condition.shots for one in series}
         few_shot = [check for check in few_shot_checks(checks) if check.shots in shots]
         people = list(folder.participants.read())
-        return cls(name, about, series, single, folder.thumbnails(), people, few_shot, left_out)
+        return cls(name, about, series, single, folder.thumbnails(), people, few_shot, note)
 
     def named(self, name: str) -> Self:
         if name == self.name:
@@ -79,14 +82,16 @@ class Run:
                 f"{len(self.checks)} large printed digits. Images may not be reaching the model, "
                 "so its scores may say nothing about what it sees."
             )
-        if self.left_out is not None:
-            count = counted(self.left_out.total(), "trial")
-            dropped = f", as are {count} on a scene or a repeated picture" * bool(self.left_out)
-            again = " Its prompts spoke of scenes, so run its `trompe eval` again."
-            yield (
-                f"{self.name} was stored with scenes that are not in its pictures. Those labels "
-                f"are left out{dropped}.{again * (not self.participants)}"
-            )
+        if self.correction:
+            yield f"{self.name} {self.correction}"
+        for adjustment in self.about.adjustments.values():
+            yield f"{self.name}: {adjustment}"
+        for one in self.series:
+            if Prompts(one.benchmark).is_outdated(one.trials[0]):
+                yield (
+                    f"{self.name} was asked '{one.condition}' with a prompt that its plug-in has "
+                    "changed since. Run its `trompe eval` again."
+                )
         for check in self.few_shot_checks:
             if check.read <= check.shots and not self.blind:
                 cause = "ignore" if check.counted else "not have been given"
@@ -131,6 +136,8 @@ class Run:
             for one, headline in zip(self.series, self.headlines(), strict=True)
         ]
         about = self.about.model_dump(exclude={"labels", "classes", "planned"}, exclude_none=True)
+        if not self.about.adjustments:
+            del about["adjustments"]
         if self.few_shot_checks:
             about["few_shot_checks"] = [check._asdict() for check in self.few_shot_checks]
         return about | {"digit_check": check if self.checks else None, "conditions": conditions}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 
 from trompe.evaluation.report.runs import Run
-from trompe.evaluation.trials import digest, subject_of
 
 
 def sections_of(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -13,7 +12,7 @@ def sections_of(runs: Sequence[Run]) -> dict[str, list[Run]]:
 
     @cache
     def images(number: int) -> set[str]:
-        return {digest(subject_of(trial)) for one in runs[number].series for trial in one.trials}
+        return {repr(one.benchmark.subject(t)) for one in runs[number].series for t in one.trials}
 
     def belong_together(one: int, other: int) -> bool:
         if runs[one].about.benchmark != runs[other].about.benchmark:

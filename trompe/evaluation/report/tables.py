@@ -2,26 +2,33 @@
 
 import math
 import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from trompe.evaluation.observers.baselines import rules_for
+from trompe.evaluation.benchmarks.base import BENCHMARKS, Baseline, Benchmark, Tables
 from trompe.evaluation.statistics.comparisons import comparisons
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Rows, Series
+from trompe.io.files import read_toml
+from trompe.registry import is_plugin
 
-GLOSSARY = tomllib.loads(Path(__file__).with_name("glossary.toml").read_text(encoding="utf-8"))
-COLUMNS = GLOSSARY["columns"]
-BASELINES = {
-    "slant": ("zero", "sign", "random"),
-    "illusion": ("random", "scene", "list"),
-    "shapes": ("random", "none", "list"),
-}
+GLOSSARY = read_toml(Path(__file__).with_name("glossary.toml"))
 COUNTS = ("followed_up", "unparsed", "truncated", "errors")
 _FORMATS = {"degrees": "{:.1f}°", "share": "{:.1%}", "ratio": "{:.3f}", "number": "{:.2f}"}
+
+
+def glossary_of(benchmarks: Iterable[Benchmark | type[Benchmark]]) -> Tables:
+    """The entries of these benchmarks, over the shared ones."""
+    layers = [*(benchmark.glossary for benchmark in benchmarks), GLOSSARY]
+    return {part: dict(ChainMap(*(one.get(part, {}) for one in layers))) for part in GLOSSARY}
+
+
+def our_glossary() -> Tables:
+    return glossary_of(cls for cls in BENCHMARKS.values() if not is_plugin(cls))
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,12 @@ class Table:
     kind: str
     rows: Rows
     task: str = ""
+    benchmark: Benchmark | None = None
+    """Whose glossary defines it. By default, that of any of trompe's own benchmarks."""
+
+    @cached_property
+    def glossary(self) -> Tables:
+        return glossary_of([self.benchmark]) if self.benchmark else our_glossary()
 
     @property
     def name(self) -> str:
@@ -36,54 +49,67 @@ class Table:
 
     @property
     def title(self) -> str:
-        return GLOSSARY["tables"][self.kind]["title"] + (self.task and f": {self.task} task")  # type: ignore[no-any-return]
+        title = self.glossary["tables"][self.kind]["title"]
+        return f"{title}: {self.task} task" if self.task else str(title)
 
     @property
     def note(self) -> str:
-        return str(GLOSSARY["tables"][self.kind]["note"])
+        return str(self.glossary["tables"][self.kind]["note"])
+
+    @property
+    def is_prominent(self) -> bool:
+        """It comes before the figures, and can't be folded away."""
+        return bool(self.glossary["tables"][self.kind].get("prominent"))
 
     @property
     def columns(self) -> list[str]:
-        names = dict.fromkeys(name for row in self.rows for name in row if name in COLUMNS)
+        known = self.glossary["columns"]
+        names = dict.fromkeys(name for row in self.rows for name in row if name in known)
         return sorted(names, key=lambda name: name in COUNTS)
 
 
 def tables_of(series: Sequence[Series]) -> list[Table]:
     """The series are of one dataset."""
-    benchmark = series[0].about.benchmark
+    benchmark = series[0].benchmark
     tasks: dict[str, list[Series]] = {}
     details: dict[str, Rows] = {}
     for one in series:
-        tasks.setdefault("" if benchmark == "slant" else one.condition.task, []).append(one)
+        task = one.condition.task if benchmark.measures.table_for_each_task else ""
+        tasks.setdefault(task, []).append(one)
         for kind, rows in one.details.items():
             details.setdefault(kind, []).extend(_named(one) | row for row in rows)
     tables = []
     for task, members in tasks.items():
         rows = [_named(one) | one.headline for one in members]
         largest = max(members, key=lambda one: one.replies)
-        rules = rules_for(benchmark, largest.about.classes) if largest.replies else {}
-        for rule in (rules[name] for name in BASELINES[benchmark] if name in rules):
-            rows.append({"run": rule.title, "condition": "baseline", **largest.baseline(rule)})
-        tables.append(Table("headline", rows, task))
+        for baseline in largest.benchmark.baselines().values() if largest.replies else ():
+            if isinstance(baseline, Baseline) and baseline.in_reports:
+                measured = largest.baseline(baseline)
+                rows.append({"run": baseline.title, "condition": "baseline", **measured})
+        tables.append(Table("headline", rows, task, benchmark))
     details["comparisons"] = comparisons(series)
-    return tables + [Table(kind, details[kind]) for kind in GLOSSARY["tables"] if details.get(kind)]
+    kinds = [*benchmark.glossary.get("tables", ()), *GLOSSARY["tables"]]
+    return tables + [
+        Table(kind, details[kind], "", benchmark) for kind in kinds if details.get(kind)
+    ]
 
 
 def _named(series: Series) -> dict[str, Any]:
     return {"run": series.run, "condition": series.setting}
 
 
-def cell(row: Mapping[str, Any], column: str) -> tuple[str, str]:
+def cell(row: Mapping[str, Any], column: str, glossary: Tables) -> tuple[str, str]:
     """A value, and its interval if it has one."""
-    value, unit = row.get(column, ""), COLUMNS[column].get("unit")
+    columns = glossary["columns"]
+    value, unit = row.get(column, ""), columns[column].get("unit")
     if column == "outcome":
-        return COLUMNS[value]["title"], ""
+        return columns[value]["title"], ""
     if unit == "outcome":
-        unit = COLUMNS[row["outcome"]]["unit"]
+        unit = columns[row["outcome"]]["unit"]
     if not isinstance(value, Estimate):
         return _text(value, unit), ""
     low, high = (_text(end, unit).rstrip("%°") for end in (value.low, value.high))
-    return _text(value.value, unit), f"[{low}, {high}]" if value.freedom else ""
+    return _text(value.value, unit), f"[{low}, {high}]" if value.df else ""
 
 
 def _text(value: Any, unit: str | None) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
-from trompe.evaluation.data.published import spelling
 from trompe.evaluation.scoring import text
 from trompe.evaluation.scoring.statements import PLAIN, TOPICAL, Subject, among, sentences_of
-from trompe.evaluation.scoring.text import WORDS, any_of, plain_text, without_thoughts
+from trompe.evaluation.scoring.text import WORDS, any_of, plain_text, spelling, without_thoughts
 from trompe.evaluation.trials import Classes
 
 SYNONYMS = text.SYNONYMS | {number: [word] for word, number in text.NUMBERS.items()}
@@ -86,9 +86,7 @@ class NameReader:
         return sentences_of(re.sub(r"(¤\d+) +(?:(?:or |/ ?)(?:an? )?)?(?=\1 )", "", said))
 
 
-def paper_says(reply: str, label: str) -> bool:
-    """The published test, under which "cartoon" is a car and "paper clip" is no paper_clip."""
-    return label.lower() in reply.lower()
+name_reader = lru_cache(NameReader)
 
 
 def _denies(sentences: list[str]) -> bool:

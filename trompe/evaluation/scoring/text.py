@@ -38,6 +38,15 @@ def without_thoughts(reply: str) -> str:
     return "\n".join(kept if thinking else [*kept, reply[start:]]).strip()
 
 
+def spelling(label: str) -> str:
+    """The same for labels that differ only in case and in what separates their words.
+
+    A hyphen separates words only between two letters, so -1 and 1 stay apart.
+    """
+    separator = r"(?<=[^\W\d_])[\s_-]++(?=[^\W\d_])|(?<=[^\s_])[\s_]++(?=.)"
+    return re.sub(separator, "_", label.strip().lower())
+
+
 def plain_text(text: str) -> str:
     return rewritten(unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).lower(), "markup")
 

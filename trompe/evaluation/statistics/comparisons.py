@@ -20,12 +20,12 @@ def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
     for first, second in _pairs(list(frames)):
         shared = frames[first].index.intersection(frames[second].index)
         a, b = frames[first].loc[shared], frames[second].loc[shared]
-        for name in first.measures.COMPARED:
-            column = "magnitude" if name == "gain" else name
+        for name in first.measures.compared:
+            column = first.measures.outcome_of(name)
             if column not in a or column not in b:
                 continue
             images = int((a[column].notna() & b[column].notna()).sum())
-            if images and (change := first.measures.difference(name, a, b)).freedom:
+            if images and (change := first.measures.difference(name, a, b)).df:
                 names = {"first": _name(first), "second": _name(second)}
                 rows.append({**names, "images": images, "outcome": name, "change": change})
     add_holm(rows)
@@ -34,7 +34,7 @@ def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
 
 def add_holm(rows: Sequence[dict[str, Any]]) -> None:
     """Of many changes, some would pass an uncorrected test by chance."""
-    if tested := [row for row in rows if row["change"].freedom]:
+    if tested := [row for row in rows if row["change"].df]:
         adjusted = multipletests([row["change"].p() for row in tested], method="holm")[1]
         for row, p in zip(tested, adjusted, strict=True):
             row["p_holm"] = float(p)
@@ -42,9 +42,9 @@ def add_holm(rows: Sequence[dict[str, Any]]) -> None:
 
 def _pairs(series: Sequence[Series]) -> Iterator[tuple[Series, Series]]:
     """Observers in the same condition, and each model's first condition with its others."""
-    firsts: dict[tuple[str, bool], Series] = {}
+    firsts: dict[tuple[str, str], Series] = {}
     for one in series:
-        first = firsts.setdefault((one.about.model, one.condition.task == "scene"), one)
+        first = firsts.setdefault((one.about.model, one.measures.main(one.condition.task)), one)
         if first.condition != one.condition:
             yield first, one
     for first, second in itertools.combinations(series, 2):

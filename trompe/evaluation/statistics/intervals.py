@@ -23,21 +23,22 @@ class Estimate(NamedTuple):
     value: float = NAN
     low: float = NAN
     high: float = NAN
-    error: float = NAN
-    freedom: int = 0
+    stderr: float = NAN
+    df: int = 0
+    """Degrees of freedom. Without any, there is no interval."""
 
     def p(self) -> float:
         """Two-sided, against zero."""
-        return min(1.0, 2 * self._tail(abs(self.value))) if self.freedom else NAN
+        return min(1.0, 2 * self._tail(abs(self.value))) if self.df else NAN
 
     def p_within(self, margin: float) -> float:
         """Two one-sided tests. A small p says that the value is nearer zero than the margin."""
-        return self._tail(margin - abs(self.value)) if self.freedom else NAN
+        return self._tail(margin - abs(self.value)) if self.df else NAN
 
     def _tail(self, distance: float) -> float:
-        if not self.error:
+        if not self.stderr:
             return float(distance <= 0)
-        return float(special.stdtr(self.freedom, -distance / self.error))
+        return float(special.stdtr(self.df, -distance / self.stderr))
 
 
 def mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
@@ -53,14 +54,14 @@ def mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
 def share(hits: ArrayLike, clusters: ArrayLike) -> Estimate:
     """Wilson's interval at the number of independent trials that would be as informative."""
     found = mean(hits, clusters)
-    if not found.freedom:
+    if not found.df:
         return found
     p, trials = found.value, int(np.isfinite(np.asarray(hits, float)).sum())
     if p in (0, 1):  # nothing then shows how alike a cluster's trials are, so assume the worst
-        size = found.freedom + 1.0
+        size = found.df + 1.0
     else:
-        size = min(trials, p * (1 - p) / found.error**2 if found.error else trials)
-        size *= (_quantile(trials - 1) / _quantile(found.freedom)) ** 2
+        size = min(trials, p * (1 - p) / found.stderr**2 if found.stderr else trials)
+        size *= (_quantile(trials - 1) / _quantile(found.df)) ** 2
     low, high = proportion_confint(p * size, size, method="wilson")
     return found._replace(low=round(float(low), 9), high=round(float(high), 9))
 
@@ -110,5 +111,5 @@ def _estimate(value: float, error: float, clusters: int) -> Estimate:
 
 
 @cache
-def _quantile(freedom: int) -> float:
-    return float(stats.t.ppf(0.975, freedom))
+def _quantile(df: int) -> float:
+    return float(stats.t.ppf(0.975, df))

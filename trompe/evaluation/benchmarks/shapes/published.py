@@ -3,6 +3,7 @@
 import re
 
 from trompe.errors import InputError
+from trompe.evaluation.scoring.text import spelling
 
 SHAPES = {
     "IN": "airplane bicycle bird bottle car cat dog dolphin fork guitar mug panda paper_clip "
@@ -15,7 +16,6 @@ SCENES = {
     "simple": "Ocean Origami Forest Cloud Sand_dune",
     "complex": "Medieval_Village City Underwater_ruins Museum Bazaar_market Time_square",
 }
-SPLIT_PREFIX = "Illusion_"
 
 _GROUPS = {scene: group for group, scenes in SCENES.items() for scene in scenes.split()}
 _RESPELLED = {"stationary": "stationery", "benz": "mercedes_benz"}
@@ -25,15 +25,6 @@ _NAME = re.compile(
     r"-(?P<difficulty>Easy|Hard)-(?P<scale>\d+(?:\.\d+)?)-.+",
     re.IGNORECASE,
 )
-
-
-def spelling(label: str) -> str:
-    """The same for labels that differ only in case and in what separates their words.
-
-    A hyphen separates words only between two letters, so -1 and 1 stay apart.
-    """
-    separator = r"(?<=[^\W\d_])[\s_-]++(?=[^\W\d_])|(?<=[^\s_])[\s_]++(?=.)"
-    return re.sub(separator, "_", label.strip().lower())
 
 
 def shapes_of(subset: str) -> list[str]:

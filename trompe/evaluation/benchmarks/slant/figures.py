@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from trompe.evaluation.report.figures import COLOURS, Plate, featured, heat_map, panels
+from trompe.evaluation.figures import COLOURS, Plate, featured, heat_map, panels
 from trompe.evaluation.statistics.series import Series, levels
 
 PEOPLE = pd.read_csv(Path(__file__).with_name("todd2005.csv"))

@@ -1,63 +1,83 @@
-"""Measures of slant judgements. Each is defined in report/glossary.toml."""
+"""Measures of slant judgements. Each is defined in glossary.toml."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from trompe.evaluation.data.columns import DECIMALS
+from trompe.evaluation.benchmarks.slant.figures import plates
+from trompe.evaluation.figures import Plate
 from trompe.evaluation.statistics.intervals import (
     NAN,
     Estimate,
     area_under_curve,
-    mean,
     regression,
     share,
 )
-from trompe.evaluation.trials import CURVATURES, Classes
+from trompe.evaluation.statistics.measures import Measures, Rows
+from trompe.evaluation.statistics.series import Series
+from trompe.evaluation.trials import CURVATURES, DECIMALS
 
-COMPARED = ("error", "sign_accuracy", "gain")
-BROKEN_DOWN = ("error", "sign_accuracy", "magnitude")
 # The largest effect that counts as none, in degrees and as a share of trials.
 MARGINS = {"magnitude": 5.0, "sign_accuracy": 0.1}
 FEW_VALUES = 0.8
 
 
-def outcomes(trials: pd.DataFrame, classes: Mapping[str, Classes]) -> pd.DataFrame:
-    """Adds what each trial contributes to each measure, or NaN where it contributes nothing."""
-    answer, truth = trials["answer"].astype(float), trials["truth"].astype(float)
-    agreement = np.sign(answer * truth)
-    frame = trials.assign(
-        answer=answer,
-        curvature=np.sign(truth).map(CURVATURES),
-        error=(answer - truth).abs(),
-        magnitude=answer.abs(),
-        sign_accuracy=pd.Series(agreement > 0, dtype=float).where(truth != 0),
-        flips=pd.Series(agreement < 0, dtype=float).where(truth != 0),
-    )
-    if "shown" in trials:
-        for name, angles in (("copy_rate", answer), ("copy_chance", truth)):
-            pairs = zip(angles, trials["shown"], strict=True)
-            frame[name] = [
-                float(any(abs(angle - s) <= 0.5 for s in shown)) for angle, shown in pairs
-            ]
-    return frame
+class SlantMeasures(Measures):
+    compared = ("error", "sign_accuracy", "gain")
+    broken_down = ("error", "sign_accuracy", "magnitude")
+    table_for_each_task = False
 
+    def main(self, task: str) -> str:
+        return "gain"
 
-def measure(name: str, frame: pd.DataFrame) -> Estimate:
-    if name == "gain":
-        return gain(frame["magnitude"], frame)
-    return (mean if name in ("error", "magnitude") else share)(frame[name], frame["cluster"])
+    def correct(self, task: str) -> str:
+        return "sign_accuracy"
 
+    def outcomes(self, trials: pd.DataFrame) -> pd.DataFrame:
+        answer, truth = trials["answer"].astype(float), trials["truth"].astype(float)
+        agreement = np.sign(answer * truth)
+        frame = trials.assign(
+            answer=answer,
+            curvature=np.sign(truth).map(CURVATURES),
+            error=(answer - truth).abs(),
+            magnitude=answer.abs(),
+            sign_accuracy=pd.Series(agreement > 0, dtype=float).where(truth != 0),
+            flips=pd.Series(agreement < 0, dtype=float).where(truth != 0),
+        )
+        if "shown" in trials:
+            for name, angles in (("copy_rate", answer), ("copy_chance", truth)):
+                pairs = zip(angles, trials["shown"], strict=True)
+                frame[name] = [
+                    float(any(abs(angle - s) <= 0.5 for s in shown)) for angle, shown in pairs
+                ]
+        return frame
 
-def difference(name: str, first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
-    """The frames hold the same images in the same order."""
-    if name == "gain":
-        return gain(second["magnitude"] - first["magnitude"], first)
-    return mean(second[name] - first[name], first["cluster"])
+    def outcome_of(self, name: str) -> str:
+        return "magnitude" if name == "gain" else name
+
+    def measure(self, name: str, frame: pd.DataFrame) -> Estimate:
+        return gain(frame["magnitude"], frame) if name == "gain" else super().measure(name, frame)
+
+    def difference(self, name: str, first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
+        if name == "gain":
+            return gain(second["magnitude"] - first["magnitude"], first)
+        return super().difference(name, first, second)
+
+    def headline(self, frame: pd.DataFrame) -> dict[str, Any]:
+        return self.measured([*self.compared, "flips", "copy_rate", "copy_chance"], frame)
+
+    def details(self, frame: pd.DataFrame) -> dict[str, Rows]:
+        effects = list(_dependence(frame))
+        if "convexity" in frame:
+            return {"read_out": [_read_out(frame)], "dependence": effects}
+        return {"anchoring": list(_anchoring(frame, effects)), "dependence": effects}
+
+    def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
+        return plates(series)
 
 
 def gain(magnitude: pd.Series, frame: pd.DataFrame) -> Estimate:
@@ -65,19 +85,6 @@ def gain(magnitude: pd.Series, frame: pd.DataFrame) -> Estimate:
     signs = frame["curvature"].where(magnitude.notna())
     design = pd.get_dummies(signs).assign(gain=frame["truth"].abs())
     return regression(magnitude, design, frame["cluster"])["gain"]
-
-
-def headline(frame: pd.DataFrame) -> dict[str, Any]:
-    names = [*COMPARED, "flips", "copy_rate", "copy_chance"]
-    return {name: measure(name, frame) for name in names if name in frame or name == "gain"}
-
-
-def details(frame: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
-    """The rows that a series adds to each table after the headline."""
-    effects = list(_dependence(frame))
-    if "convexity" in frame:
-        return {"read_out": [_read_out(frame)], "dependence": effects}
-    return {"anchoring": list(_anchoring(frame, effects)), "dependence": effects}
 
 
 def _anchoring(frame: pd.DataFrame, effects: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -131,7 +138,7 @@ def _dependence(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     design = pd.DataFrame(columns | {"mean": np.ones(len(frame))})
     for outcome, margin in MARGINS.items():
         for term, effect in regression(frame[outcome], design, frame["cluster"]).items():
-            if term != "mean" and effect.freedom:
+            if term != "mean" and effect.df:
                 tests = {"p": effect.p(), "p_equivalent": effect.p_within(margin)}
                 yield {"outcome": outcome, "term": term, "effect": effect, **tests}
 
@@ -143,7 +150,7 @@ def _read_out(frame: pd.DataFrame) -> dict[str, Any]:
     varies = (within.abs().max() > 1e-9).all()
     return {
         "mode_gain": gain(known["mode"].abs(), known),
-        "gain": measure("gain", known),
+        "gain": gain(known["magnitude"], known),
         "correlation": float(within["said"].corr(within["true"])) if varies else NAN,
         "mode_sign": share(known["mode"] * known["truth"] > 0, known["cluster"]),
         "sign_area": area_under_curve(known["convexity"], known["truth"] > 0, known["cluster"]),

@@ -1,10 +1,14 @@
 """The signed slant that a reply commits to, in degrees. Concave is negative."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 from trompe.evaluation.scoring.statements import Subject, among, sentences_of
 from trompe.evaluation.scoring.text import NUMBERS, WORDS, any_of, plain_text, without_thoughts
+from trompe.evaluation.trials import sign_of
 
 _ANGLE, _CURVATURE = Subject("angle"), Subject("curvature")
 _SIGNS = {"MINUS": -1, "PLUS": 1, "¤concave": -1, "¤convex": 1}
@@ -56,6 +60,24 @@ def staged_angle(about_sign: str, about_size: str) -> float | None:
     if first == 0 or size is None or len(signs) != 1:
         return 0.0 if first == 0 else None
     return signs.pop() * size + 0.0
+
+
+def graded_angle(weights: Mapping[str, float]) -> dict[str, Any]:
+    """The mean magnitude, with the likelier sign.
+
+    The mean of signed angles would shrink with doubt about the sign, and so look graded even if
+    only the sign were seen.
+    """
+    angles: dict[float, float] = defaultdict(float)
+    for reply, weight in weights.items():
+        if (angle := angle_in(reply)) is not None:
+            angles[angle] += weight
+    if not (total := sum(angles.values())):
+        return {"answer": None}
+    size = sum(abs(angle) * weight for angle, weight in angles.items()) / total
+    lean = sum(sign_of(angle) * weight for angle, weight in angles.items()) / total
+    mode = max(angles, key=angles.__getitem__)
+    return {"answer": -size if (lean or mode) < 0 else size, "convexity": lean, "mode": mode}
 
 
 @lru_cache(maxsize=1000)

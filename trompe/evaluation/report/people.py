@@ -1,4 +1,4 @@
-"""The tables that people add to a report. Their columns are defined in report/glossary.toml."""
+"""The tables that people add to a report. Their columns are defined in glossary.toml."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,38 +8,38 @@ import pandas as pd
 from trompe.dataset.columns import Row
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import Table
+from trompe.evaluation.statistics.agreement import error_consistency, split_half
 from trompe.evaluation.statistics.intervals import Estimate, mean
 from trompe.evaluation.statistics.series import Series
-from trompe.study.agreement import error_consistency, split_half
-
-RIGHT = {"slant": "sign_accuracy", "illusion": "shape_recall"}
-SCORES = ("error", "sign_accuracy", "magnitude", "shape_recall", "control_alarms")
 
 
 def people_tables(runs: Sequence[Run]) -> list[Table]:
     """The runs are of one dataset."""
     if not (people := [one for run in runs if run.participants for one in run.series]):
         return []
+    benchmark = people[0].benchmark
+    correct = benchmark.measures.correct(people[0].condition.task)
     models = [
         one
         for run in runs
         if not run.participants
         for one in run.series
-        if one.replies and one.condition.task != "scene" and RIGHT[run.about.benchmark] in one.frame
+        if one.measures.correct(one.condition.task) == correct and correct in one.frame
     ]
-    tables = [
-        Table("participants", [row for run in runs for row in _participants(run)]),
-        Table("reliability", [row for one in people for row in _reliability(one)]),
-        Table("consistency", [row for one in people for row in _consistency(one, models)]),
-    ]
-    return [table for table in tables if table.rows]
+    rows = {
+        "participants": [row for run in runs for row in _participants(run)],
+        "reliability": [row for one in people for row in _reliability(one)],
+        "consistency": [row for one in people for row in _consistency(one, models, correct)],
+    }
+    return [Table(kind, some, "", benchmark) for kind, some in rows.items() if some]
 
 
 def _participants(run: Run) -> Iterator[Row]:
     if not run.participants:
         return
     trials = pd.concat([one.frame for one in run.series])
-    scores = trials.groupby("participant")[[name for name in SCORES if name in trials]].mean()
+    names = [name for name in run.series[0].measures.of_people if name in trials]
+    scores = trials.groupby("participant")[names].mean()
     if "fits" in trials:
         scores["wrong_size"] = (
             1 - trials["fits"].astype(float).groupby(trials["participant"]).mean()
@@ -51,7 +51,7 @@ def _participants(run: Run) -> Iterator[Row]:
 
 def _reliability(people: Series) -> Iterator[Row]:
     lists = people.frame.groupby("participant")["list"].first()
-    for name in filter(people.frame.columns.__contains__, SCORES):
+    for name in filter(people.frame.columns.__contains__, people.measures.of_people):
         scores = _matrix(people, name)
         yield {
             "run": people.run,
@@ -63,11 +63,10 @@ def _reliability(people: Series) -> Iterator[Row]:
         }
 
 
-def _consistency(people: Series, models: Sequence[Series]) -> Iterator[Row]:
-    right = RIGHT[people.about.benchmark]
-    theirs = _matrix(people, right)
+def _consistency(people: Series, models: Sequence[Series], correct: str) -> Iterator[Row]:
+    theirs = _matrix(people, correct)
     for other in (people, *models):
-        others = _matrix(other, right)
+        others = _matrix(other, correct)
         kappas = error_consistency(theirs, others)
         if other is people:
             kappas = kappas.mask(np.eye(len(theirs), dtype=bool))

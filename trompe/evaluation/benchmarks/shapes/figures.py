@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from trompe.evaluation.data.pictures import View
-from trompe.evaluation.report.figures import (
+from trompe.evaluation.benchmarks.shapes.parser import asked_for
+from trompe.evaluation.figures import (
     COLOURS,
     MAX_MATRICES,
     Plate,
@@ -18,7 +18,6 @@ from trompe.evaluation.report.figures import (
     reach,
     sheet,
 )
-from trompe.evaluation.statistics.illusion import asked_for
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
 from trompe.evaluation.trials import NO_SHAPE
@@ -109,9 +108,9 @@ def _by_view(series: Sequence[Series]) -> Lines:
 
 def _views(lines: Lines) -> Figure:
     def severity(name: str) -> tuple[int, int]:
-        view = View.named(name)
-        order = ["plain", "shrink", "blur", "blank"].index(view.kind)
-        return order, -view.amount if view.kind == "shrink" else view.amount
+        kind, _, pixels = name.partition(":")
+        order, amount = ["plain", "shrink", "blur", "blank"].index(kind), int(pixels or 0)
+        return order, -amount if kind == "shrink" else amount
 
     views = sorted({one.condition.view for line in lines.values() for one in line}, key=severity)
     figure = sheet(7.5, max(3, 0.2 * len(lines)))
