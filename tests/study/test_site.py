@@ -94,7 +94,7 @@ def test_the_same_command_makes_the_same_study_and_another_needs_overwrite(study
         ("--out=data --overwrite", "something other than a study"),
         ("--consent=missing.txt", "no file missing.txt"),
         ("--consent=notes.txt", "UTF-8"),
-        ("--response=number", "for slant"),
+        ("--response=number", "not for the illusion benchmark"),
         ("--distance=0.57", "give 10 to 300 cm"),
         ("--trials=5000", "lower --trials"),
     ],

@@ -83,13 +83,10 @@ class Series:
 
     def baseline(self, baseline: "Baseline") -> dict[str, Any]:
         """The headline of a trivial observer on the same trials."""
-        random = Random(0)
+        random, fields = Random(0), ["task", "truth", "may_be_none", *self.columns]
 
         def answered(trial: Trial) -> Trial:
-            asked = {
-                name: trial[name] for name in ("task", "truth", "may_be_none") if name in trial
-            }
-            asked |= {name: trial[name] for name in self.columns if name in trial}
+            asked = {name: trial[name] for name in fields if name in trial}
             return scored(asked | {"reply": str(baseline.reply(trial, random))}, self.benchmark)
 
         return self._headline_of(self._outcomes([*map(answered, self.replied())])) | {"errors": 0}

@@ -69,7 +69,7 @@ class Shapes(ShapesInScenes):
 
     def sources(self, row: Row) -> list[str]:
         # Where masks are not named, any two images of a class may share one.
-        return [row["id"] if self.is_control(row) else row.get("mask_id", row["shape"])]
+        return [row["id"] if self.is_control(row) else row.get("mask_id") or row["shape"]]
 
     def wording(self) -> Tables:
         """With controls, the prompts allow the answer "none"."""
