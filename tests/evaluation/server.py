@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
 
-from trompe.evaluation.data.pictures import digit_picture
+from trompe.evaluation.pictures import digit_picture
 
 
 @cache

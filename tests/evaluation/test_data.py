@@ -14,9 +14,9 @@ from tests.small import SHARED
 from trompe.cli import main
 from trompe.errors import InputError
 from trompe.evaluation.benchmarks.shapes import published
-from trompe.evaluation.data.pictures import Picture, encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.pictures import Picture, encoded
 from trompe.io.tables import read_table, write_csv
 
 hub = samples.hub

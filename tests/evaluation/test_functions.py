@@ -8,7 +8,7 @@ import pytest
 
 import trompe
 from tests.evaluation.runs import trials
-from trompe.evaluation.data.pictures import digit_picture
+from trompe.evaluation.pictures import digit_picture
 
 DIGITS = {
     digit_picture(digit, (n, n)).open().tobytes(): digit for digit in "73825" for n in (64, 256)

@@ -10,9 +10,9 @@ from tests.evaluation import tiny_models
 from tests.evaluation.runs import Simulated, run
 from tests.machines import stub_nvidia_smi
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.data.pictures import digit_picture
 from trompe.evaluation.observers import checkpoints, observer_named
 from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.evaluation.pictures import digit_picture
 from trompe.evaluation.scoring.text import without_thoughts
 from trompe.evaluation.trials import Reply, Request, Turn
 

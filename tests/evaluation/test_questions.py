@@ -6,8 +6,8 @@ from PIL import Image
 
 from tests.evaluation.runs import SCENES, SHAPES, Simulated, run
 from trompe.errors import InputError
-from trompe.evaluation.data.pictures import View
 from trompe.evaluation.folder import RunFolder
+from trompe.evaluation.pictures import View
 from trompe.evaluation.questions.prompts import PromptFile
 from trompe.evaluation.scoring.trials import scored
 

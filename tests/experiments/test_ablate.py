@@ -3,10 +3,10 @@ import torch
 
 from tests.evaluation import tiny_models
 from tests.evaluation.runs import picture, trials
-from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.checkpoints import Checkpoint
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import Reply, Request, Turn
 from trompe.experiments.heads import (
     Head,

@@ -70,7 +70,7 @@ def evaluate(
         style: The wording, such as "technical" or "everyday"; "closed" or "open".
         shots: How many examples come before each image.
         context: What the examples share with an illusion, from "icl1" to "icl4".
-        view: "plain", "blank", "shrink:PIXELS" or "blur:PIXELS".
+        view: "plain", "blank", "multiscale", "shrink:PIXELS", "small:PIXELS" or "blur:PIXELS".
         prompts: A TOML file with your own wording, synonyms and captions.
         seed: Orders the options and picks the examples.
         base_url: The server of an "openai:" model.

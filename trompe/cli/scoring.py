@@ -52,7 +52,11 @@ def _add_conditions(group: Any) -> None:
         ),
         ("--shots", counts, "how many examples come before each image; default: 0"),
         ("--context", words, "what examples share with an illusion: icl1 (default) to icl4"),
-        ("--view", words, "plain (default), blank, shrink:PIXELS or blur:PIXELS"),
+        (
+            "--view",
+            words,
+            "plain (default), blank, multiscale, or shrink, small or blur with :PIXELS",
+        ),
     ):
         group.add_argument(flag, type=kind, action="extend", default=[], help=meaning)
     group.add_argument(

@@ -79,7 +79,12 @@ class ReplyCache:
     def cost(self) -> tuple[int, int]:
         """The requests that it takes to ask what is lacking, and the images in them."""
         requests = [question.request for question in self.lacking]
-        images = (one.calls() for one in requests for turn in one.turns if turn.picture)
+        images = (
+            one.calls() * len(turn.picture.parts())
+            for one in requests
+            for turn in one.turns
+            if turn.picture
+        )
         return sum(one.calls() for one in requests), sum(images)
 
     def save(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from trompe.evaluation.data.pictures import Picture
+    from trompe.evaluation.pictures import Picture
 
 Trial = dict[str, Any]
 """A line of trials.jsonl. The fields are listed in docs/evaluating.md."""

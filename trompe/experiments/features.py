@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trompe.evaluation.data.pictures import Picture
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import digest
 from trompe.experiments.towers import Encoder
 from trompe.io.batches import batched

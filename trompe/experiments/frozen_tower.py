@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from transformers.utils import ModelOutput
 
-from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.evaluation.observers.generative import Generative
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import digest
 from trompe.io.files import replacing
 

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.data.pictures import encoded
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.pictures import encoded
 from trompe.io import progress
 from trompe.io.files import read_text
 from trompe.io.outputs.folder import OutputFolder

@@ -18,8 +18,8 @@ from trompe.evaluation.data.clusters import Clusters
 from trompe.evaluation.data.labels import checked_labels
 from trompe.evaluation.data.limits import limited
 from trompe.evaluation.data.metadata import MASK_FILE
-from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.sources import Split
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import Trial
 
 

@@ -6,11 +6,11 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from trompe.errors import InputError
-from trompe.evaluation.data.pictures import Picture, encoded
 from trompe.evaluation.observers.completions import has_thought, reply_in, summary_of
 from trompe.evaluation.observers.request_settings import Refusal, RequestSettings
 from trompe.evaluation.observers.thinking import THINKING_TOKENS
 from trompe.evaluation.observers.waiting import RateLimit
+from trompe.evaluation.pictures import Picture, encoded
 from trompe.evaluation.trials import Reply, Request, Turn
 from trompe.io.files import data_url
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from trompe.evaluation.data.pictures import Picture
+from trompe.evaluation.pictures import Picture
 
 KNOWN_OUTPUTS = ({"pooler_output"}, {"pooler_output", "deepstack_features"})
 UNUSED_OUTPUTS = {"last_hidden_state", "hidden_states", "attentions"}

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from trompe.evaluation.benchmarks.base import Benchmark
-from trompe.evaluation.data.pictures import digit_picture
+from trompe.evaluation.pictures import digit_picture
 from trompe.evaluation.trials import Classes, Condition, Question, Request, Trial, Turn
 
 DIGITS = "73825"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from trompe.errors import InputError
 from trompe.evaluation.benchmarks.base import Benchmark
-from trompe.evaluation.data.pictures import View
+from trompe.evaluation.pictures import View
 from trompe.evaluation.questions.prompts import PromptFile, Prompts
 from trompe.evaluation.trials import Condition
 from trompe.io.words import unknown

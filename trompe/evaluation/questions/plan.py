@@ -8,9 +8,9 @@ from typing import Any
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
 from trompe.evaluation.benchmarks.base import PickExamples, Task
-from trompe.evaluation.data.pictures import View
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
+from trompe.evaluation.pictures import View
 from trompe.evaluation.questions.checks import DIGITS as DIGITS
 from trompe.evaluation.questions.checks import digits_among, single_digits
 from trompe.evaluation.questions.design import SAMPLES, Design

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from operator import itemgetter
 
 from trompe.evaluation.benchmarks.base import Benchmark
-from trompe.evaluation.data.pictures import View, encoded
 from trompe.evaluation.data.stimuli import Stimuli
+from trompe.evaluation.pictures import View, encoded
 from trompe.evaluation.trials import Condition, Trial
 from trompe.io.files import data_url
 

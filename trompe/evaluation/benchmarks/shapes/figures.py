@@ -18,6 +18,7 @@ from trompe.evaluation.figures import (
     reach,
     sheet,
 )
+from trompe.evaluation.pictures import View
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
 from trompe.evaluation.trials import NO_SHAPE
@@ -108,9 +109,7 @@ def _by_view(series: Sequence[Series]) -> Lines:
 
 def _views(lines: Lines) -> Figure:
     def severity(name: str) -> tuple[int, int]:
-        kind, _, pixels = name.partition(":")
-        order, amount = ["plain", "shrink", "blur", "blank"].index(kind), int(pixels or 0)
-        return order, -amount if kind == "shrink" else amount
+        return View.named(name).order()
 
     views = sorted({one.condition.view for line in lines.values() for one in line}, key=severity)
     figure = sheet(7.5, max(3, 0.2 * len(lines)))
