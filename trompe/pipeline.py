@@ -63,8 +63,8 @@ def build(
         if not overwrite:
             refuse_losses(folder, diffs)
         refuse_overflow(folder, diffs)
-        folder.begin(subsets)
         executor = _executor_for(diffs, executor)
+        folder.begin(subsets)
         print(_forecast(diffs, executor), file=sys.stderr)
         for diff in diffs:
             progress(diff.subset.name, diff.to_draw)
@@ -75,7 +75,7 @@ def build(
                 if diff.finished:
                     folder.publish(diff.subset)
                 else:
-                    failed |= _complete(diff.subset, folder, runner, progress)
+                    failed |= _complete(diff.subset, folder, executor, runner, progress)
         if failed:
             raise _unfinished(failed)
         folder.end(subsets)
@@ -96,9 +96,8 @@ def pinned(
 
 
 def _executor_for(diffs: Sequence[BuildDiff], executor: Executor) -> Executor:
-    return executor.for_jobs(
-        [(diff.subset.generator.requirements(), diff.to_draw) for diff in diffs]
-    )
+    jobs = [(diff.subset.generator.requirements(), diff.to_draw) for diff in diffs if diff.to_draw]
+    return executor.for_jobs(jobs).checked(requirements for requirements, _ in jobs)
 
 
 def _forecast(diffs: Sequence[BuildDiff], executor: Executor) -> str:
@@ -114,7 +113,9 @@ def _forecast(diffs: Sequence[BuildDiff], executor: Executor) -> str:
     return "\n".join(lines)
 
 
-def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress) -> dict[str, str]:
+def _complete(
+    subset: Subset, folder: Folder, executor: Executor, runner: Runner, progress: Progress
+) -> dict[str, str]:
     """Draws a subset's missing rows and writes its shards. Returns any failures' reasons, by id."""
     generator, work = subset.generator, folder.work(subset)
     columns = generator.columns()
@@ -127,7 +128,7 @@ def _complete(subset: Subset, folder: Folder, runner: Runner, progress: Progress
         left = sum(1 for _ in index.lacking(subset.rows())) if index else subset.size()
         progress(subset.name, left)
         rows = index.lacking(subset.rows())
-        job = Job(partial(Worker, generator), rows, left, generator.requirements())
+        job = Job(partial(Worker, generator), rows, left, executor.adapt(generator.requirements()))
         with bar(subset.name, left, "row") as drawn:
             for batch in runner.run(job) if left else ():
                 if isinstance(batch, Failure):

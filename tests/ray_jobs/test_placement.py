@@ -18,7 +18,7 @@ def shares(gpu, nodes=NODES, most=100):
 
 
 def test_a_model_gets_one_actor_a_gpu_or_one_a_node_if_there_is_none():
-    assert shares("whole") == [("a", 8, 1)] * 2 + [("b", 1, 1)] * 4
+    assert shares("whole") == [(None, 0, 1)] * 6
     assert shares("whole", NODES[:1]) == [("head", 4, 0)]
 
 

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.ray_jobs.workers import Echo, cannot_start
+from tests.ray_jobs.workers import Echo, cannot_start, fail_on_any_gpu, fail_on_gpu_1
 from trompe import TrompeError
 from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.backlog import Failure, Job
@@ -13,7 +13,7 @@ from trompe.ray_jobs.cluster import local_cluster
 @pytest.fixture(scope="module")
 def cluster():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
+        patch.setenv("CUDA_VISIBLE_DEVICES", "1,3")
         with local_cluster(cpus=4, gpus=2):
             yield
 
@@ -26,8 +26,10 @@ def pool(cluster):
         yield pool
 
 
-def job(start, count, gpu="whole", batch=2, timeout_s=60):
-    return Job(start, range(count), count, WorkerRequirements(gpu, batch, timeout_s))
+def job(start, count, gpu="whole", batch=2, timeout_s=60, check_gpu=None):
+    return Job(
+        start, range(count), count, WorkerRequirements(gpu, batch, timeout_s, check_gpu=check_gpu)
+    )
 
 
 def items_of(results):
@@ -46,7 +48,7 @@ def processes_by_gpu(pool, gpu, expected):
 
 @pytest.mark.parametrize(
     ("gpu", "actors"),
-    [("whole", {"3": 1, "5": 1}), ("shared", {"3": 2, "5": 2}), ("none", {"": 4})],
+    [("whole", {"3": 1, "1": 1}), ("shared", {"3": 2, "1": 2}), ("none", {"": 4})],
 )
 def test_actors_are_pinned_to_the_gpus_that_the_job_was_given(pool, gpu, actors):
     seen = processes_by_gpu(pool, gpu, sum(actors.values()))
@@ -80,11 +82,27 @@ def test_when_no_worker_can_start_the_reason_is_given(pool):
         list(pool.run(job(cannot_start, 8)))
 
 
+def test_a_gpu_that_a_model_cannot_use_is_named_and_gets_no_work(pool, capsys):
+    said, used = "", set()
+    for _, _, gpu in pool.run(job(Echo(), 20_000, check_gpu=fail_on_gpu_1)):
+        used.add(gpu)
+        if said := said or capsys.readouterr().err:
+            break
+    assert used == {"3"}
+    assert "out of use. On " in said
+
+
+def test_light_work_leaves_the_gpus_of_a_node_that_cannot_use_them(pool, capsys):
+    results = list(pool.run(job(Echo(), 4, "shared", check_gpu=fail_on_any_gpu)))
+    assert (items_of(results), {gpu for _, _, gpu in results}) == ([0, 1, 2, 3], {""})
+    assert capsys.readouterr().err.count("The CPU draws instead") == 1
+
+
 def test_a_request_with_no_room_fails_with_the_reason(pool, monkeypatch):
     from trompe.ray_jobs.pool import Pool
 
     processes_by_gpu(pool, "whole", 2)
-    monkeypatch.setattr("trompe.ray_jobs.pool.WAIT_SECONDS", 2)
+    monkeypatch.setattr("trompe.ray_jobs.capacity.WAIT_SECONDS", 2)
     with closing(Pool()) as other, pytest.raises(TrompeError, match="0 of 2 GPUs are free"):
         list(other.run(job(Echo(), 8)))
 

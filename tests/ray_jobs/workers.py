@@ -1,9 +1,13 @@
 """Workers that misbehave on cue, in a module that actors can import."""
 
 import os
+import resource
+import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from trompe.io.hardware import GpuError, gpu_name
 
 
 @dataclass
@@ -33,3 +37,21 @@ class Echo:
 
 def cannot_start(share, gpu):
     raise RuntimeError("no driver")
+
+
+def fail_on_any_gpu():
+    raise GpuError(f"no use of {gpu_name()}.")
+
+
+def fail_on_gpu_1():
+    if os.environ["CUDA_VISIBLE_DEVICES"] == "1":
+        fail_on_any_gpu()
+
+
+def segfault():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def hang():
+    time.sleep(600)

@@ -52,11 +52,15 @@ class WorkerRequirements:
     It is also called in a new process, so it must be a function of an installed module.
     """
 
-    def on_cpu(self) -> "WorkerRequirements":
+    def cpu_seconds(self, cpus: int | None = None) -> float:
+        """Roughly how long the model takes over a row, on that many cores or on this machine's."""
+        return self.tflop / (CORE_TFLOPS * (cpus or cores()))
+
+    def on_cpu(self, cpus: int | None = None) -> "WorkerRequirements":
         """Batches of about a minute, and the timeout that a slow CPU needs."""
         if not self.tflop:
             return self
-        seconds = self.tflop / (CORE_TFLOPS * cores())
+        seconds = self.cpu_seconds(cpus)
         batch = min(self.batch, max(1, int(60 / seconds)))
         return replace(self, batch=batch, timeout_s=self.timeout_s + 100 * batch * seconds)
 
@@ -105,6 +109,18 @@ def gpus() -> int:
     return len(visible_gpus())
 
 
+def driver_problem() -> str | None:
+    """The cause and fix, if an NVIDIA driver is running but is too broken to list its GPUs."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    if not (said := re.search("Failed to initialize NVML.*", nvidia_smi("-L"))):
+        return None
+    return (
+        f'nvidia-smi says "{said[0]}". After an update of the driver, reboot; in a container, '
+        "restart it."
+    )
+
+
 def gpu_name() -> str:
     """What messages call the first visible GPU, such as "GPU 0 (Tesla T4)"."""
     return next((f"GPU {entry} ({model})" for entry, model in visible_gpus()), "the GPU")
@@ -122,7 +138,7 @@ def torch_device() -> "torch.device":
     """
     import torch
 
-    if gpus() or torch.cuda.is_available():
+    if gpus() or driver_problem() or torch.cuda.is_available():
         check_cuda()
         return torch.device("cuda", 0)
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
@@ -148,6 +164,8 @@ def _cuda_problem(error: Exception) -> str:
     see = "(see https://pytorch.org/get-started/locally/)"
     if not (cuda := torch.version.cuda):
         return f"it was built without CUDA. Install a CUDA build of torch {see}."
+    if problem := driver_problem():
+        return problem
     driver = re.match(r"\d+", nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader"))
     needed = MIN_DRIVER.get(cuda.split(".")[0], 0)
     if driver and int(driver[0]) < needed:

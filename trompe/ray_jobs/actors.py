@@ -1,6 +1,7 @@
 """One actor, and the driver's record of it."""
 
 import os
+import socket
 import time
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from trompe.io.hardware import GpuError, WorkerRequirements
 from trompe.ray_jobs.backlog import Task
 from trompe.ray_jobs.placement import Placement
 
@@ -21,7 +23,17 @@ class Actor:
         self._gpus = ray.get_gpu_ids()
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, self._gpus))
 
-    def start(self, start: Callable[[int, bool], Callable[[list[Any]], Any]], rows: int) -> None:
+    def start(
+        self,
+        start: Callable[[int, bool], Callable[[list[Any]], Any]],
+        rows: int,
+        check_gpu: Callable[[], object] | None,
+    ) -> None:
+        if self._gpus and check_gpu:
+            try:
+                check_gpu()
+            except GpuError as error:
+                raise GpuError(f"On {socket.gethostname()}, {error}") from error
         self._worker = start(rows, bool(self._gpus))
 
     def work(self, items: list[Any]) -> Any:
@@ -49,6 +61,9 @@ class Call:
 class ActorSlot:
     """A placement, and the actor that now runs there. The actor finishes calls in order."""
 
+    requirements: WorkerRequirements
+    """The current job's, with the batch and timeout of this slot's device."""
+
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.calls: deque[Call] = deque()
@@ -70,15 +85,22 @@ class ActorSlot:
         """Seconds spent on the current call."""
         return time.monotonic() - self._since
 
-    def start(self, start: Any, rows: int) -> None:
+    @property
+    def alive(self) -> bool:
+        return self._actor is not None
+
+    def start(self, start: Any, rows: int, requirements: WorkerRequirements) -> None:
+        """Makes a job's worker, in a new actor if there is none."""
+        node, cpus, gpus = self.placement.node, self.placement.cpus, self.placement.gpus
+        self.requirements = requirements if gpus else requirements.on_cpu(int(cpus))
         if self._actor is None:
             self._actor = _remote.options(
-                num_cpus=self.placement.cpus,
-                num_gpus=self.placement.gpus,
-                scheduling_strategy=NodeAffinitySchedulingStrategy(self.placement.node, soft=False),
+                num_cpus=cpus,
+                num_gpus=gpus,
+                scheduling_strategy=node and NodeAffinitySchedulingStrategy(node, soft=False),
             ).remote()
             self._send(Call(Step.PIN, self._actor.pin.remote()))
-        self._send(Call(Step.START, self._actor.start.remote(start, rows)))
+        self._send(Call(Step.START, self._actor.start.remote(start, rows, requirements.check_gpu)))
 
     def work(self, step: Step, task: Task) -> None:
         self._send(Call(step, self._actor.work.remote(task.items), task))

@@ -1,12 +1,15 @@
 """The queue of a job's tasks, which retries those that fail."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol
 
+from tqdm import tqdm
+
 from trompe.errors import TrompeError
-from trompe.io.batches import batched
 from trompe.io.hardware import WorkerRequirements
 
 MAX_TRIES = 3
@@ -24,9 +27,6 @@ class Job:
     items: Iterable[Any]
     count: int
     requirements: WorkerRequirements
-
-    def given(self, gpus: bool) -> "Job":
-        return self if gpus else replace(self, requirements=self.requirements.on_cpu())
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,26 @@ class Task:
 
 
 class Backlog:
-    def __init__(self, job: Job) -> None:
-        self._new = batched(job.items, job.requirements.batch)
+    def __init__(self, items: Iterable[Any]) -> None:
+        self._new = iter(items)
+        self._next = list(islice(self._new, 1))
         self._waiting: deque[Task] = deque()
         self._failed: dict[Task, str] = {}
 
     def __bool__(self) -> bool:
-        if not self._waiting and (items := next(self._new, None)):
-            self._waiting.append(Task(items))
-        return bool(self._waiting)
+        return bool(self._waiting or self._next)
 
-    def take(self) -> Task | None:
-        return self._waiting.popleft() if self else None
+    def take(self, size: int) -> Task | None:
+        """The next task, of at most `size` items, which depends on the worker's device."""
+        if self._waiting:
+            task = self._waiting.popleft()
+            if len(task.items) <= size:
+                return task
+            self.put_back(Task(task.items[size:]))
+            return Task(task.items[:size])
+        items = self._next + list(islice(self._new, size))
+        self._next = items[size:]
+        return Task(items[:size]) if items else None
 
     def put_back(self, task: Task) -> None:
         self._waiting.appendleft(task)
@@ -88,6 +96,11 @@ class Backlog:
 
 def reason_of(error: BaseException) -> str:
     return str(error) if isinstance(error, TrompeError) else f"{type(error).__name__}: {error}"
+
+
+def notice(message: str) -> None:
+    """Prints a line without breaking a progress bar."""
+    tqdm.write(message, file=sys.stderr)
 
 
 def no_worker_error(reason: str) -> TrompeError:

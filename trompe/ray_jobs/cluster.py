@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
-from trompe.errors import TrompeError
+from trompe.errors import TrompeError, require
 from trompe.ray_jobs.watchdog import watchdog
 
 # By default Ray asks a public DNS server for its own address, and listens on that network.
@@ -64,6 +64,8 @@ def local_cluster(cpus: int, gpus: int) -> Iterator[None]:
 
 @contextmanager
 def joined_cluster(address: str) -> Iterator[None]:
+    if address.startswith("ray://"):
+        require("cluster", "grpc")
     import ray
 
     try:
@@ -79,6 +81,20 @@ def joined_cluster(address: str) -> Iterator[None]:
 def connected() -> bool:
     """Whether the calling program has started or joined Ray itself."""
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def started_here() -> bool:
+    """Whether this process started the Ray that it uses, which then has no autoscaler."""
+    from ray._private import worker
+
+    return bool(worker._global_node and worker._global_node.head)
+
+
+def gpus() -> int:
+    """How many GPUs the Ray that this process uses has."""
+    import ray
+
+    return int(ray.cluster_resources().get("GPU", 0))
 
 
 def _init(**options: Any) -> None:

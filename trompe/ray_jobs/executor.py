@@ -2,22 +2,25 @@
 
 import platform
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from trompe.errors import InputError
 from trompe.io import hardware
-from trompe.io.hardware import WorkerRequirements
+from trompe.io.hardware import CHOOSE_CPU, GpuError, WorkerRequirements
 from trompe.io.words import counted, duration
 from trompe.ray_jobs import cluster
 from trompe.ray_jobs.backlog import Runner
+from trompe.ray_jobs.gpu_checks import ON_CPU_INSTEAD, gpu_problems
 from trompe.ray_jobs.in_process import InProcess
-from trompe.ray_jobs.placement import Node, placements
+from trompe.ray_jobs.placement import Node, Placement, placements
 
 # Below both of these, starting Ray would take longer than it saves.
 MAX_ROWS_WITHOUT_RAY = 500
 MAX_SECONDS_WITHOUT_RAY = 10
+RAY_START_SECONDS = 5
+APPLE_GPU = (sys.platform, platform.machine()) == ("darwin", "arm64")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Executor:
 
     workers: int | None = None
     address: str | None = None
+    _gpu_problems: Mapping[object, list[str]] = field(default_factory=dict, compare=False)
+    """For each `check_gpu` that `checked` has run, a message for each GPU that failed it."""
 
     def __post_init__(self) -> None:
         if self.workers is not None and not 0 <= self.workers <= 10_000:
@@ -41,36 +46,77 @@ class Executor:
             count < MAX_ROWS_WITHOUT_RAY
             and sum(r.seconds * items for r, items in jobs) < MAX_SECONDS_WITHOUT_RAY
         )
-        return Executor(0) if count == 0 or (self == Executor() and small and no_model) else self
+        if count == 0 or (self == Executor() and small and no_model):
+            return replace(self, workers=0, address=None)
+        return self
+
+    def checked(self, jobs: Iterable[WorkerRequirements]) -> "Executor":
+        """The same executor, once it has tried this machine's GPUs as these jobs will use them.
+
+        A cluster's GPUs are tried later, by their actors.
+
+        Raises:
+            GpuError: A job needs a whole GPU, and this machine has some but can use none.
+        """
+        if self._on_cluster():
+            return self
+        gpus = hardware.visible_gpus()[: 1 if self.workers == 0 else None]
+        found = dict(self._gpu_problems)
+        for requirements in jobs:
+            if (check := requirements.check_gpu) and check not in found:
+                found[check] = gpu_problems(check, gpus)
+            if requirements.gpu == "whole":
+                if gpus and len(found.get(check, ())) == len(gpus):
+                    raise GpuError(found[check][0])
+                if not gpus and (problem := hardware.driver_problem()):
+                    raise GpuError(f"The GPU can't be used: {problem} {CHOOSE_CPU}")
+        return replace(self, _gpu_problems=found)
+
+    def adapt(self, requirements: WorkerRequirements) -> WorkerRequirements:
+        """The requirements to run a job with: without its shared GPU, if one failed its check."""
+        if requirements.gpu == "shared" and self._gpu_problems.get(requirements.check_gpu):
+            return replace(requirements, gpu="none")
+        return requirements
 
     def describe(self, requirements: WorkerRequirements) -> str:
+        """Who will draw a job's rows, such as "4 Ray actors on 4 GPUs"."""
         if self.workers == 0:
             return "this process"
-        if self.address or cluster.connected():
+        if self._on_cluster():
             return f"the Ray cluster at {self.address}" if self.address else "this program's Ray"
-        node = self._this_machine()
-        actors = placements([node], requirements, self.workers or node.cpus + node.gpus)
-        gpus = min(len(actors), node.gpus) if actors[0].gpus else 0
-        where = counted(gpus, "GPU") if gpus else counted(hardware.cores(), "CPU core")
+        actors = self._local_actors(requirements)
+        if actors[0].gpus:
+            where = counted(min(len(actors), hardware.gpus()), "GPU")
+        elif APPLE_GPU and requirements.tflop:
+            where = "Apple's GPU"
+        else:
+            where = counted(hardware.cores(), "CPU core")
         return f"{counted(len(actors), 'Ray actor')} on {where}"
 
     def warning(self, requirements: WorkerRequirements, count: int) -> str | None:
-        """What a model's work will cost, if it falls to this machine's CPU."""
-        apple = (sys.platform, platform.machine()) == ("darwin", "arm64")
-        if (
-            not requirements.tflop
-            or self.address
-            or cluster.connected()
-            or hardware.gpus()
-            or apple
-        ):
+        """Names the GPUs that a job can't use, or says what a model will cost on the CPU."""
+        if problems := self._gpu_problems.get(requirements.check_gpu):
+            shared = requirements.gpu == "shared"
+            return f"{problems[0]} {ON_CPU_INSTEAD}" if shared else " ".join(problems)
+        if not (requirements.tflop and self._only_local_cpus()):
             return None
-        seconds = requirements.tflop / (hardware.CORE_TFLOPS * hardware.cores())
+        seconds = requirements.cpu_seconds()
         return (
             f"There is no GPU: with models of the usual size, expect about {duration(seconds)} a "
             f"row and {duration(seconds * count)} in all. A lower size or --limit costs less. "
             f"{requirements.without_gpu}"
         ).rstrip()
+
+    def seconds(self, requirements: WorkerRequirements, count: int) -> float | None:
+        """Roughly how long `count` rows take, or None for a cluster or a model on a GPU."""
+        if requirements.tflop:
+            return count * requirements.cpu_seconds() if self._only_local_cpus() else None
+        if self._on_cluster() or not requirements.seconds:
+            return None
+        if self.workers == 0:
+            return count * requirements.seconds
+        cores = min(len(self._local_actors(requirements)), hardware.cores())
+        return RAY_START_SECONDS + count * requirements.seconds / cores
 
     @contextmanager
     def open(self) -> Iterator[Runner]:
@@ -93,3 +139,19 @@ class Executor:
 
     def _this_machine(self) -> Node:
         return Node("local", max(hardware.cores(), self.workers or 0), hardware.gpus())
+
+    def _on_cluster(self) -> bool:
+        return self.workers != 0 and bool(self.address or cluster.connected())
+
+    def _only_local_cpus(self) -> bool:
+        if self._on_cluster():
+            return cluster.connected() and cluster.started_here() and not cluster.gpus()
+        return not (hardware.gpus() or APPLE_GPU)
+
+    def _local_actors(self, requirements: WorkerRequirements) -> list[Placement]:
+        node = self._this_machine()
+        limit = self.workers or node.cpus + node.gpus
+        if requirements.gpu == "whole":
+            broken = len(self._gpu_problems.get(requirements.check_gpu, ()))
+            node = replace(node, gpus=node.gpus - broken)
+        return placements([node], self.adapt(requirements), limit)

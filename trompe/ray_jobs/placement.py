@@ -20,7 +20,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Placement:
-    node: str
+    node: str | None
+    """None lets Ray choose, or wait for a node that has room."""
     number: int
     cpus: float
     gpus: float
@@ -30,8 +31,8 @@ def placements(
     nodes: Sequence[Node], requirements: WorkerRequirements, limit: int
 ) -> list[Placement]:
     """At most `limit` placements, spread evenly over the nodes."""
-    if requirements.gpu == "whole" and any(node.gpus for node in nodes):
-        nodes = [node for node in nodes if node.gpus]
+    if requirements.gpu == "whole" and (gpus := sum(node.gpus for node in nodes)):
+        return [Placement(None, number, cpus=0, gpus=1) for number in range(min(gpus, limit))]
     queues = [[node] * _max_actors(node, requirements) for node in nodes]
     chosen = [node for turn in itertools.zip_longest(*queues) for node in turn if node][:limit]
     return [
@@ -44,7 +45,7 @@ def placements(
 def _max_actors(node: Node, requirements: WorkerRequirements) -> int:
     if requirements.gpu == "whole":
         # Without a GPU, one copy of a model uses all the cores.
-        return node.gpus or min(node.cpus, 1)
+        return min(node.cpus, 1)
     if requirements.gpu == "shared" and node.gpus:
         return min(node.cpus, MAX_ACTORS_PER_GPU * node.gpus)
     return node.cpus
@@ -52,7 +53,7 @@ def _max_actors(node: Node, requirements: WorkerRequirements) -> int:
 
 def _resources(node: Node, requirements: WorkerRequirements, actors: int) -> tuple[float, float]:
     if requirements.gpu == "whole":
-        return (node.cpus // node.gpus, 1) if node.gpus else (node.cpus, 0)
+        return node.cpus, 0
     if requirements.gpu == "none" or not node.gpus:
         return 1, 0
     # Ray packs fractions onto one GPU, so they must be large enough to spill onto the others.

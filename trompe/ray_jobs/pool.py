@@ -9,6 +9,9 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from trompe.errors import TrompeError
+from trompe.io.hardware import GpuError
+from trompe.io.words import duration
+from trompe.ray_jobs import capacity
 from trompe.ray_jobs.actors import ActorSlot, Call, Step
 from trompe.ray_jobs.backlog import (
     MAX_FAILURES,
@@ -19,18 +22,19 @@ from trompe.ray_jobs.backlog import (
     no_worker_error,
     reason_of,
 )
-from trompe.ray_jobs.placement import Node, Placement, placements
+from trompe.ray_jobs.placement import Placement
 from trompe.registry import plugin_modules
 
 POLL_SECONDS = 1.0
-WAIT_SECONDS = 120.0
+# An actor takes less than this to be placed, unless the cluster has no room for it.
+PLACING_SECONDS = 20.0
 
 
 class Pool:
     """Actors outlive a job, so that the next one finds its models loaded."""
 
-    def __init__(self, limit: int | None = None) -> None:
-        self._limit = limit
+    def __init__(self, workers: int | None = None) -> None:
+        self._capacity = capacity.Capacity(workers)
         self._slots: dict[Placement, ActorSlot] = {}
 
     def close(self) -> None:
@@ -39,21 +43,20 @@ class Pool:
         self._slots.clear()
 
     def run(self, job: Job) -> Iterator[Any]:
-        job = job.given(gpus=bool(ray.cluster_resources().get("GPU")))
-        limit = min(self._limit or job.count, math.ceil(job.count / job.requirements.batch))
         for module in plugin_modules():  # so that their code travels with the job
             ray.cloudpickle.register_pickle_by_value(module)
-        return _Run(job, self._slots, limit).results()
+        return _Run(job, self._slots, self._capacity).results()
 
 
 class _Run:
-    def __init__(self, job: Job, slots: dict[Placement, ActorSlot], limit: int) -> None:
-        self._job, self._slots, self._limit = job, slots, limit
-        self._backlog = Backlog(job)
+    def __init__(
+        self, job: Job, slots: dict[Placement, ActorSlot], cluster: capacity.Capacity
+    ) -> None:
+        self._job, self._slots, self._capacity = job, slots, cluster
+        self._backlog = Backlog(job.items)
         self._start = ray.put(job.start)
         self._started: set[Placement] = set()
         self._retired: dict[Placement, ActorSlot] = {}
-        self._offered: list[Placement] = []
         self._known_good: Task | None = None
         self._last_reason = ""
         self._polled_at = -math.inf
@@ -68,7 +71,9 @@ class _Run:
                 self._require_worker()
                 yield from self._collect()
         finally:
-            for slot in self._retired.values():
+            # Stopping the actors that still wait for a node withdraws our demand for more nodes.
+            unplaced = [self._slots.pop(p) for p, s in list(self._slots.items()) if not s.placed]
+            for slot in (*unplaced, *self._retired.values()):
                 slot.stop()
         yield from self._backlog.failures()
 
@@ -82,22 +87,22 @@ class _Run:
     def _update_slots(self) -> None:
         """Starts actors on nodes that have joined, and stops those of nodes that have left."""
         self._polled_at = time.monotonic()
-        nodes = [
-            Node(node["NodeID"], *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "GPU")))
-            for node in ray.nodes()
-            if node["Alive"]
-        ]
-        nodes.sort(key=lambda node: node.id)
-        self._offered = placements(nodes, self._job.requirements, self._limit + len(self._retired))
-        wanted = set(self._offered) - self._retired.keys()
+        offered = self._capacity.placements(self._job, len(self._retired))
+        wanted = set(offered) - self._retired.keys()
         for placement in self._slots.keys() - wanted:
             self._stop(self._slots.pop(placement))
             self._started.discard(placement)
         for placement in wanted - self._started:
             slot = self._slots.setdefault(placement, ActorSlot(placement))
             slot.failed_tasks.clear()
-            slot.start(self._start, self._job.count // len(wanted))
+            self._start_worker(slot, len(wanted))
+            self._active_at = time.monotonic()
             self._started.add(placement)
+
+    def _start_worker(self, slot: ActorSlot, actors: int) -> None:
+        if self._job.requirements.gpu == "whole":  # the GPUs that we asked for may never come
+            actors = min(actors, self._capacity.gpus or actors)
+        slot.start(self._start, self._job.count // actors, self._job.requirements)
 
     def _dispatch(self) -> None:
         # Queueing a second task hides the round trip. For a model, that is negligible.
@@ -107,7 +112,9 @@ class _Run:
                     continue
                 if self._known_good and len(slot.failed_tasks) >= MAX_TRIES:
                     slot.work(Step.CHECK, self._known_good)
-                elif len(slot.failed_tasks) <= MAX_FAILURES and (task := self._backlog.take()):
+                elif len(slot.failed_tasks) <= MAX_FAILURES and (
+                    task := self._backlog.take(slot.requirements.batch)
+                ):
                     slot.work(Step.WORK, task)
 
     def _require_worker(self) -> None:
@@ -115,16 +122,21 @@ class _Run:
             self._active_at = time.monotonic()
             return
         self._update_slots()
-        # With no node at all, as when the last was preempted, another may yet come.
-        if self._offered and not any(slot.calls for slot in self._slots.values()):
+        # Retired actors that hold every GPU would keep the others waiting for nothing.
+        held = sum(slot.placement.gpus for slot in self._retired.values() if slot.alive)
+        blocked = self._job.requirements.gpu == "whole" and 0 < self._capacity.gpus <= held
+        if blocked or not any(slot.calls for slot in self._slots.values()):
             raise no_worker_error(self._last_reason)
-        if time.monotonic() - self._active_at > WAIT_SECONDS:
+        waited, limit = time.monotonic() - self._active_at, duration(capacity.WAIT_SECONDS)
+        if waited > capacity.WAIT_SECONDS:
             free, total = ray.available_resources(), ray.cluster_resources()
             room = (f"{free.get(k, 0):g} of {total.get(k, 0):g} {k}s" for k in ("CPU", "GPU"))
             raise TrompeError(
-                f"No node of the Ray cluster had room for a worker in {WAIT_SECONDS:g} s: "
+                f"No node of the Ray cluster had room for a worker in {limit}: "
                 f"{' and '.join(room)} are free. Add a node or end the job that holds them."
             )
+        if waited > PLACING_SECONDS:
+            self._capacity.say(f"No node has room for a worker yet. Waiting up to {limit}.")
 
     def _collect(self) -> Iterator[Any]:
         waiting = {slot.calls[0].result: slot for slot in self._slots.values() if slot.calls}
@@ -133,8 +145,8 @@ class _Run:
             return
         ray.wait(list(waiting), timeout=POLL_SECONDS)
         done, running = ray.wait(list(waiting), num_returns=len(waiting), timeout=0)
-        timeout_s = self._job.requirements.timeout_s
         for slot in (waiting[result] for result in running):
+            timeout_s = slot.requirements.timeout_s
             if slot.placed and slot.elapsed() > timeout_s:
                 self._failed(slot, slot.pop_call(), f"Its worker hung for {timeout_s:g} s.")
         for slot in (waiting[result] for result in done):
@@ -142,7 +154,12 @@ class _Run:
             try:
                 value = ray.get(call.result)
             except RayTaskError as error:
-                self._failed(slot, call, reason_of(error.cause), alive=True)
+                optional = self._job.requirements.gpu == "shared" and call.step is Step.START
+                if optional and slot.placement.gpus and isinstance(error.cause, GpuError):
+                    self._capacity.avoid_gpus(self._job, slot.placement.node, str(error.cause))
+                    self._polled_at = -math.inf  # so it is replaced before it gets a task
+                else:
+                    self._failed(slot, call, reason_of(error.cause), alive=True)
             except RayError:
                 self._failed(slot, call, "Its worker crashed, or was killed.")
             else:
@@ -166,12 +183,14 @@ class _Run:
             self._retired[slot.placement] = self._slots.pop(slot.placement)
             if not alive:
                 self._stop(slot)
+            if slot.placement.gpus and self._slots:
+                self._capacity.say(f"An actor with a GPU is out of use. {reason}")
             return
         else:
             slot.failed_starts += 1
         if not alive:
             self._stop(slot)
-            slot.start(self._start, self._job.count // len(self._slots))
+            self._start_worker(slot, len(self._slots))
 
     def _stop(self, slot: ActorSlot) -> None:
         for task in slot.stop():
