@@ -9,7 +9,7 @@ from typing import Any
 
 from trompe.builders.build_diff import BuildDiff, diff_of, refuse_losses, refuse_overflow
 from trompe.builders.folder import Folder
-from trompe.builders.shards import ShardWriter, keep
+from trompe.builders.shards import ShardWriter
 from trompe.dataset.manifest import MANIFEST, Record
 from trompe.errors import TrompeError
 from trompe.generators.settings import paths_named
@@ -117,13 +117,9 @@ def _complete(
     subset: Subset, folder: Folder, executor: Executor, runner: Runner, progress: Progress
 ) -> dict[str, str]:
     """Draws a subset's missing rows and writes its shards. Returns any failures' reasons, by id."""
-    generator, work = subset.generator, folder.work(subset)
-    columns = generator.columns()
+    generator, index = subset.generator, folder.row_index(subset)
     failed: dict[str, str] = {}
-    with (
-        closing(folder.row_index(subset)) as index,
-        closing(ShardWriter(subset, index, work)) as writer,
-    ):
+    with closing(ShardWriter(subset, index, folder.work(subset))) as writer:
         # The diff is from before earlier subsets were built, which may have changed the index.
         left = sum(1 for _ in index.lacking(subset.rows())) if index else subset.size()
         progress(subset.name, left)
@@ -134,11 +130,10 @@ def _complete(
                 if isinstance(batch, Failure):
                     failed[batch.item["id"]] = batch.reason
                     continue
-                index.add(keep(batch, columns, subset.retry_policy().drop_rule, work))
+                writer.add(batch)
                 failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
                 drawn.update(settled := len(batch.rows) + len(batch.rejects))
                 progress(subset.name, left := left - settled)
-                writer.catch_up()
         if not failed:
             folder.install(subset, writer.finish())
     return failed
