@@ -55,6 +55,7 @@ class ProcessFailed(TrompeError):
 
 
 def _main(result: str) -> None:
+    outcome: tuple[object, str | None]
     try:
         outcome = pickle.load(sys.stdin.buffer)(), None
     except Exception as error:
