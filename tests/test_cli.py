@@ -5,7 +5,9 @@ import sys
 import pytest
 from PIL import Image
 
-from tests.small import contents
+from tests.small import build_slant, contents, rows
+from trompe.builders import preview
+from trompe.cards.sheet import contact_sheet
 from trompe.cli import main
 from trompe.cli.arguments import assigned
 
@@ -49,6 +51,22 @@ def test_preview_writes_one_sheet_for_all_the_subsets(tmp_path):
     main(["preview", "slant", "IN", *options])
     width, height = Image.open(tmp_path / "s.png").size
     assert 2 * 192 < height < 3 * 192 < 6 * 192 < width
+
+
+def test_pages_of_a_built_dataset_show_every_stored_row_with_its_id(tmp_path, monkeypatch, drawn):
+    stored, tiles = rows(build_slant(tmp_path / "data"), "slant"), []
+    monkeypatch.setattr(
+        preview, "contact_sheet", lambda some: tiles.extend(some) or contact_sheet(some)
+    )
+    drawn.clear()
+    command = ["preview", f"{tmp_path}/data", "--ids", "--limit=13", f"--out={tmp_path}/s.png"]
+    main([*command, "--page=1"])
+    main([*command, "--page=2"])
+    with pytest.raises(SystemExit, match="2"):
+        main([*command, "--page=3"])
+    shown = [(tile.caption.splitlines()[0], tile.png) for tile in tiles]
+    assert shown == [(row["id"], row["image"]["bytes"]) for row in stored]
+    assert drawn == []
 
 
 def test_preview_names_a_row_that_cannot_be_drawn(tmp_path, monkeypatch, capsys):

@@ -126,7 +126,7 @@ class Folder:
         installed = [path for path in found if path in ours]
         # Such as those that a killed build of an older release had not yet listed.
         others = [path for path in found if path not in ours]
-        others += subset.copy_from
+        others += subset.source_shards if subset.curates_source else ()
         others += [
             self.path / shard.path
             for name, record in self.manifest.subsets.items()

@@ -1,41 +1,56 @@
-"""A look at a spec before building it."""
+"""A look at a spec before building it, or at the rows of a built dataset."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
+from trompe.builders.row_index import RowIndex
 from trompe.cards.sheet import Tile, contact_sheet
-from trompe.errors import TrompeError
+from trompe.dataset.columns import Row
+from trompe.errors import InputError, TrompeError
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
 from trompe.ray_jobs.backlog import Failure, Job
 from trompe.ray_jobs.in_process import InProcess
 
 
-def preview(subsets: Sequence[Subset], count: int) -> bytes:
-    """A contact sheet of about `count` rows of each subset."""
-    titled = len(subsets) > 1
-    return contact_sheet(
-        [
-            Tile(png, f"{subset.name}\n{caption}" if titled else caption)
-            for subset in subsets
-            for png, caption in samples(subset, count)
-        ]
-    )
+def preview(subsets: Sequence[Subset], count: int, ids: bool, page: int | None) -> bytes:
+    """A contact sheet of about `count` rows of each subset: a sample, or one page of them all."""
+    if page:
+        pages = -(-max(subset.size() for subset in subsets) // count)
+        if page > pages:
+            raise InputError(f"--page is {page}, and with --limit {count} the last is {pages}.")
+        print(f"Page {page:,} of {pages:,}", file=sys.stderr)
+    tiles = []
+    for subset in subsets:
+        start = ((page or 1) - 1) * count
+        rows = list(islice(subset.rows(), start, start + count)) if page else subset.sample(count)
+        for row, png in _images(subset, rows, gpu=True):
+            lines = [subset.name] * (len(subsets) > 1) + [row["id"]] * ids
+            tiles.append(Tile(png, "\n".join([*lines, subset.generator.caption(row)])))
+    return contact_sheet(tiles)
 
 
 def samples(subset: Subset, count: int, gpu: bool = True) -> Iterator[Tile]:
-    """The very rows that a build draws. `gpu` allows one, where there is one."""
-    generator, rows = subset.generator, {row["key"]: row for row in subset.sample(count)}
-    requirements = (
-        generator.requirements() if gpu else replace(generator.requirements(), gpu="none")
-    )
-    for drawn in InProcess().run(
-        Job(partial(Worker, generator), rows.values(), len(rows), requirements)
-    ):
+    """The same rows that a build draws. `gpu` allows one, where there is one."""
+    for row, png in _images(subset, subset.sample(count), gpu):
+        yield Tile(png, subset.generator.caption(row))
+
+
+def _images(subset: Subset, rows: list[Row], gpu: bool) -> Iterator[tuple[Row, bytes]]:
+    """Reads those that the source dataset has, and draws the others."""
+    index = RowIndex((), (), subset.source_shards, subset.retry_policy())
+    table, _ = index.read([row["key"] for row in rows if row["key"] in index], ["key", "image"])
+    images = {row["key"]: row["image"]["bytes"] for row in (table.to_pylist() if table else ())}
+    lacking, requirements = list(index.lacking(rows)), subset.generator.requirements()
+    requirements = requirements if gpu else replace(requirements, gpu="none")
+    job = Job(partial(Worker, subset.generator), lacking, len(lacking), requirements)
+    for drawn in InProcess().run(job) if lacking else ():
         if isinstance(drawn, Failure):
             raise TrompeError(f"Row {drawn.item['id']} could not be drawn: {drawn.reason}")
         for row, reject in drawn.rejects:
             print(f"Row {row['id']} is not shown: {reject.reason}.", file=sys.stderr)
-        yield from (Tile(row["image"], generator.caption(rows[row["key"]])) for row in drawn.rows)
+        images |= {row["key"]: row["image"] for row in drawn.rows}
+    return ((row, images[row["key"]]) for row in rows if row["key"] in images)

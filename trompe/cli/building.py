@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from trompe import presets
-from trompe.cli.arguments import add_set, assigned
+from trompe.cli.arguments import add_set, assigned, count
 from trompe.errors import InputError
 from trompe.io.files import user_path
 from trompe.io.locations import has_wildcards
@@ -37,6 +37,10 @@ def add_to(commands: Any) -> None:
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
     parser.add_argument("--out", type=user_path, default="sheet.png", help="default: sheet.png")
     parser.add_argument("--limit", type=int, default=18, metavar="N", help="images; default: 18")
+    parser.add_argument("--ids", action="store_true", help="show each row's id, for --exclude")
+    parser.add_argument(
+        "--page", type=count, metavar="N", help="the Nth sheet of all rows, instead of a sample"
+    )
     _add_settings(parser)
     parser.set_defaults(run=_preview)
 
@@ -122,7 +126,7 @@ def _preview(options: argparse.Namespace) -> None:
         subsets = read_spec(options.specs, _settings(options))
     refuse_overlap(options.out, inputs)
     with StampedFile(options.out, png_chunk).claimed() as write:
-        write(preview(pinned(subsets), options.limit))
+        write(preview(pinned(subsets), options.limit, options.ids, options.page))
     print(f"Wrote {options.out}", file=sys.stderr)
 
 

@@ -35,8 +35,10 @@ class Subset:
     """The ids of rows to leave out."""
     expired_exclusions: int = 0
     """How many ids the source dataset excluded under another seed, which name no row here."""
-    copy_from: tuple[Path, ...] = ()
-    """The shards of a dataset that is being curated, whose rows need not be drawn again."""
+    source_shards: tuple[Path, ...] = ()
+    """Those of the dataset that it comes from, if that is on this machine."""
+    curates_source: bool = False
+    """Whether `exclude` was given for that dataset, so that its rows are copied and not redrawn."""
 
     def remembering(self, models: dict[str, str]) -> "Subset":
         """With the weights that an earlier build recorded, wherever it names none itself."""

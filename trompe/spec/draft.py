@@ -121,9 +121,9 @@ class SubsetSpec:
         ids = frozenset(() if [] in self.exclude else record.recipe.exclude)
         if subset.seed != record.recipe.seed:
             return replace(subset, expired_exclusions=len(ids))
-        folder = self.source_folder if self.exclude else None
+        folder = self.source_folder
         shards = tuple(folder / shard.path for shard in record.shards()) if folder else ()
-        return replace(subset, exclude=ids, copy_from=shards)
+        return replace(subset, exclude=ids, source_shards=shards, curates_source=bool(self.exclude))
 
     def _same_drawing(self, record: Record, seed: int) -> None:
         then, now = record.recipe.drawing_version, self.generator.drawing_version
