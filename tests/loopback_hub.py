@@ -98,6 +98,8 @@ class LoopbackHub:
         self.repos: dict[str, Repo] = {}
         self.requests: list[tuple[str, str | None]] = []
         """The route of each, and the file if it names one."""
+        self.bytes_sent = 0
+        """Of Parquet files."""
         self.faults: list[Fault] = []
         self._storage: dict[str, bytes] = {}
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -223,12 +225,15 @@ class LoopbackHub:
             raise Refusal(404, "No such file", "EntryNotFound")
         content = call.at.files[call.path]
         headers = {"X-Repo-Commit": call.at.id, "ETag": f'"{_sha256(content)}"'}
+        status = 200
         if span := re.fullmatch(r"bytes=(\d+)-(\d*)", call.request.headers.get("Range", "")):
             start = int(span[1])
             part = content[start : int(span[2] or len(content)) + 1]
             headers["Content-Range"] = f"bytes {start}-{start + len(part) - 1}/{len(content)}"
-            return 206, part, headers
-        return 200, content, headers
+            status, content = 206, part
+        if call.request.command == "GET" and call.path.endswith(".parquet"):
+            self.bytes_sent += len(content)
+        return status, content, headers
 
     def _preupload(self, call):
         asked = json.loads(call.body)

@@ -102,7 +102,8 @@ def test_a_new_version_sends_what_changed_and_keeps_the_rest(hub, published, cle
     card = hub.files(REPO)["README.md"]
     assert data_files(card).keys() == {"known", "slant"}
     assert b'"lab/perception", "known", split="test", revision="v1.1.0"' in card
-    assert b"| `v1.1.0` | `known` 8; `slant` 8 | slant |\n| `v1.0.0` |" in card
+    changes = b"`slant`: 8 rows added, 8 rows removed; changed seed"
+    assert b"| `v1.1.0` | `known` 8; `slant` 8 | %s |\n| `v1.0.0` |" % changes in card
 
 
 def test_only_the_named_subsets_are_pushed_and_no_file_is_sent_twice(hub, data):
@@ -112,7 +113,8 @@ def test_only_the_named_subsets_are_pushed_and_no_file_is_sent_twice(hub, data):
 
 
 def test_the_same_push_again_writes_nothing(hub, published, data):
-    assert "is there already" in push(hub, data, "v1.0.0")
+    said = push(hub, data, "v1.0.0", "--notes", "An afterthought")
+    assert "is there already" in said and "does not get these notes" in said
     assert not wrote(hub)
 
 

@@ -1,4 +1,4 @@
-"""Checking, publishing and exporting a dataset."""
+"""Checking, comparing, publishing and exporting a dataset."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,7 @@ from trompe.io.files import user_path
 if TYPE_CHECKING:
     from trompe.builders.push import Pushed
     from trompe.builders.verify import Verification
+    from trompe.dataset.diff import DatasetDiff
 
 
 def verify(data: Data, *, regenerate: int = 0, **settings: Any) -> "Verification":
@@ -33,7 +34,35 @@ def verify(data: Data, *, regenerate: int = 0, **settings: Any) -> "Verification
     return verify(open_dataset(data), regenerate, settings)
 
 
-def push(folder: Data, repo: str, *subsets: str, version: str, public: bool = False) -> "Pushed":
+def diff(old: Data, new: Data) -> "DatasetDiff":
+    """Tells what changed between two datasets: their settings, and their rows by id.
+
+    Args:
+        old: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
+        new: Another.
+
+    Returns:
+        An object that is true if anything changed. Each entry of its `subsets` has the changed
+        `settings`, and the ids that were `added`, `removed`, `redrawn` and `relabelled`.
+
+    Example:
+        >>> trompe.diff("lab/perception@1.0.0", "data").subsets["slant"].removed
+        ['7b5b1bc47163ebc64590']
+    """
+    from trompe.dataset.diff import diff
+
+    return diff(open_dataset(old), open_dataset(new))
+
+
+def push(
+    folder: Data,
+    repo: str,
+    *subsets: str,
+    version: str,
+    public: bool = False,
+    notes: str = "",
+    dry_run: bool = False,
+) -> "Pushed":
     """Publishes a dataset on the Hub as a version that never changes.
 
     After a failure, the same call goes on from where it stopped.
@@ -44,9 +73,12 @@ def push(folder: Data, repo: str, *subsets: str, version: str, public: bool = Fa
         *subsets: Which subsets to push. By default, all.
         version: Three numbers, such as "1.0.0", which becomes the tag v1.0.0.
         public: Creates a public repo, or allows pushing to one.
+        notes: Your words on this version, for the history on the card.
+        dry_run: Makes the checks and works out the result, and writes nothing to the Hub.
 
     Returns:
-        The version's `tag` and `commit`, and in `notes` anything that you should know.
+        The version's `tag` and `commit`, the `changes` to each subset, the bytes of each file
+        `sent`, and in `notes` anything else that you should know.
 
     Example:
         >>> trompe.push("data", "lab/perception", version="1.0.0").tag
@@ -54,7 +86,7 @@ def push(folder: Data, repo: str, *subsets: str, version: str, public: bool = Fa
     """
     from trompe.builders.push import push
 
-    return push(user_path(folder), repo, subsets, version, public)
+    return push(user_path(folder), repo, subsets, version, public, notes, dry_run)
 
 
 def export(data: Data, subset: str | None = None, *, out: str | os.PathLike[str]) -> Path:

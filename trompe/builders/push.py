@@ -14,7 +14,7 @@ from trompe.builders.folder import Folder
 from trompe.builders.release import PLACEHOLDER, Release, manifest_of
 from trompe.builders.verify import problems_in
 from trompe.cards.card import edited
-from trompe.dataset.manifest import CARD, StoredFile, bytes_of
+from trompe.dataset.manifest import CARD, MANIFEST, StoredFile, bytes_of
 from trompe.dataset.reader import DamagedDataset, Reader
 from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError, TrompeError
@@ -22,7 +22,7 @@ from trompe.io import progress
 from trompe.io.batches import batched
 from trompe.io.hub import NotOnHub, call_hub
 from trompe.io.locations import REPO, VERSION, Remote, tag_of
-from trompe.io.words import counted, size_of
+from trompe.io.words import counted, size_of, tidied
 
 # The Hub times out on larger commits, and allows about 128 an hour.
 FILES_PER_COMMIT = 100
@@ -31,25 +31,42 @@ FILES_PER_UPLOAD = 10
 
 @dataclass
 class Pushed:
+    """What a push did, or in a dry run would do. Printing it gives a summary."""
+
     repo: str
     tag: str
     subsets: list[str]
+    dry_run: bool = False
     commit: str = ""
     private: bool = True
     new: bool = False
     """False if the repo had this version already."""
     sent: dict[str, int] = field(default_factory=dict)
     """The bytes of each file that the repo lacked."""
+    changes: dict[str, str] = field(default_factory=dict)
+    """What the card's history says of each subset that changed."""
     notes: list[str] = field(default_factory=list)
+    """Anything else that the user should know."""
 
     def __str__(self) -> str:
         where = f"{self.repo}@{self.tag} ({'private' if self.private else 'public'})"
         sent = f"{counted(len(self.sent), 'new file')}, {size_of(sum(self.sent.values()))}"
-        summary = f"Pushed {where}: {sent}." if self.new else f"{where} is there already."
-        return "\n".join([summary, *self.notes])
+        summary = f"{'Would push' if self.dry_run else 'Pushed'} {where}: {sent}."
+        changes = (f"  {name}: {change}" for name, change in self.changes.items())
+        return "\n".join(
+            [summary if self.new else f"{where} is there already.", *changes, *self.notes]
+        )
 
 
-def push(folder: Path, repo: str, names: Sequence[str], version: str, public: bool) -> Pushed:
+def push(
+    folder: Path,
+    repo: str,
+    names: Sequence[str],
+    version: str,
+    public: bool,
+    notes: str = "",
+    dry_run: bool = False,
+) -> Pushed:
     if not re.fullmatch(REPO, repo, re.ASCII):
         raise InputError(f"{repo!r} is not a repo; write OWNER/NAME, and the version apart.")
     if not re.fullmatch(f"v?{VERSION}", version, re.ASCII):
@@ -67,8 +84,9 @@ def push(folder: Path, repo: str, names: Sequence[str], version: str, public: bo
                 f"{folder / CARD} has edits, which a version's card would lack; rename the file, "
                 "push, and make them on the Hub."
             )
-        release = Release(repo, version.removeprefix("v"), reader.records(names))
-        return _Push(folder, release, public).run(reader)
+        number = version.removeprefix("v")
+        release = Release(reader, reader.records(names), repo, number, tidied(notes))
+        return _Push(folder, release, public).run(dry_run)
 
 
 class _Push:
@@ -77,25 +95,45 @@ class _Push:
     def __init__(self, folder: Path, release: Release, public: bool) -> None:
         self._folder, self._release, self._public = folder, release, public
         self._api, self._main = HfApi(), Remote(release.repo, None)
-        self._files = [file for record in release.records.values() for file in record.files()]
+        self._files = release.files()
         self._uploaded: dict[str, CommitOperationAdd] = {}
         self._pushed = Pushed(release.repo, tag_of(release.version), list(release.records))
 
-    def run(self, reader: Reader) -> Pushed:
-        head = Snapshot.find(self._main)
+    def run(self, dry_run: bool) -> Pushed:
+        head, release = Snapshot.find(self._main), self._release
         self._base = manifest_of(head)
-        if head and not self._existing_version(head):
-            self._release.texts(head)  # refuses what it must while nothing has moved
-        for problem in problems_in(reader, self._release.records):
-            raise DamagedDataset(reader, problem)
+        existing = self._existing_version(head) if head else None
+        for problem in problems_in(release.folder, release.records):
+            raise DamagedDataset(release.folder, problem)
+        self._manifest = manifest_of(existing) if existing else release.manifest(head)
+        self._describe(head, existing)
+        if dry_run:
+            self._pushed.dry_run = True
+            return self._pushed
         if not head:
             self._create()
-        lacking = [file for file in self._files if not (head and head.has(file))]
-        with progress.bar("upload", bytes_of(lacking), "B", brief=True) as self._bar:
+        with progress.bar("upload", sum(self._pushed.sent.values()), "B", brief=True) as self._bar:
             for _ in range(len(self._files) // FILES_PER_COMMIT + 4):
                 if call_hub(self._main, self._step):
                     return self._pushed
         raise TrompeError(f"{self._main} keeps losing the files sent to it; try again later.")
+
+    def _describe(self, head: Snapshot | None, existing: Snapshot | None) -> None:
+        """Says what the push will do, and refuses what it must before anything is written."""
+        pushed, release = self._pushed, self._release
+        pushed.private = head.private if head else not self._public
+        pushed.new = not existing or existing.location != Remote(pushed.repo, pushed.tag)
+        if pushed.private and self._public:
+            pushed.notes.append("It was private and stays so; change that on the Hub.")
+        if existing:
+            recorded = [version.notes for version in self._manifest.versions()[-1:]]
+            if release.notes and recorded != [release.notes]:
+                pushed.notes.append("A version never changes, so it does not get these notes.")
+            return
+        pushed.sent = {f.path: f.bytes for f in self._files if not (head and head.has(f))}
+        pushed.changes = self._manifest.versions()[-1].changes
+        for name in release.texts(self._manifest, head).keys() - {MANIFEST, CARD}:
+            pushed.notes.append(f"The repo's own {CARD} is kept as {name}; copy what you need.")
 
     def _create(self) -> None:
         repo = self._release.repo
@@ -114,13 +152,10 @@ class _Push:
             if not all(map(existing.has, self._files)):
                 raise TrompeError(f"{pushed.repo} lacks files of {pushed.tag}; push a new version.")
             if existing.location != Remote(pushed.repo, pushed.tag):
-                pushed.new = True
                 self._api.create_tag(
                     pushed.repo, tag=pushed.tag, revision=existing.commit, repo_type="dataset"
                 )
-            pushed.commit, pushed.private = existing.commit, head.private
-            if head.private and self._public:
-                pushed.notes.append("It was private and stays so; change that on the Hub.")
+            pushed.commit = existing.commit
             return True
         if manifest_of(head) != self._base:
             raise TrompeError(
@@ -129,8 +164,10 @@ class _Push:
             )
         lacking = [file for file in self._files if not head.has(file)]
         if len(lacking) <= FILES_PER_COMMIT:
-            texts, stale = self._release.texts(head), self._release.stale(head)
-            self._commit(head, self._release.title, lacking, texts, stale)
+            texts = self._release.texts(self._manifest, head)
+            self._commit(
+                head, self._release.title, lacking, texts, self._release.outdated_files(head)
+            )
         else:
             # No card lists these files yet, so no reader sees them.
             texts = (
@@ -168,19 +205,15 @@ class _Push:
         title: str,
         files: list[StoredFile],
         texts: dict[str, bytes],
-        stale: list[str],
+        deleted: list[str],
     ) -> None:
         self._upload([file for file in files if file.path not in self._uploaded])
-        for name in texts.keys() - head.files.keys():
-            note = f"The repo's own {CARD} is kept as {name}; copy what you need from it."
-            if name.startswith("README.edited") and note not in self._pushed.notes:
-                self._pushed.notes.append(note)
         self._api.create_commit(
             self._release.repo,
             [
                 *(self._uploaded[file.path] for file in files),
                 *self._preupload(texts).values(),
-                *(CommitOperationDelete(path, is_folder=False) for path in stale),
+                *(CommitOperationDelete(path, is_folder=False) for path in deleted),
             ],
             commit_message=title,
             repo_type="dataset",
@@ -192,10 +225,8 @@ class _Push:
     def _upload(self, files: list[StoredFile]) -> None:
         """In small groups, so that a fault costs little and each group has its own tries."""
         for group in batched(files, FILES_PER_UPLOAD):
-            some = {file.path: file.bytes for file in group}
-            self._uploaded |= self._preupload({path: self._folder / path for path in some})
-            self._pushed.sent |= some
-            self._bar.update(sum(some.values()))
+            self._uploaded |= self._preupload({f.path: self._folder / f.path for f in group})
+            self._bar.update(bytes_of(group))
 
     def _preupload(self, files: Mapping[str, Path | bytes]) -> dict[str, CommitOperationAdd]:
         additions = {path: CommitOperationAdd(path, content) for path, content in files.items()}

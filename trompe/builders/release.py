@@ -1,14 +1,15 @@
-"""What a version makes of a repo: its manifest, its card, and the files that come and go."""
+"""What a new version changes in a repo: its manifest, its card, and which files it has."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 
 import jinja2
 
 from trompe.cards.card import card, edited
 from trompe.cards.readme import backup_name, data_files
-from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Published, Record, Version
+from trompe.dataset.diff import diff_subset
+from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Published, Record, StoredFile, Version
+from trompe.dataset.reader import Reader
 from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError
 from trompe.io.locations import Remote, tag_of
@@ -31,21 +32,55 @@ def manifest_of(snapshot: Snapshot | None) -> Manifest:
 
 @dataclass(frozen=True)
 class Release:
+    """A folder's subsets as a version of a repo. `head` is None if the repo doesn't exist yet."""
+
+    folder: Reader
+    records: Mapping[str, Record]
     repo: str
     version: str
-    records: Mapping[str, Record]
+    notes: str
 
     @property
     def title(self) -> str:
         return f"Version {self.version}"
 
-    def is_in(self, snapshot: Snapshot) -> bool:
-        held = manifest_of(snapshot).subsets
-        return all(held.get(name) == record for name, record in self.records.items())
+    def files(self) -> list[StoredFile]:
+        return [file for record in self.records.values() for file in record.files()]
 
-    def texts(self, head: Snapshot) -> dict[str, bytes]:
+    def is_in(self, snapshot: Snapshot) -> bool:
+        subsets = manifest_of(snapshot).subsets
+        return all(subsets.get(name) == record for name, record in self.records.items())
+
+    def manifest(self, head: Snapshot | None) -> Manifest:
+        """The repo's manifest, with these subsets and one more version in its history."""
+        old = manifest_of(head)
+        pushed = {name.lower(): name for name in self.records}
+        for name in old.subsets.keys() - self.records.keys():
+            if twin := pushed.get(name.lower()):
+                raise InputError(f"{self.repo} has a subset {name}; {twin} needs another name.")
+            if head and not all(map(head.has, old.subsets[name].files())):
+                raise InputError(f"{self.repo} has lost files of {name}; push that subset too.")
+        subsets = dict(sorted({**old.subsets, **self.records}.items()))
+        # A push that was killed before its tag has listed a version that nobody can load.
+        history, previous = [], None if old.versions() else head
+        for version in old.versions():
+            if tagged := Snapshot.find(Remote(self.repo, tag_of(version.number))):
+                history.append(version)
+                previous = tagged
+        before = manifest_of(previous).subsets
+        changed = [name for name in subsets if subsets[name] != before.get(name)]
+        version = Version(
+            number=self.version,
+            rows={name: record.rows() for name, record in subsets.items()},
+            changed=changed,
+            changes={name: self._changes(name, previous, head) for name in changed},
+            notes=self.notes,
+        )
+        published = Published(repo=self.repo, versions=[*history, version])
+        return Manifest(subsets=subsets, published=published)
+
+    def texts(self, manifest: Manifest, head: Snapshot | None) -> dict[str, bytes]:
         """The files whose commit switches the repo over to this version."""
-        manifest = self._laid_over(head)
         try:
             content = card(manifest).encode()
         except (jinja2.TemplateError, LookupError, TypeError, ValueError):
@@ -54,9 +89,9 @@ class Release:
             ) from None
         return {MANIFEST: manifest.text().encode(), CARD: content, **self.readme_backup(head)}
 
-    def readme_backup(self, head: Snapshot) -> dict[str, bytes]:
+    def readme_backup(self, head: Snapshot | None) -> dict[str, bytes]:
         """The repo's README under another name, if it has words that aren't ours."""
-        content = head.card()
+        content = head.card() if head else None
         if not content or content == PLACEHOLDER or not edited(content):
             return {}
         ours = {*manifest_of(head).subsets, *self.records}
@@ -67,31 +102,22 @@ class Release:
             )
         return {backup_name(content): content}
 
-    def stale(self, head: Snapshot) -> list[str]:
+    def outdated_files(self, head: Snapshot) -> list[str]:
         """The files of the pushed subsets that the repo's manifest lists, and ours doesn't."""
-        listed = {file.path for record in self.records.values() for file in record.files()}
+        listed = {file.path for file in self.files()}
         replaced = (old for name, old in manifest_of(head).subsets.items() if name in self.records)
         files = (file for record in replaced for file in record.files())
         return [file.path for file in files if head.has(file) and file.path not in listed]
 
-    def _laid_over(self, head: Snapshot) -> Manifest:
-        old = manifest_of(head)
-        pushed = {name.lower(): name for name in self.records}
-        for name in old.subsets.keys() - self.records.keys():
-            if twin := pushed.get(name.lower()):
-                raise InputError(f"{self.repo} has a subset {name}; {twin} needs another name.")
-            if not all(map(head.has, old.subsets[name].files())):
-                raise InputError(f"{self.repo} has lost files of {name}; push that subset too.")
-        subsets = dict(sorted({**old.subsets, **self.records}.items()))
-        # A push that was killed before its tag has listed a version that nobody can load.
-        tagged = [v for v in old.versions() if Snapshot.find(Remote(self.repo, tag_of(v.number)))]
-        changed = {name for name in subsets if subsets[name] != old.subsets.get(name)}
-        for untagged in takewhile(lambda v: v not in tagged, reversed(old.versions())):
-            changed.update(untagged.changed)
-        version = Version(
-            number=self.version,
-            rows={name: record.rows() for name, record in subsets.items()},
-            changed=sorted(changed),
-        )
-        history = Published(repo=self.repo, versions=[*tagged, version])
-        return Manifest(subsets=subsets, published=history)
+    def _changes(self, name: str, previous: Snapshot | None, head: Snapshot | None) -> str:
+        """For the history. It downloads no image, so it can only point out other hardware."""
+        old = manifest_of(previous).subsets.get(name)
+        new = self.folder if name in self.records else head
+        if not (previous and old and new):
+            return "new"
+        if not all(map(previous.has, old.shards())):
+            return "replaced"
+        summary = diff_subset(previous, new, name, read_images=False).summary()
+        if old.drawn_by != new.manifest.subsets[name].drawn_by:
+            summary += "; other software or devices drew some rows, so pixels may differ"
+        return summary

@@ -21,12 +21,20 @@ def add_to(commands: Any) -> None:
     add_set(parser, "a setting for the redrawing, as in model.base=FOLDER")
     parser.set_defaults(run=_verify)
 
+    parser = commands.add_parser("diff", help="tell what changed between two datasets or versions")
+    parser.add_argument("old", metavar="DATA", help=DATA)
+    parser.add_argument("new", metavar="DATA", help="the later one")
+    parser.add_argument("--ids", action="store_true", help="list every changed row's id")
+    parser.set_defaults(run=_diff)
+
     parser = commands.add_parser("push", help="publish a dataset on the Hub as a version")
     parser.add_argument("folder", type=user_path, metavar="DIR")
     parser.add_argument("repo", metavar="REPO", help="OWNER/NAME")
     parser.add_argument("subsets", nargs="*", default=[], metavar="SUBSET", help="default: all")
     parser.add_argument("--version", required=True, metavar="X.Y.Z", help="becomes the tag vX.Y.Z")
     parser.add_argument("--public", action="store_true", help="make, or push to, a public repo")
+    parser.add_argument("--notes", default="", metavar="TEXT", help="for the history on the card")
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and stop")
     parser.set_defaults(run=_push)
 
     parser = commands.add_parser("export", help="write a subset as PNG files and metadata.csv")
@@ -45,7 +53,15 @@ def _verify(options: argparse.Namespace) -> None:
     if result.problems:
         raise TrompeError(f"{options.data} is damaged; build or download it again.")
     if not result.ok:
-        raise TrompeError("The rows come out otherwise here; use the software that drew them.")
+        raise TrompeError(
+            "The redrawn rows differ from the stored ones; use the software that drew them."
+        )
+
+
+def _diff(options: argparse.Namespace) -> None:
+    from trompe.api.publishing import diff
+
+    print(*diff(options.old, options.new).lines(options.ids), sep="\n")
 
 
 def _push(options: argparse.Namespace) -> None:
@@ -56,8 +72,17 @@ def _push(options: argparse.Namespace) -> None:
     # The client's bar for each file would flood a log.
     with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
         pushed = push(
-            options.folder, options.repo, options.subsets, options.version, options.public
+            options.folder,
+            options.repo,
+            options.subsets,
+            options.version,
+            options.public,
+            options.notes,
+            options.dry_run,
         )
+    if options.dry_run:
+        print(pushed)
+        return
     print(pushed, file=sys.stderr)
     for name in pushed.subsets:
         call = f"load_dataset({pushed.repo!r}, {name!r}, revision={pushed.tag!r})"

@@ -109,6 +109,10 @@ class Version(BaseModel):
     """Of each subset that it holds."""
     changed: list[Name]
     """The subsets that it added or replaced."""
+    changes: dict[Name, str] = Field({}, exclude_if=operator.not_)
+    """What changed in each of those since the version before, in words."""
+    notes: str = Field("", exclude_if=operator.not_)
+    """The publisher's own words."""
 
 
 class Published(BaseModel):

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Record, StoredFile
 from trompe.errors import InputError, TrompeError
 from trompe.io.files import sha256_of
@@ -30,7 +33,7 @@ class Reader:
     """Reads a folder. `Snapshot` reads a repo in the same way."""
 
     def __init__(self, location: Path | Remote) -> None:
-        self.location = location
+        self.location, self.is_local = location, isinstance(location, Path)
 
     def __str__(self) -> str:
         return str(self.location)
@@ -84,6 +87,10 @@ class Reader:
             if sha256 != file.sha256 or not Path(file.path).stem.endswith(sha256[:16]):
                 raise DamagedDataset(self, f"{file.path} doesn't match its digest")
             yield path
+
+    def read_columns(self, shard: StoredFile, names: list[str]) -> pa.Table:
+        with self.checked(shard) as path, pq.ParquetFile(path) as file:
+            return file.read(names)
 
     def copy(self, files: Sequence[StoredFile], folder: Path) -> None:
         def one(file: StoredFile) -> None:

@@ -6,11 +6,13 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
-from huggingface_hub import HfApi, RepoFile
+import pyarrow as pa
+import pyarrow.parquet as pq
+from huggingface_hub import HfApi, HfFileSystem, RepoFile
 from tqdm import tqdm
 
 from trompe.dataset.manifest import StoredFile
-from trompe.dataset.reader import Data, Reader
+from trompe.dataset.reader import DamagedDataset, Data, Reader
 from trompe.io.hub import NotOnHub, call_hub
 from trompe.io.locations import Remote
 
@@ -47,6 +49,22 @@ class Snapshot(Reader):
                 )
                 call_hub(self._at, download)
             yield Path(scratch, name)
+
+    def read_columns(self, shard: StoredFile, names: list[str]) -> pa.Table:
+        """Downloads only those columns' parts of the file."""
+        if not self.has(shard):
+            raise DamagedDataset(self, f"{shard.path} is missing or has changed")
+
+        def read() -> pa.Table:
+            path = f"datasets/{self._at}/{shard.path}"
+            with self._file_system.open(path, cache_type="none") as file:
+                return pq.ParquetFile(file, pre_buffer=True).read(names, use_threads=False)
+
+        return call_hub(self._at, read)
+
+    @cached_property
+    def _file_system(self) -> HfFileSystem:
+        return HfFileSystem(skip_instance_cache=True)
 
     @cached_property
     def files(self) -> dict[str, RepoFile]:
