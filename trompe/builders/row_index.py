@@ -45,9 +45,6 @@ class RowIndex(dict[str, Location]):
                 elif is_own:
                     self.damaged.append(path)
 
-    def close(self) -> None:
-        self.clear()
-
     def add(self, path: Path, state: State = "own") -> None:
         with pq.ParquetFile(path) as file:
             keys = iter(self._keys(file))

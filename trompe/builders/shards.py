@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trompe.builders.row_index import RowIndex
 from trompe.cards.sheet import SAMPLE_ROWS, Tile
-from trompe.dataset.columns import KEY, Column, Row
+from trompe.dataset.columns import KEY, Row
 from trompe.dataset.hashed import name_by_content
 from trompe.dataset.manifest import Shard
 from trompe.dataset.parquet import GROUP_ROWS, Footer, Writer, array
@@ -19,19 +19,6 @@ from trompe.io.batches import batched
 from trompe.io.files import flush
 
 SHARD_BYTES = 160_000_000
-
-
-def keep(batch: Batch, columns: list[Column], drop_rule: str | None, work: Path) -> Path:
-    """Not flushed: a batch torn by a power cut fails its digest and is drawn again."""
-    saved = [KEY, *(column for column in columns if column.drawn)]
-    dropped = {
-        row["key"]: {"id": row["id"], "reason": reject.reason, "rule": str(drop_rule)}
-        for row, reject in batch.rejects
-        if reject.drop
-    }
-    with Writer(work / "partial", saved, Footer([batch.environment], dropped)) as writer:
-        writer.write([array(column, batch.rows) for column in saved])
-    return name_by_content(work / "partial", "batch", ".parquet")[0]
 
 
 @dataclass
@@ -62,17 +49,22 @@ class ShardWriter:
         self._steps = self._write_all()
 
     def add(self, batch: Batch) -> None:
-        """Saves a batch, and writes all the rows that no undrawn row comes before."""
-        rule = self._subset.retry_policy().drop_rule
-        self._index.add(keep(batch, self._columns, rule, self._work))
-        self.catch_up()
-
-    def catch_up(self) -> None:
-        """Writes up to the first row that has not been drawn."""
+        """Saves a batch, and then writes shards up to the first row that has not been drawn."""
+        columns = [KEY, *(column for column in self._columns if column.drawn)]
+        rule, path = str(self._subset.retry_policy().drop_rule), self._work / "partial"
+        dropped = {
+            row["key"]: {"id": row["id"], "reason": reject.reason, "rule": rule}
+            for row, reject in batch.rejects
+            if reject.drop
+        }
+        # Not flushed: a batch torn by a power cut fails its digest and is drawn again.
+        with Writer(path, columns, Footer([batch.environment], dropped)) as writer:
+            writer.write([array(column, batch.rows) for column in columns])
+        self._index.add(name_by_content(path, "batch", ".parquet")[0])
         next(self._steps, None)
 
     def finish(self) -> WrittenShards:
-        self.catch_up()
+        next(self._steps, None)
         if not self._is_complete:
             raise TrompeError(f"Rows of {self._subset.name} have gone missing; build it again.")
         return self._written
