@@ -24,7 +24,7 @@ def columns(settings: SlantSettings) -> list[Column]:
     def number(name: str, meaning: str) -> Column:
         return Column(name=name, type="float64", meaning=meaning)
 
-    def picture(name: str, meaning: str) -> Column:
+    def image(name: str, meaning: str) -> Column:
         return Column(name=name, type="image", meaning=meaning, drawn=True)
 
     classes = [Curvature.CONCAVE, Curvature.CONVEX, *({Curvature.FLAT} & {*settings.curvatures()})]
@@ -34,16 +34,16 @@ def columns(settings: SlantSettings) -> list[Column]:
         "offset": "Where the fold is seen, from -1 (left edge) to 1 (right edge), before tilt.",
     }
     cues = [
-        number(f"{cue}_slant", f"Degrees. The signed slant that the {cue} of elements speaks for.")
+        number(f"{cue}_slant", f"Degrees. The signed slant that the {cue} of elements indicates.")
         for cue in CUES
     ]
     maps = [
-        picture(
+        image(
             "depth",
             f"16 bits. (value − {DEPTH_ZERO}) / {DEPTH_STEPS} is the distance behind the picture "
             "plane along the axis, in widths of a face. 0 is outside the aperture.",
         ),
-        picture(
+        image(
             "normals", "value / 127.5 − 1 is the unit normal: red right, green up, blue to the eye."
         ),
         number("eye_distance", "From the picture plane, in widths of a face; 0 if orthographic."),
@@ -51,7 +51,7 @@ def columns(settings: SlantSettings) -> list[Column]:
     factors = {column.name: column for texture in settings.texture for column in texture.factors()}
     return [
         ID,
-        picture("image", f"{settings.size} × {settings.size} px, grey."),
+        image("image", f"{settings.size} × {settings.size} px, grey."),
         Column(
             name="curvature",
             type="class",
@@ -85,7 +85,7 @@ def plan(
     angles = {name: _levels(levels) for name, levels in settings.angles().items()}
     if band := settings.held_out.slant:
         name = settings.slant_name
-        angles[name] = _parted(angles[name], band, inside=split == HELD_OUT)
+        angles[name] = _split_at_band(angles[name], band, inside=split == HELD_OUT)
     held = settings.held_out.textures
     textures = [t for t in settings.texture if not held or (t.label in held) == (split == HELD_OUT)]
     if not textures or not all(angles.values()):
@@ -99,14 +99,14 @@ def plan(
         # A level of 0 is the design without that factor, so adding levels keeps its rows.
         identity = {n: level for n, level in chosen.items() if level or n not in ("tilt", "offset")}
         pattern_seed = derive_seed(seed, split, repeat, texture.label, identity | labels)
-        condition = settings.condition({n: _value(at, pattern_seed, n) for n, at in chosen.items()})
+        geometry = settings.geometry({n: _value(at, pattern_seed, n) for n, at in chosen.items()})
         shared = {
             **unused,
             **labels,
-            "condition": condition,
-            "fov": condition.fov if settings.projection == "perspective" else 0.0,
-            "tilt": condition.tilt,
-            "offset": condition.offset,
+            "geometry": geometry,
+            "fov": geometry.fov if settings.projection == "perspective" else 0.0,
+            "tilt": geometry.tilt,
+            "offset": geometry.offset,
             "surface": settings.surface,
             "texture": texture.label,
             "pattern_id": digest("pattern", texture.given_pattern() or pattern_seed)[:16],
@@ -133,9 +133,9 @@ def plan(
 
 
 def _slants(settings: SlantSettings, shared: Row, curvature: Curvature) -> Row:
-    condition = shared["condition"]
+    geometry = shared["geometry"]
     # Rounded, or 42.5 and 42.49999999999999 would be two levels.
-    physical, optical = (round(angle, 9) for angle in settings.slants(condition, curvature))
+    physical, optical = (round(angle, 9) for angle in settings.slants(geometry, curvature))
     sign = 1 if settings.surface == "plane" else curvature.sign
     row = {
         "curvature": curvature.value,
@@ -143,10 +143,10 @@ def _slants(settings: SlantSettings, shared: Row, curvature: Curvature) -> Row:
         "optical_slant": optical,
         "signed_slant": sign * physical,
     }
-    if condition.cues:
-        row |= {f"{cue}_slant": sign * dict(condition.cues).get(cue, physical) for cue in CUES}
+    if geometry.cues:
+        row |= {f"{cue}_slant": sign * dict(geometry.cues).get(cue, physical) for cue in CUES}
     if settings.maps:
-        nearness = settings.view(condition, curvature).nearness
+        nearness = settings.view(geometry, curvature).nearness
         row["eye_distance"] = 1 / nearness if nearness else 0.0
     return row
 
@@ -163,7 +163,7 @@ def _levels(levels: list[float] | Range[float]) -> list[Level]:
     return [((levels.min, levels.max),)] if isinstance(levels, Range) else list(levels)
 
 
-def _parted(levels: list[Level], band: Range[float], inside: bool) -> list[Level]:
+def _split_at_band(levels: list[Level], band: Range[float], inside: bool) -> list[Level]:
     """The part of the levels that lies inside the band, or outside it."""
     if not isinstance(levels[0], tuple):
         return [at for at in levels if (band.min <= at <= band.max) == inside]  # type: ignore[operator]
@@ -178,9 +178,9 @@ def _parted(levels: list[Level], band: Range[float], inside: bool) -> list[Level
 def _value(level: Level, seed: int, name: str) -> float:
     if not isinstance(level, tuple):
         return level
-    way = unit_draw(seed, name) * sum(high - low for low, high in level)
+    offset = unit_draw(seed, name) * sum(high - low for low, high in level)
     for low, high in level[:-1]:
-        if way < high - low:
-            return low + way
-        way -= high - low
-    return level[-1][0] + way
+        if offset < high - low:
+            return low + offset
+        offset -= high - low
+    return level[-1][0] + offset

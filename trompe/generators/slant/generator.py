@@ -47,9 +47,9 @@ class Slant(SlantSettings):
     def requirements(self) -> WorkerRequirements:
         # Up to two of the shards' row groups, in pairs.
         batch = 2 * min(100, max(1, 2**23 // self.size**2))
-        a_pixel = 7e-9 if all(texture.has_elements for texture in self.texture) else 4e-8
+        per_pixel = 7e-9 if all(texture.has_elements for texture in self.texture) else 4e-8
         return WorkerRequirements(
-            "shared", batch, timeout_s=300, seconds=0.0012 + a_pixel * self.size**2
+            "shared", batch, timeout_s=300, seconds=0.0012 + per_pixel * self.size**2
         )
 
     def row_bytes(self) -> int:
@@ -61,7 +61,7 @@ class Slant(SlantSettings):
             f"{form} {row['physical_slant']:.1f}°, {row['texture']}",
             f"optical {row['optical_slant']:.1f}°, fov {row['fov']:.1f}°",
         ]
-        extras = [f"{cue[:4]} {slant:.0f}°" for cue, slant in row["condition"].cues]
+        extras = [f"{cue[:4]} {slant:.0f}°" for cue, slant in row["geometry"].cues]
         extras += [
             f"{name} {row[name]:.3g}" for name in ("tilt", "offset", "jitter") if row.get(name)
         ]

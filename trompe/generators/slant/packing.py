@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A coverage of 0.51 takes about 200 drops a disc. The bound ends the rare pattern that jams first.
-MAX_DROPS_A_DISC = 5000
+MAX_DROPS_PER_DISC = 5000
 
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]
@@ -23,7 +23,7 @@ def pack_discs(
     centers = np.empty((len(radii), 2))
     placed = linked = 0
     state = np.uint64(seed)
-    for _ in range(MAX_DROPS_A_DISC * len(radii)):
+    for _ in range(MAX_DROPS_PER_DISC * len(radii)):
         state, bits = split_mix(state)
         x = (bits >> np.uint64(32)) * (across / 2**32)
         y = (bits & np.uint64(2**32 - 1)) * (down / 2**32)

@@ -10,7 +10,7 @@ from trompe.generators.slant.cues import in_conflict
 from trompe.generators.slant.gl.offscreen import OffscreenRenderer
 from trompe.generators.slant.maps import depth_and_normals, through_aperture
 from trompe.generators.slant.patterns import Elements, Pattern
-from trompe.generators.slant.settings import CUES, Condition, SlantSettings
+from trompe.generators.slant.settings import CUES, Geometry, SlantSettings
 from trompe.generators.slant.surfaces import Curvature
 from trompe.generators.slant.view import View, VisibleExtent
 
@@ -36,27 +36,27 @@ class SlantRenderer:
             yield drawn
 
     def view(self, row: Row) -> View:
-        """Where the elements lie, which with cues in conflict is as density would have it."""
-        return self._view(row["condition"], Curvature(row["curvature"]), "density")
+        """The view in which the elements are placed. It follows the density cue."""
+        return self._view(row["geometry"], Curvature(row["curvature"]), "density")
 
     def pattern(self, row: Row) -> Pattern:
-        condition, curvature = row["condition"], Curvature(row["curvature"])
+        geometry, curvature = row["geometry"], Curvature(row["curvature"])
         texture = self._textures[row["texture"]]
         levels = tuple((column.name, row[column.name]) for column in texture.factors())
-        extent = self._extent(condition, curvature, texture.fits_view())
+        extent = self._extent(geometry, curvature, texture.fits_view())
         pattern = self._pattern(row["texture"], row["seed"], extent, levels)
-        if condition.cues and isinstance(pattern, Elements):
-            return in_conflict(pattern, *(self._view(condition, curvature, cue) for cue in CUES))
+        if geometry.cues and isinstance(pattern, Elements):
+            return in_conflict(pattern, *(self._view(geometry, curvature, cue) for cue in CUES))
         return pattern
 
-    def _new_extent(self, condition: Condition, curvature: Curvature, alone: bool) -> VisibleExtent:
+    def _new_extent(self, geometry: Geometry, curvature: Curvature, alone: bool) -> VisibleExtent:
         """Both folds count, in the spec or not, so that leaving one out changes no pattern."""
         folds = () if alone else (Curvature.CONCAVE, Curvature.CONVEX)
-        partners = (self._view(condition, fold, "density") for fold in folds)
-        extent = self._view(condition, curvature, "density").extent(
+        partners = (self._view(geometry, fold, "density") for fold in folds)
+        extent = self._view(geometry, curvature, "density").extent(
             *(v for v in partners if not v.flaw())
         )
-        if condition.cues:  # elements may grow, and reach in from farther out
+        if geometry.cues:  # elements may grow, and reach in from farther out
             extent = extent._replace(u=1.25 * extent.u, v=1.25 * extent.v)
         return extent if alone else extent._replace(area=0, perimeter=0)
 

@@ -45,7 +45,7 @@ class Cues(Settings):
     density: CueSlants | None = None
 
 
-class Condition(NamedTuple):
+class Geometry(NamedTuple):
     """The geometry that the rows of a pair share."""
 
     fov: float
@@ -98,47 +98,49 @@ class SlantSettings(Generator):
         angles |= {name: at for name in ("tilt", "offset") if (at := getattr(self, name)) != [0]}
         return angles | {cue: levels for cue, levels in self.cues if levels is not None}
 
-    def condition(self, values: dict[str, float]) -> Condition:
+    def geometry(self, values: dict[str, float]) -> Geometry:
         cues = tuple((cue, values[cue]) for cue in CUES if cue in values)
         tilt, offset = values.get("tilt", 0.0), values.get("offset", 0.0)
-        return Condition(values["fov"], values[self.slant_name], tilt, offset, cues)
+        return Geometry(values["fov"], values[self.slant_name], tilt, offset, cues)
 
-    def slants(self, condition: Condition, curvature: Curvature) -> tuple[float, float]:
+    def slants(self, geometry: Geometry, curvature: Curvature) -> tuple[float, float]:
         """The physical and the optical slant."""
         if curvature is Curvature.FLAT:
-            slant = condition.slant if self.surface == "plane" else 0.0
+            slant = geometry.slant if self.surface == "plane" else 0.0
             return slant, slant
         # The middle of a face is seen a quarter of the field of view off the axis.
-        off_axis = curvature.sign * condition.fov / 4
+        off_axis = curvature.sign * geometry.fov / 4
         if self.physical_slant is None:
-            physical, optical = condition.slant - off_axis, condition.slant
+            physical, optical = geometry.slant - off_axis, geometry.slant
         else:
-            physical, optical = condition.slant, abs(condition.slant + off_axis)
+            physical, optical = geometry.slant, abs(geometry.slant + off_axis)
         return physical, optical if self.projection == "perspective" else physical
 
-    def view(self, condition: Condition, curvature: Curvature, cue: str | None = None) -> View:
-        """The row's own view, or the one that a cue speaks for, at the same scale."""
-        slant = self.slants(condition, curvature)[0]
+    def view(self, geometry: Geometry, curvature: Curvature, cue: str | None = None) -> View:
+        """The row's own view, or the one that a cue indicates, at the same scale."""
+        slant = self.slants(geometry, curvature)[0]
         # A catch trial is as near as the folds that it hides among, so its dots are as large.
-        half = math.cos(math.radians(condition.slant if curvature is Curvature.FLAT else slant))
-        if condition.cues:  # or the overall scale would speak for the slant, whatever the cues say
+        half = math.cos(math.radians(geometry.slant if curvature is Curvature.FLAT else slant))
+        if geometry.cues:  # or the overall scale would give the slant away
             half = math.sqrt(0.5)
-        told = dict(condition.cues).get(cue or "")
+        cue_slant = dict(geometry.cues).get(cue or "")
         surface: Plane | Fold
         if curvature is Curvature.FLAT:
-            surface = Plane(slant if told is None or self.surface != "plane" else told)
-        elif told == 0:
+            surface = Plane(slant if cue_slant is None or self.surface != "plane" else cue_slant)
+        elif cue_slant == 0:
             surface = Plane(0)
         else:
-            if told is not None:
-                slant = abs(told)
-                curvature = Curvature.CONVEX if told * curvature.sign > 0 else Curvature.CONCAVE
+            if cue_slant is not None:
+                slant = abs(cue_slant)
+                curvature = (
+                    Curvature.CONVEX if cue_slant * curvature.sign > 0 else Curvature.CONCAVE
+                )
             surface = Fold(slant, curvature, self.rounding * half * (self.surface == "hyperbolic"))
-        fov = condition.fov if self.projection == "perspective" else 0.0
-        return View(surface, half, fov, condition.tilt, condition.offset, self.aperture == "circle")
+        fov = geometry.fov if self.projection == "perspective" else 0.0
+        return View(surface, half, fov, geometry.tilt, geometry.offset, self.aperture == "circle")
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _validate_design(self) -> Self:
         if (self.optical_slant is None) == (self.physical_slant is None):
             raise ValueError("give either optical_slant or physical_slant")
         if not self.splits():
@@ -173,10 +175,10 @@ class SlantSettings(Generator):
             yield dict(zip(extremes, corner, strict=True))
 
     def _check(self, values: dict[str, float]) -> None:
-        condition = self.condition(values)
+        geometry = self.geometry(values)
         where = " and ".join(f"{name} {value:g}" for name, value in values.items())
-        for curvature, cue in itertools.product(self.curvatures(), {None, *dict(condition.cues)}):
-            view = self.view(condition, curvature, cue)
+        for curvature, cue in itertools.product(self.curvatures(), {None, *dict(geometry.cues)}):
+            view = self.view(geometry, curvature, cue)
             if flaw := view.flaw():
                 raise ValueError(f"a {curvature} surface at {where} {flaw}; change one of them")
             for texture in self.texture:

@@ -22,8 +22,8 @@ Floats = NDArray[np.float64]
 # A curve is cut into strips out to NEAR, and one more runs on to FAR, past anything in view.
 NEAR = 5.0
 FAR = 64.0
-STRIPS_A_SIDE = 16
-STEPS_A_STRIP = 16
+STRIPS_PER_SIDE = 16
+STEPS_PER_STRIP = 16
 
 
 class Curvature(StrEnum):
@@ -101,9 +101,9 @@ class Fold:
     def mesh(self) -> tuple["trimesh.Trimesh", tuple[float, float]]:
         sign, slant = self.curvature.sign, math.radians(self.slant)
         if self.rounding:
-            corners = self._arc[:, ::STEPS_A_STRIP].copy()
+            corners = self._arc[:, ::STEPS_PER_STRIP].copy()
             # A chord lies inside its curve. Moving its ends out by 2/3 of that centres it.
-            middles = self._arc[1:, STEPS_A_STRIP // 2 :: STEPS_A_STRIP]
+            middles = self._arc[1:, STEPS_PER_STRIP // 2 :: STEPS_PER_STRIP]
             chord = np.diff(corners[1:])
             normal = chord[::-1] * [[-1], [1]] / np.hypot(*chord)
             sag = normal * (normal * (middles - corners[1:, :-1])).sum(0)
@@ -121,9 +121,9 @@ class Fold:
         """Rows u, x and z of points along the convex form, closest where it bends most."""
         # Steps in the hyperbolic angle that keep every chord equally near the curve.
         last = 1 - math.exp(-math.asinh(NEAR / self.rounding) / 2)
-        angles = -2 * np.log(1 - np.linspace(0, last, (STRIPS_A_SIDE - 1) * STEPS_A_STRIP + 1))
+        angles = -2 * np.log(1 - np.linspace(0, last, (STRIPS_PER_SIDE - 1) * STEPS_PER_STRIP + 1))
         x = np.append(
-            self.rounding * np.sinh(angles), np.geomspace(NEAR, FAR, STEPS_A_STRIP + 1)[1:]
+            self.rounding * np.sinh(angles), np.geomspace(NEAR, FAR, STEPS_PER_STRIP + 1)[1:]
         )
         z = abs(self._fall) * (self.rounding - np.hypot(x, self.rounding))
         right = np.array([np.hypot(np.diff(x, prepend=0), np.diff(z, prepend=0)).cumsum(), x, z])

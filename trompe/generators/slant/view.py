@@ -14,7 +14,7 @@ import numpy as np
 from trompe.generators.slant.surfaces import Floats, Fold, Section, Surface
 
 # Beyond this many face widths, elements are too many and too small to mean anything.
-FARTHEST = 12
+MAX_EXTENT = 12
 
 
 class VisibleExtent(NamedTuple):
@@ -128,8 +128,8 @@ class View:
         )
         if not in_front or np.isnan(self.outline).any():
             return "has a face seen edge-on or from behind"
-        if np.abs(self.outline).max() > FARTHEST:
-            return f"has a face seen so nearly edge-on that it runs for over {FARTHEST} widths"
+        if np.abs(self.outline).max() > MAX_EXTENT:
+            return f"has a face seen so nearly edge-on that it runs for over {MAX_EXTENT} widths"
         return None
 
 

@@ -1,4 +1,4 @@
-"""Dots, random_discs without overlap."""
+"""Dots, placed at random without overlap."""
 
 import math
 from functools import cached_property

@@ -25,7 +25,7 @@ def _grey_copy(file: object) -> Asset:
 
 
 @register
-class Picture(Texture):
+class ImageTexture(Texture):
     kind: Literal["image"] = "image"
     file: Annotated[StoredAsset, BeforeValidator(_grey_copy)]
     size: float = Field(2.5, ge=0.2, le=20)
