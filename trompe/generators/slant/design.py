@@ -9,7 +9,7 @@ from trompe.errors import InputError
 from trompe.generators.plan import Plan
 from trompe.generators.settings import Range
 from trompe.generators.slant.maps import DEPTH_STEPS, DEPTH_ZERO
-from trompe.generators.slant.settings import CUES, Cues, SlantSettings
+from trompe.generators.slant.settings import CUES, SlantSettings
 from trompe.generators.slant.surfaces import Curvature
 from trompe.generators.slant.textures.base import Texture
 from trompe.io.hashing import derive_seed, digest, unit_draw
@@ -67,7 +67,7 @@ def columns(settings: SlantSettings) -> list[Column]:
         number("physical_slant", "Degrees between each face and the picture plane, unsigned."),
         number("signed_slant", "Degrees. The physical slant, negative if concave."),
         *(number(name, meaning) for name, meaning in optional.items() if name in settings.angles()),
-        *(cues if settings.cues != Cues() else []),
+        *(cues if settings.separates_cues else []),
         *factors.values(),
         *(maps if settings.maps else []),
         Column(name="surface", type="string", meaning="The kind of surface."),

@@ -6,6 +6,7 @@ from trompe.dataset.columns import Column, Row
 from trompe.generators.base import Renderer, SpecRules
 from trompe.generators.plan import Plan
 from trompe.generators.slant import design
+from trompe.generators.slant.gl.context import check_gpu
 from trompe.generators.slant.renderer import SlantRenderer
 from trompe.generators.slant.settings import SlantSettings
 from trompe.io.hardware import WorkerRequirements
@@ -35,7 +36,16 @@ class Slant(SlantSettings):
             self.kind,
             self.drawing_version,
             self.model_dump(
-                include={"size", "surface", "projection", "aperture", "maps"}, exclude_defaults=True
+                include={
+                    "size",
+                    "surface",
+                    "projection",
+                    "aperture",
+                    "maps",
+                    "conflict",
+                    "image_coverage",
+                },
+                exclude_defaults=True,
             ),
             self.surface == "hyperbolic" and self.rounding,
         )
@@ -49,7 +59,11 @@ class Slant(SlantSettings):
         batch = 2 * min(100, max(1, 2**23 // self.size**2))
         per_pixel = 7e-9 if all(texture.has_elements for texture in self.texture) else 4e-8
         return WorkerRequirements(
-            "shared", batch, timeout_s=300, seconds=0.0012 + per_pixel * self.size**2
+            "shared",
+            batch,
+            timeout_s=300,
+            seconds=0.0012 + per_pixel * self.size**2,
+            check_gpu=check_gpu,
         )
 
     def row_bytes(self) -> int:

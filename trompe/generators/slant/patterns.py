@@ -22,6 +22,10 @@ class Elements:
     def discs(cls, centers: Floats, radii: Floats | float) -> "Elements":
         return cls(centers, np.broadcast_to(radii, len(centers))[:, None, None] * np.eye(2))
 
+    def scaled(self, factor: float) -> "Elements":
+        """The same elements in the same places, `factor` times as wide and as high."""
+        return Elements(self.centers, factor * self.axes)
+
     def touching(self, bounds: Floats) -> "Elements":
         extents = np.hypot(self.axes[..., 0], self.axes[..., 1])
         near = ((self.centers + extents > bounds[0]) & (self.centers - extents < bounds[1])).all(1)

@@ -1,11 +1,13 @@
 """From a planned slant row to its pixels."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from trompe.dataset.columns import Row
+from trompe.generators.settings import Range, drawn_from
 from trompe.generators.slant.cues import in_conflict
 from trompe.generators.slant.gl.offscreen import OffscreenRenderer
 from trompe.generators.slant.maps import depth_and_normals, through_aperture
@@ -45,8 +47,18 @@ class SlantRenderer:
         levels = tuple((column.name, row[column.name]) for column in texture.factors())
         extent = self._extent(geometry, curvature, texture.fits_view())
         pattern = self._pattern(row["texture"], row["seed"], extent, levels)
-        if geometry.cues and isinstance(pattern, Elements):
-            return in_conflict(pattern, *(self._view(geometry, curvature, cue) for cue in CUES))
+        if not isinstance(pattern, Elements):
+            return pattern
+        if geometry.cues:
+            pattern = in_conflict(pattern, *(self._view(geometry, curvature, cue) for cue in CUES))
+        if coverage := self._settings.image_coverage:
+            wanted = drawn_from(coverage, row["seed"], "image_coverage")
+            if isinstance(coverage, Range) and curvature is Curvature.CONVEX:
+                # The pair's draws then cancel, and can't correlate with its cues even by chance.
+                wanted = coverage.min + coverage.max - wanted
+            for _ in range(2):  # the first measurement is too low if elements overlap
+                covered = 1 - self._offscreen.draw(self.view(row), pattern).mean() / 255
+                pattern = pattern.scaled(math.sqrt(wanted / covered) if covered else 1)
         return pattern
 
     def _new_extent(self, geometry: Geometry, curvature: Curvature, alone: bool) -> VisibleExtent:

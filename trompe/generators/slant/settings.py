@@ -8,7 +8,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, Strict, WrapSerializer, model_validator
 
 from trompe.generators.base import Generator
-from trompe.generators.settings import Levels, LevelsOrRange, Range, Settings, as_list, ends
+from trompe.generators.settings import (
+    Levels,
+    LevelsOrRange,
+    Range,
+    Settings,
+    ValueOrRange,
+    as_list,
+    ends,
+)
 from trompe.generators.slant.surfaces import Curvature, Fold, Plane
 from trompe.generators.slant.textures.base import MAX_DISCS, AnyTexture
 from trompe.generators.slant.view import View
@@ -63,31 +71,54 @@ def _one_or_all(textures: list[Any], dump: Any) -> Any:
 
 class SlantSettings(Generator):
     size: int = Field(ge=16, le=4096)
+    """Pixels a side."""
     surface: Literal["dihedral", "hyperbolic", "plane"] = "dihedral"
+    """A sheet with a sharp fold (dihedral), a rounded fold (hyperbolic), or none (plane)."""
     rounding: float = Field(0.3, ge=0.02, le=2)
     """A hyperbolic surface's semi-axis, as a share of half the frame."""
     curvature: Levels[Annotated[Curvature, Strict(False)]]
+    """Whether the fold points away from the viewer (concave) or towards them (convex)."""
     fov: LevelsOrRange[Annotated[float, Field(ge=0.1, le=120)]]
+    """The camera's field of view, in degrees."""
     optical_slant: LevelsOrRange[Angle] | None = None
+    """Degrees between the line of sight and the normal, halfway across a face."""
     physical_slant: LevelsOrRange[Angle] | None = None
+    """Degrees between a face and the picture plane. It replaces the optical slant."""
     tilt: LevelsOrRange[Annotated[float, Field(ge=-360, le=360)]] = [0.0]
+    """Degrees by which the surface turns anticlockwise about the line of sight."""
     offset: LevelsOrRange[Annotated[float, Field(ge=-0.8, le=0.8)]] = [0.0]
+    """How far the fold lies from the middle of the image, as a share of half its width."""
     cues: Cues = Cues()
+    """A physical slant of its own for the size, foreshortening or density of the elements."""
+    conflict: float | None = Field(None, gt=0, le=45)
+    """Each cue indicates the physical slant plus its own uniform draw from within ± this."""
+    image_coverage: ValueOrRange[Annotated[float, Field(ge=0.02, le=0.5)]] | None = None
+    """Elements are resized together until they cover this share of the image."""
     projection: Literal["perspective", "orthographic"] = "perspective"
+    """An orthographic view has no perspective."""
     aperture: Literal["square", "circle"] = "square"
+    """The shape of the window that the surface is seen through."""
     maps: bool = False
+    """Adds depth and normal maps to each row."""
     repeats: Repeats
+    """How many patterns each condition has in each split. 0 drops the split."""
     held_out: HeldOut = HeldOut()
+    """Slants or textures that only the split held_out has."""
     texture: Annotated[
         list[AnyTexture],
         Field(min_length=1, max_length=100),
         BeforeValidator(as_list),
         WrapSerializer(_one_or_all),
     ]
+    """The pattern on the surface. A face is 1 wide."""
 
     @property
     def slant_name(self) -> str:
         return "optical_slant" if self.physical_slant is None else "physical_slant"
+
+    @property
+    def separates_cues(self) -> bool:
+        return self.conflict is not None or self.cues != Cues()
 
     def curvatures(self) -> list[Curvature]:
         return [Curvature.FLAT] if self.surface == "plane" else self.curvature
@@ -96,10 +127,13 @@ class SlantSettings(Generator):
         """The factors of the geometry, less those that the spec leaves alone."""
         angles = {"fov": self.fov, self.slant_name: getattr(self, self.slant_name)}
         angles |= {name: at for name in ("tilt", "offset") if (at := getattr(self, name)) != [0]}
+        if self.conflict:
+            return angles | dict.fromkeys(CUES, Range(min=-self.conflict, max=self.conflict))
         return angles | {cue: levels for cue, levels in self.cues if levels is not None}
 
     def geometry(self, values: dict[str, float]) -> Geometry:
-        cues = tuple((cue, values[cue]) for cue in CUES if cue in values)
+        base = values[self.slant_name] if self.conflict else 0
+        cues = tuple((cue, base + values[cue]) for cue in CUES if cue in values)
         tilt, offset = values.get("tilt", 0.0), values.get("offset", 0.0)
         return Geometry(values["fov"], values[self.slant_name], tilt, offset, cues)
 
@@ -147,12 +181,17 @@ class SlantSettings(Generator):
             raise ValueError("repeats leaves no split; set repeats.test to 1 or more")
         if self.surface == "plane" and self.offset != [0]:
             raise ValueError("a plane has no fold to offset; remove offset")
+        if self.conflict and self.cues != Cues():
+            raise ValueError("conflict and cues both set the slant of each cue; remove one")
+        if self.conflict and self.conflict >= ends(self.physical_slant or [0])[0]:
+            raise ValueError("conflict needs a physical_slant that is always larger than it")
         labels = [texture.label for texture in self.texture]
         for texture in self.texture:
             if labels.count(texture.label) > 1:
                 raise ValueError(f"two textures are called {texture.label!r}; give each a name")
-            if self.cues != Cues() and not texture.has_elements:
-                raise ValueError(f"cues needs elements, which {texture.label} lacks; use dots")
+            for key in ("cues", "conflict", "image_coverage"):
+                if getattr(self, key) not in (None, Cues()) and not texture.has_elements:
+                    raise ValueError(f"{key} needs elements, which {texture.label} lacks; use dots")
         for label in set(self.held_out.textures) - set(labels):
             raise ValueError(f"held_out.textures: {unknown('texture', label, labels)}")
         if self.repeats.held_out and self.held_out == HeldOut():

@@ -37,6 +37,8 @@ class View:
     offset: float = 0.0
     """Where the fold is seen, as `across`."""
     round: bool = False
+    window: float = 1.0
+    """The share of the frame's width, around its middle, that the pattern must fill."""
 
     @cached_property
     def nearness(self) -> float:
@@ -96,7 +98,8 @@ class View:
     @cached_property
     def outline(self) -> Floats:
         """The (u, v) points of the sheet that lie around the edge of the frame."""
-        across, along = self.turned(*_frame(self.round))
+        x, y = _frame(self.round)
+        across, along = self.turned(self.window * x, y)
         seen = self.cast(across)
         return np.column_stack([seen.u, -along * self.span(seen.z)])
 

@@ -48,7 +48,9 @@ class Texture(Part):
     name: str | None = Field(None, min_length=1, max_length=100)
     """Tells two textures of one kind apart."""
     contrast: float = Field(1.0, gt=0, le=1)
+    """1 is black on white, and less is nearer mid-grey."""
     polarity: Literal["dark", "light"] = "dark"
+    """Whether the pattern is dark on light, or light on dark."""
 
     has_elements: ClassVar[bool] = False
 

@@ -17,7 +17,9 @@ class Blobs(Texture):
     size: Size = 0.16
     """From one blob to the next."""
     spread: Spread = 0.2
+    """Sizes are uniform within this share of their mean."""
     coverage: Coverage = 0.35
+    """The share of the surface that is dark."""
 
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float

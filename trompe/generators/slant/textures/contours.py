@@ -20,7 +20,9 @@ class Contours(Texture):
     size: Size = 0.12
     """From one bar to the next, on average."""
     spread: Spread = 0.5
+    """Sizes are uniform within this share of their mean."""
     coverage: Coverage = 0.4
+    """The share of the surface that is dark."""
     orientation: Orientation = 0.0
     """At zero they run across the fold, and converge."""
 

@@ -20,12 +20,15 @@ from trompe.registry import register
 class Dots(Texture):
     kind: Literal["dots"] = "dots"
     radius: Radius = 0.06
+    """A dot's radius."""
     spread: Spread = 0.0
     """Radii are uniform within this share of `radius`."""
     coverage: float = Field(DENSEST, ge=0.02, le=DENSEST)
+    """The share of the surface that is dark."""
     count: ValueOrRange[Annotated[float, Field(ge=20, le=5000)]] | None = None
     """How many dots are in view, whole or in part. If given, the radius is solved from it."""
     centers: Annotated[StoredAsset, BeforeValidator(read_centers)] | None = None
+    """A CSV file with columns u and v, to draw a known pattern."""
 
     has_elements: ClassVar[bool] = True
 

@@ -23,13 +23,15 @@ from trompe.registry import register
 class Ellipses(Texture):
     kind: Literal["ellipses"] = "ellipses"
     radius: Radius = 0.05
-    """That of a dot of the same area."""
+    """The radius of a dot of the same area."""
     aspect: float = Field(2.0, ge=1, le=8)
+    """An ellipse's length over its width."""
     spread: Spread = 0.0
+    """Sizes are uniform within this share of their mean."""
     coverage: float | None = Field(None, ge=0.02)
-    """As much as fits, if not given."""
+    """The share of the surface that is dark. By default, as much as fits."""
     orientation: Orientation | None = None
-    """Random for each, if not given."""
+    """Degrees anticlockwise. By default, each has a random one."""
 
     has_elements: ClassVar[bool] = True
 

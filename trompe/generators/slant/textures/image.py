@@ -28,9 +28,11 @@ def _grey_copy(file: object) -> Asset:
 class ImageTexture(Texture):
     kind: Literal["image"] = "image"
     file: Annotated[StoredAsset, BeforeValidator(_grey_copy)]
+    """The picture."""
     size: float = Field(2.5, ge=0.2, le=20)
     """The length of its longer side."""
     orientation: Orientation = 0.0
+    """Degrees by which the pattern is turned anticlockwise."""
 
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float

@@ -18,13 +18,17 @@ from trompe.registry import register
 class Lattice(Texture):
     kind: Literal["lattice"] = "lattice"
     radius: Radius = 0.05
+    """A dot's radius."""
     spread: Spread = 0.0
+    """Sizes are uniform within this share of their mean."""
     count: int = Field(12, ge=2, le=200)
     """Nodes across two faces, both ends included."""
     jitter: Levels[Annotated[float, Field(ge=0, le=0.5)]] = [0.0]
+    """The most that a dot lies off its node each way."""
     shift: float = Field(0.03, gt=0, le=0.5)
-    """Never zero, or every seed and split would share the unjittered pattern."""
+    """The most that the whole lattice moves. It is never 0, so that patterns differ."""
     orientation: Orientation = 0.0
+    """Degrees by which the pattern is turned anticlockwise."""
 
     has_elements: ClassVar[bool] = True
 

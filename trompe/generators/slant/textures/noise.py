@@ -23,6 +23,7 @@ class Noise(Texture):
     size: Size = 0.5
     """The longest wavelength. The shortest is five octaves below."""
     exponent: float = Field(1.0, ge=0, le=3)
+    """Amplitude falls with frequency to this power."""
 
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float

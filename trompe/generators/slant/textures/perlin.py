@@ -21,6 +21,7 @@ class Perlin(Texture):
     size: Size = 0.1
     """A cell of the coarsest octave."""
     octaves: int = Field(2, ge=1, le=5)
+    """How many layers of noise are added, each twice as fine as the last."""
 
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float

@@ -19,7 +19,9 @@ class Plaid(Texture):
     size: Size = 0.18
     """From one bar to the next."""
     coverage: Coverage = 0.45
+    """The share of the surface that is dark."""
     orientation: Orientation = 0.0
+    """Degrees by which the pattern is turned anticlockwise."""
 
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float

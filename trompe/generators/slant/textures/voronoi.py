@@ -28,6 +28,7 @@ class Voronoi(Texture):
     spread: Spread = 0.2
     """How unevenly the cells' seeds lie."""
     coverage: float = Field(0.3, ge=0.15, le=0.6)
+    """The share of the surface that is dark."""
 
     def pattern(
         self, rng: np.random.Generator, extent: VisibleExtent, **condition: float

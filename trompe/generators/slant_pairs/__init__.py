@@ -1,0 +1,1 @@
+"""Two slanted planes side by side, of which one is steeper."""
