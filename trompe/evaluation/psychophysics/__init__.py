@@ -1,0 +1,1 @@
+"""Thresholds, cue weights and reference observers, as functions of plain arrays."""
