@@ -34,7 +34,7 @@ def columns(settings: SlantSettings) -> list[Column]:
         "offset": "Where the fold is seen, from -1 (left edge) to 1 (right edge), before tilt.",
     }
     cues = [
-        number(f"{cue}_slant", f"Degrees. The signed slant that the {cue} of elements indicates.")
+        number(f"{cue}_slant", f"Degrees. The signed slant that the {cue} of elements speaks for.")
         for cue in CUES
     ]
     maps = [
