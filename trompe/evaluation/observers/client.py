@@ -123,11 +123,9 @@ class Client:
     def _message(self, index: int, turn: Turn) -> Any:
         if index % 2:
             return {"role": "assistant", "content": turn.text}
-        content: list[Any] = [{"type": "text", "text": turn.text}]
-        if turn.picture:
-            image = {"url": self._data_url(turn.picture)}
-            content.insert(0, {"type": "image_url", "image_url": image})
-        return {"role": "user", "content": content}
+        urls = map(self._data_url, turn.picture.parts() if turn.picture else [])
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        return {"role": "user", "content": [*images, {"type": "text", "text": turn.text}]}
 
     def _failure(self, kind: str, detail: str) -> Reply:
         if kind not in self._reported:

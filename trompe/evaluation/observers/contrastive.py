@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from trompe.errors import InputError
+from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Model, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
@@ -50,7 +51,7 @@ class Contrastive(Model):
 
         for batch in batched(enumerate(requests), self._batch):
             pictures = list(dict.fromkeys(r.turns[-1].picture for _, r in batch))
-            images = self._embed(images=[p.open() for p in pictures if p], **self._options)
+            images = self._embed_pictures([picture for picture in pictures if picture])
             for index, request in batch:
                 captions = list(request.options.values())
                 if new := [caption for caption in captions if caption not in self._captions]:
@@ -76,6 +77,15 @@ class Contrastive(Model):
         length = self.loaded[0].config.text_config.max_position_embeddings
         lower = [text.lower() for text in texts]
         return self._embed(text=lower, padding="max_length", max_length=length, truncation=True)
+
+    def _embed_pictures(self, pictures: list[Picture]) -> Any:
+        """A unit vector for each picture: the mean over its parts, if its view has several."""
+        import torch
+
+        parts = [picture.parts() for picture in pictures]
+        each = self._embed(images=[part.open() for own in parts for part in own], **self._options)
+        means = [own.mean(0) for own in each.split([len(own) for own in parts])]
+        return torch.nn.functional.normalize(torch.stack(means), dim=-1)
 
     def _embed(self, **given: Any) -> Any:
         import torch
