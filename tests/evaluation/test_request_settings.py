@@ -7,6 +7,7 @@ import pytest
 
 from tests.evaluation.runs import run
 from tests.evaluation.server import completion
+from trompe.cli import main
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.thinking import THINKING_TOKENS
@@ -77,6 +78,7 @@ def test_a_hosted_model_is_asked_without_the_defaults_that_it_refuses(
 @pytest.mark.parametrize(
     ("design", "options", "flag"),
     [
+        ({"temperature": 0}, {}, "--temperature"),
         ({}, {"temperature": 0.5}, "--set temperature"),
         ({}, {"top_k": 5}, "--set top_k"),
         ({}, {"max_tokens": 5}, "--set max_tokens"),
@@ -87,6 +89,15 @@ def test_a_setting_of_the_users_is_never_given_up(slant, server, tmp_path, desig
     with pytest.raises(InputError, match=f"refused {flag};.*Unsupported"):
         run(slant, model(server, **options), tmp_path, limit=1, **design)
     assert not server.checks
+
+
+def test_the_report_of_a_resumed_run_still_says_what_was_refused(slant, server, tmp_path):
+    server.refuse = azure_gpt_5
+    run(slant, model(server), tmp_path, limit=2)
+    flags = ["--model=openai:vlm", f"--base-url={server.url}", "--limit=2", f"--out={tmp_path}"]
+    main(["eval", str(slant), *flags])
+    assert len(server.requests) == 2
+    assert "The server refused temperature=0" in (tmp_path / "report.html").read_text()
 
 
 def test_a_setting_that_is_given_twice_is_refused(slant, server, tmp_path):
@@ -122,6 +133,15 @@ def test_samples_ignore_the_checkpoints_own_filters_unless_the_user_sets_them(
     server.behave = vllm_with_qwen
     [trial] = run(slant, model(server, **options), tmp_path, tasks=["graded"], limit=1)
     assert trial["weights"] == weights
+
+
+def test_only_samples_that_were_drawn_through_such_filters_are_asked_again(slant, server, tmp_path):
+    design, earlier = {"tasks": ["slant", "graded"], "samples": 2, "limit": 1}, model(server)
+    earlier.sampling = {}
+    run(slant, earlier, tmp_path, **design)
+    server.requests.clear()
+    run(slant, model(server), tmp_path, **design)
+    assert [request.get("top_k") for request in server.requests] == [-1, -1]
 
 
 def test_ollamas_samples_come_with_a_note(slant, server, tmp_path):

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from trompe.errors import InputError
-from trompe.evaluation.data.pictures import Picture
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Model, weighed
 from trompe.evaluation.observers.checkpoints import KINDS, Checkpoint
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import Condition, Reply, Request, digest
 from trompe.io.batches import batched
 from trompe.registry import register
@@ -39,12 +39,12 @@ class Contrastive(Model):
         self.fingerprint = digest("clip", self._checkpoint.version, self._options)
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
+        tasks = stimuli.benchmark.tasks
         for c in conditions:
-            if c.shots or c.task in ("reasoned", "staged", "both", "shapes"):
-                raise InputError(
-                    f"An encoder only picks one caption, so it can't do '{c}'; "
-                    "use --task shape, scene, slant or graded, with no --shots."
-                )
+            if c.shots or not tasks[c.task].is_choice:
+                able = " or ".join(name for name, task in tasks.items() if task.is_choice)
+                fix = f"use --task {able}, with no --shots" if able else "use a chat model"
+                raise InputError(f"An encoder only picks one caption, so it can't do '{c}'; {fix}.")
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         import torch

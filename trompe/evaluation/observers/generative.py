@@ -100,6 +100,6 @@ class Generative(Model):
         if likelihoods := self.chat.likelihoods(request):
             return weighed(likelihoods)
         self.adjustments = {**self.adjustments, "samples": SAMPLED}
-        temperature = request.temperature if vars(request).get("temperature_given") else 1.0
+        temperature = request.temperature if request.temperature_given else 1.0
         sampled = replace(request, samples=SAMPLES, temperature=temperature)
         return next(converse([sampled], self._say))

@@ -81,14 +81,14 @@ class RequestSettings:
                 )
 
     def _defaults(self, request: Request) -> dict[str, Any]:
-        ours = self.thinking | (self.sampling if request.temperature else {})
-        if not vars(request).get("temperature_given"):
+        ours = {**self.thinking, **request.sampling}
+        if not request.temperature_given:
             ours |= self._unless_set({"temperature": request.temperature})
         return {k: v for k, v in ours.items() if _setting(k, v) not in self._refused}
 
     def _chosen(self, request: Request, limit_name: str) -> dict[str, Any]:
         flags: dict[str, Any] = {limit_name: request.max_tokens} if request.max_tokens else {}
-        if vars(request).get("temperature_given"):
+        if request.temperature_given:
             flags["temperature"] = request.temperature
         for name in flags.keys() & self._options.keys():
             raise InputError(f"{name} is given both by its own flag and by --set; leave one out.")
