@@ -2,6 +2,7 @@ import io
 import json
 import os
 import threading
+from pathlib import Path
 
 import datasets
 import pytest
@@ -83,6 +84,17 @@ def test_a_subset_of_the_published_layout_is_scored_from_the_hub_without_the_oth
     assert fetched == {"data/Illusion_LOGO-00000-of-00001.parquet"}
 
 
+def test_a_version_on_the_hub_is_scored_as_its_folder_is(hub, tmp_path):
+    data = Path(__file__).parents[1] / "released/format-1"
+    paths = filter(Path.is_file, data.rglob("*"))
+    hub.add("lab/ours", {p.relative_to(data).as_posix(): p.read_bytes() for p in paths}, False)
+    options = ["--model", "baseline:truth", "--out", tmp_path / "remote"]
+    samples.run(hub, "eval", "lab/ours", "geometry", *options)
+    assert trials(tmp_path / "remote") == run(data, "baseline:truth", tmp_path / "a", "geometry")
+    [fetched] = {file for _, file in hub.requests if file and file.endswith(".parquet")}
+    assert fetched.startswith("geometry/test-")
+
+
 def test_generated_illusions_and_their_export_give_the_same_trials(tmp_path):
     data = tmp_path / "data"
     samples.build("IN", data, recipe="silhouette", size=64, limit=10)
@@ -147,7 +159,7 @@ def test_a_spreadsheets_metadata_is_read_with_one_spelling_for_each_class(tmp_pa
     ("metadata", "message"),
     [
         ("name,shape,scene\na.png,cat,City", "column named file_name"),
-        ("file_name,label\na.png,cat", "a column shape or signed_slant"),
+        ("file_name,label\na.png,cat", "a column shape or .*signed_slant"),
         ("file_name,shape,scene\nd.png,cat,City", "line 2: there is no file 'd.png'"),
         ("file_name,shape,scene\na.png,,City", "a.png of photos has shape ''"),
         ("file_name,shape,scene\na.png,cat,City\na.png,dog,City", "twice"),

@@ -23,10 +23,10 @@ def _audit(options: argparse.Namespace) -> None:
     from trompe.builders.folder import Folder
     from trompe.dataset.manifest import CARD
     from trompe.evaluation.audit import as_text, audit
-    from trompe.evaluation.data.shards import built_subsets
+    from trompe.evaluation.data.shards import is_built
 
     path = user_path(options.data)
-    ours = path.is_dir() and built_subsets(path) and os.access(path, os.W_OK)
+    ours = is_built(path) and os.access(path, os.W_OK)
     folder = Folder(path) if ours else None
     name, findings = audit(options.data, options.subset, options.benchmark)
     print(as_text(findings))

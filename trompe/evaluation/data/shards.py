@@ -1,7 +1,6 @@
 """Which Parquet files in a folder hold which split, and whether they can be read."""
 
 import glob
-import json
 import re
 import tempfile
 from collections.abc import Iterable
@@ -11,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets.data_files import DataFilesDict, get_data_patterns
 
+from trompe.dataset.manifest import MANIFEST
 from trompe.errors import InputError
 
-MANIFEST = "manifest.json"
 LFS_POINTER = b"version https://git-lfs"
 NAMED_BY_CONTENT = re.compile(r".+-\d{5}-[0-9a-f]{16}")
 
@@ -21,30 +20,9 @@ Files = dict[str, list[str]]
 """By split: patterns of paths, as `datasets` takes them."""
 
 
-def mask_files(folder: Path, subset: str) -> dict[str, str]:
-    """Each mask's name with its stored file, which is named for its content, if trompe built it."""
-    if subset not in built_subsets(folder):
-        return {}
-    record = json.loads((folder / MANIFEST).read_bytes())["subsets"][subset]
-    masks = record.get("recipe", {}).get("settings", {}).get("masks", ())
-    return {f"{mask['label']}/{mask['name']}": mask["file"] for mask in masks}
-
-
-def built_subsets(folder: Path) -> dict[str, Files]:
-    """What the manifest lists, if trompe built the folder. Its card may be gone or out of date."""
-    path = folder / MANIFEST
-    if not path.is_file() or b'"trompe_format"' not in (content := path.read_bytes()):
-        return {}
-    try:
-        return {
-            name: {
-                split: [shard["path"] for shard in shards]
-                for split, shards in record["splits"].items()
-            }
-            for name, record in json.loads(content)["subsets"].items()
-        }
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise InputError(f"{path} is damaged; build or download the dataset again.") from None
+def is_built(folder: Path) -> bool:
+    """Whether trompe built the folder. Other tools write a file of the manifest's name too."""
+    return (folder / MANIFEST).is_file() and b'"trompe_format"' in (folder / MANIFEST).read_bytes()
 
 
 def loose_shards(folder: Path) -> Files:

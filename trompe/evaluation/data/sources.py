@@ -13,16 +13,13 @@ from datasets.data_files import sanitize_patterns
 from datasets.exceptions import DatasetsError
 from huggingface_hub import DatasetCard
 
+from trompe.dataset.manifest import MANIFEST
+from trompe.dataset.reader import Reader
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data.columns import namer_of
 from trompe.evaluation.data.metadata import Metadata
-from trompe.evaluation.data.shards import (
-    Files,
-    built_subsets,
-    loose_shards,
-    mask_files,
-    refuse_unreadable,
-)
+from trompe.evaluation.data.shards import Files, is_built, loose_shards, refuse_unreadable
+from trompe.io import hub
 from trompe.io.files import name_of
 from trompe.io.locations import Remote, has_wildcards, locate
 from trompe.io.tables import METADATA
@@ -58,7 +55,9 @@ def load_split(data: Data, subset: str | None, split: str | None) -> Split:
     if not isinstance(data, str | os.PathLike):
         return _loaded(data, subset, split)
     place = locate(data)
-    if isinstance(place, Path) and not built_subsets(place):
+    if isinstance(place, Remote):
+        place = Remote(place.repo, hub.resolve(place, "dataset"))
+    elif not is_built(place):
         if table := _table_in(place):
             return _image_folder(table, place, subset, split)
         inner = sorted(place.glob("[!.]*/"))
@@ -68,9 +67,12 @@ def load_split(data: Data, subset: str | None, split: str | None) -> Split:
         if not any(place.rglob("*.parquet")):
             raise InputError(f"{data} has no Parquet files and no {METADATA}; name a dataset.")
     try:
+        folder = place if isinstance(place, Path) else hub.download(place, "dataset", [MANIFEST])
+        if is_built(folder):
+            return _built(place, folder, subset, split)
         return _dataset(place, subset, split)
     except FileNotFoundError as error:
-        raise InputError(f"Could not find {data}; check its name and version ({error}).") from None
+        raise InputError(f"{data} lacks a file of its data ({error}).") from None
     except (DatasetsError, pa.ArrowException) as error:
         raise TrompeError(
             f"Could not load {data} ({error.__cause__ or error}); if a file is damaged, build or "
@@ -115,11 +117,27 @@ def _table_in(folder: Path) -> Path | None:
     return next(filter(Path.is_file, (folder / METADATA, folder / "metadata.jsonl")), None)
 
 
+def _built(place: Path | Remote, folder: Path, subset: str | None, split: str | None) -> Split:
+    """Goes by the manifest in `folder`, since the card may be gone or out of date."""
+    records = Reader(folder).records()
+    subset = _chosen("subset", subset, records)
+    splits, masks = records[subset].splits, records[subset].recipe.settings.get("masks", ())
+    split = _chosen("split", split, splits, default="test")
+    if isinstance(place, Remote):
+        hub.download(place, "dataset", [shard.path for shard in splits[split]])
+    base = glob.escape(folder.resolve().as_posix())
+    files = [f"{base}/{shard.path}" for shard in splits[split]]
+    refuse_unreadable(files)
+    rows = datasets.load_dataset("parquet", data_files={split: files}, split=split)
+    mask_files = {f"{mask['label']}/{mask['name']}": mask["file"] for mask in masks}
+    return Split(subset, split, rows, tuple(splits), mask_files)
+
+
 def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Split:
     path, revision = (str(place), None) if isinstance(place, Path) else (place.repo, place.revision)
     listed = _listed(place) if isinstance(place, Path) else {}
     configs = list(listed) or datasets.get_dataset_config_names(path, revision=revision)
-    is_unnamed = configs == [DEFAULT] and not (isinstance(place, Path) and built_subsets(place))
+    is_unnamed = configs == [DEFAULT]
     config = DEFAULT if is_unnamed else _chosen("subset", subset, configs)
     files = listed.get(config) or _files(path, config, revision)
     if not is_unnamed:
@@ -132,7 +150,7 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
     source: tuple[str, ...] = (path, config)
     if isinstance(place, Path):
         refuse_unreadable(files[split])
-        if built_subsets(place) or has_wildcards(place):
+        if has_wildcards(place):
             source = ("parquet",)
     # Naming the files keeps the other splits, which may be tens of gigabytes, from downloading.
     rows = datasets.load_dataset(
@@ -142,8 +160,7 @@ def _dataset(place: Path | Remote, subset: str | None, split: str | None) -> Spl
         split=split,
         verification_mode="no_checks",
     )
-    masks = mask_files(place, config) if isinstance(place, Path) else {}
-    return Split(subset or name_of(Path(path).resolve()), split, rows, tuple(files), masks)
+    return Split(subset or name_of(Path(path).resolve()), split, rows, tuple(files))
 
 
 def _files(path: str, config: str, revision: str | None) -> Files:
@@ -153,15 +170,13 @@ def _files(path: str, config: str, revision: str | None) -> Files:
 
 def _listed(folder: Path) -> dict[str, Files]:
     """The files of each config, unless the folder has a card that `datasets` can follow itself."""
-    if not (subsets := built_subsets(folder)):
-        card = folder / "README.md"
-        configs = DatasetCard.load(card).data.get("configs") if card.is_file() else None
-        if configs and not has_wildcards(folder):
-            return {}
-        subsets = {
-            config["config_name"]: sanitize_patterns(config["data_files"])
-            for config in configs or ()
-        } or {DEFAULT: loose_shards(folder)}
+    card = folder / "README.md"
+    configs = DatasetCard.load(card).data.get("configs") if card.is_file() else None
+    if configs and not has_wildcards(folder):
+        return {}
+    subsets = {
+        config["config_name"]: sanitize_patterns(config["data_files"]) for config in configs or ()
+    } or {DEFAULT: loose_shards(folder)}
     base = glob.escape(folder.resolve().as_posix())
     return {
         name: {split: [f"{base}/{path}" for path in paths] for split, paths in files.items()}
@@ -181,14 +196,14 @@ def _image_folder(path: Path, root: Path, subset: str | None, split: str | None)
     return Split(subset or name_of(root.resolve()), split or "test", rows, table.splits)
 
 
-def _chosen(what: str, name: str | None, among: Iterable[str], default: str | None = None) -> str:
-    names = list(among)
+def _chosen(what: str, name: str | None, known: Iterable[str], default: str | None = None) -> str:
+    names = list(known)
     if name == FIRST or (name is None and len(names) == 1):
         return names[0]
     if (name := name or default) is None:
         raise InputError(f"The data has several {what}s; name one of {', '.join(names)}.")
     if name in names:
         return name
-    if alike := [known for known in names if known.casefold() == name.casefold()]:
+    if alike := [one for one in names if one.casefold() == name.casefold()]:
         return alike[0]
     raise InputError(f"DATA: {unknown(what, name, names)}")
