@@ -136,6 +136,14 @@ def test_three_attributes_make_a_benchmark(load, tmp_path, column, values):
     assert all(str(value).lower() in found.trials["prompt"][0] for value in values)
 
 
+def test_too_many_values_to_choose_among_need_a_parser(discs, load, monkeypatch):
+    monkeypatch.setattr("trompe.evaluation.benchmarks.base.MAX_CHOICES", 5)
+    assert trompe.evaluate(discs, model="baseline:truth").metrics["accuracy"][0] == 1
+    load("counting", "def parse", "def unused")
+    with pytest.raises(trompe.InputError, match="8 values, which are too many"):
+        trompe.evaluate(discs, model="baseline:truth")
+
+
 def test_a_pixel_baseline_is_given_the_image_in_its_view(discs, load):
     @trompe.register
     class Darkest(BENCHMARKS["counting"]):

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from trompe.evaluation.statistics.measures import Measures
 
 BENCHMARKS: Registry[Benchmark] = Registry("benchmark", "evaluation/benchmarks/*")
+MAX_CHOICES = 1000
+"""A column with more values is not a list of classes."""
 NOT_TASKS = ("version", "follow_up", "captions")
 """The other keys of a benchmark's `prompts`."""
 
@@ -184,7 +186,13 @@ class Benchmark:
             if self._truth_field not in row:
                 raise InputError(f"Row {row['id']} has no {self.truth_column}; add it.")
         names = {_as_text(row[self._truth_field]) for row in rows}
-        self.classes = {"": Classes(tuple(sorted(names)))}
+        if len(names) <= MAX_CHOICES:
+            self.classes = {"": Classes(tuple(sorted(names)))}
+        elif type(self).parse is Benchmark.parse:
+            raise InputError(
+                f"The column {self.truth_column} has {len(names):,} values, which are too many to "
+                f"choose among; give the benchmark {self.kind!r} a `parse` of its own."
+            )
         return rows
 
     def sources(self, row: Row) -> list[str]:
@@ -306,8 +314,9 @@ class Benchmark:
     def baselines(self) -> dict[str, Baseline | PixelBaseline]:
         """The observers `baseline:NAME` that suit this data, by name."""
         names = self.choices()
+        guess = Baseline("a random class", lambda _, random: random.choice(names))
         return {
-            "random": Baseline("a random class", lambda _, random: random.choice(names)),
+            **({"random": guess} if names else {}),
             "truth": Baseline("always right", lambda t, _: self.as_reply(t["truth"]), False),
         }
 
