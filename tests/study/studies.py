@@ -9,8 +9,8 @@ from PIL import Image
 from tests.evaluation.runs import SCENES, SHAPES, picture
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
+from trompe.study.assignment import StudyOptions
 from trompe.study.collect import collect
-from trompe.study.design import Design
 from trompe.study.key import Key
 from trompe.study.site import make_study
 
@@ -36,7 +36,7 @@ class Made:
     def __init__(self, data, place, limit=400, trials=64, catches=2, consent=None, **design):
         self.data, self.place = data, place
         self.folder, self.key_file = place / "study", place / "study.key.json"
-        design = Design(limit, trials, catches, **design)
+        design = StudyOptions(limit, trials, catches, **design)
         make_study(str(data), None, self.folder, self.key_file, design, consent=consent)
         self.key = Key.read(self.key_file)
 

@@ -71,7 +71,7 @@ def add_to(commands: Any) -> None:
 
 
 def _study(options: argparse.Namespace) -> None:
-    from trompe.study.design import Design
+    from trompe.study.assignment import StudyOptions
     from trompe.study.site import make_study
 
     make_study(
@@ -80,7 +80,7 @@ def _study(options: argparse.Namespace) -> None:
         options.out,
         # Not beside the folder, whose parent may be a web server's.
         options.key or Path(f"{options.out.resolve().name}.key.json"),
-        Design(
+        StudyOptions(
             limit=options.limit,
             trials=options.trials,
             catches=options.catch,

@@ -1,4 +1,4 @@
-"""The whole story of an evaluation: data → questions → replies → scores → report."""
+"""An evaluation from start to end: data → questions → replies → scores → report."""
 
 import sys
 from collections import Counter
@@ -17,7 +17,7 @@ from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.replies import ReplyCache
-from trompe.evaluation.report.examples import thumbnails
+from trompe.evaluation.report.thumbnails import thumbnails
 from trompe.evaluation.scoring.trials import up_to_date
 from trompe.evaluation.trials import Condition
 from trompe.io.words import counted
@@ -44,7 +44,15 @@ def evaluate(
 ) -> None:
     """Asks what the run at `out` lacks, or prints how much that is.
 
-    `stimuli` replace the test split. `conclude` gets the folder at the end, still locked.
+    Args:
+        data: A dataset's folder, `REPO[@VERSION]`, or loaded rows.
+        subset: Which subset, if the data has several.
+        observer: Who answers.
+        out: The run's folder.
+        design: The conditions to ask in, and how replies are decoded.
+        dry_run: Only prints the number of requests and the first prompt.
+        conclude: Is given the folder at the end, while it is still locked.
+        stimuli: The rows to ask about, in place of the test split.
     """
     stimuli = stimuli or Stimuli(load_split(data, subset, None))
     benchmark = stimuli.benchmark

@@ -1,4 +1,4 @@
-"""The story of `trompe collect`: participants' files → exclusions → the trial table → a report."""
+"""`trompe collect`: turns participants' files into a run."""
 
 import math
 import sys
@@ -34,7 +34,16 @@ def collect(
     keep_unfinished: bool = False,
     report: bool = True,
 ) -> None:
-    """The run holds the participants in these files, and no others."""
+    """Scores the participants in these files. The run holds them and no others.
+
+    Args:
+        key_file: The key that `trompe study` wrote.
+        paths: Participants' files, or folders of them.
+        out: The run's folder.
+        pass_mark: The share of catch trials that a participant must pass to be kept.
+        keep_unfinished: Keeps those who left early.
+        report: Also writes the run's metrics and report.
+    """
     if not 0 <= pass_mark <= 1:
         raise InputError(f"--pass-mark is {pass_mark:g}; give a share from 0 to 1.")
     key, folder = Key.read(key_file), RunFolder(out)

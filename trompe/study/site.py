@@ -1,4 +1,4 @@
-"""The story of `trompe study`: data → lists → a private key and a public folder."""
+"""`trompe study`: writes a public web site, and a private key with the right answers."""
 
 import hashlib
 import math
@@ -15,7 +15,7 @@ from trompe.io.outputs.folder import OutputFolder
 from trompe.io.outputs.stamped import StampedFile, json_field
 from trompe.io.words import counted
 from trompe.study import catches
-from trompe.study.design import Design, planned
+from trompe.study.assignment import StudyOptions, assign_images
 from trompe.study.key import Key
 from trompe.study.library import PACKAGES, library_files
 from trompe.study.records import MANIFEST, Study, image_path
@@ -31,13 +31,26 @@ def make_study(
     subset: str | None,
     out: Path,
     key_file: Path,
-    design: Design,
+    options: StudyOptions,
     *,
     split: str | None = None,
     benchmark: str | None = None,
     consent: Path | None = None,
     overwrite: bool = False,
 ) -> None:
+    """Writes a study.
+
+    Args:
+        data: A dataset's folder, or `REPO[@VERSION]`.
+        subset: Which subset, if the data has several.
+        out: The folder to host.
+        key_file: Where the answers go. It must be outside `out`.
+        options: How many images people see, and how they answer.
+        split: By default the only one, or else "test".
+        benchmark: The kind of benchmark, if the data has the columns of several.
+        consent: A text file that participants must agree to.
+        overwrite: Replaces another study and its key.
+    """
     if key_file.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{key_file} holds the answers and {out} is public; give another --key.")
     text = read_text(consent).strip() if consent else ""
@@ -47,7 +60,7 @@ def make_study(
     old = _study_in(folder)
     old_key = Key.read(key_file).study if key_file.exists() else None
     stimuli = Stimuli(load_split(data, subset, split), benchmark)
-    key = planned(stimuli, design, text)
+    key = assign_images(stimuli, options, text)
     for path, found in ((key_file, old_key), (out, old)):
         if found and found.consent not in ("", text) and not overwrite:
             raise InputError(

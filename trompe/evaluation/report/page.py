@@ -11,11 +11,11 @@ import matplotlib
 from trompe import __version__
 from trompe.evaluation.figures import MAX_MATRICES, STYLE, Plate
 from trompe.evaluation.folder import About
-from trompe.evaluation.report.examples import verdict
 from trompe.evaluation.report.people import people_tables
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.sections import sections_of
 from trompe.evaluation.report.tables import Table, cell, flat, tables_of
+from trompe.evaluation.report.thumbnails import verdict
 from trompe.evaluation.report_files import ReportFiles
 from trompe.evaluation.trials import PEOPLE_FIELDS, Condition
 from trompe.io.files import name_of
