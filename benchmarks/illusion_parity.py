@@ -15,10 +15,11 @@ import torch
 
 from benchmarks.illusion import random_models
 from tests.generators.illusion import tiny_models
-from trompe.generators.illusion.recipes.diffusion import models, stock
+from trompe.generators.illusion.recipes.diffusion import files, models, stock
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
 from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES
-from trompe.generators.illusion.weights import fetch, pin
+from trompe.generators.illusion.weights import fetch, pin_commit
+from trompe.generators.sources import Source
 
 VAE = "stabilityai/sd-vae-ft-mse"
 TOLERANCE = 2
@@ -60,7 +61,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=128)
     rows = tiny_models.rows(2, parser.parse_args().size)
     torch.backends.cudnn.allow_tf32 = False  # or a GPU's float32 convolutions keep only 10 bits
-    vae = fetch(pin(VAE, "vae"))
+    vae = fetch(pin_commit(Source(VAE)), files.NETWORK)
     with random_models() as folders:
         folders["vae"] = vae
         largest = compare(folders, rows, torch.float32)

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
-from trompe.errors import InputError
 from trompe.generators.settings import Located, path_of, paths_named
 from trompe.io.locations import REPO
 
@@ -24,7 +23,6 @@ class Source:
     """As the user wrote it, after an @."""
     exact: str | None = None
     """A commit, or a folder's digest."""
-    branch: str | None = None
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}" if self.revision else self.name
@@ -37,11 +35,6 @@ class Source:
         asked, _, exact = record.rpartition("#")
         known = asked == str(self) and re.fullmatch("[0-9a-f]{40}", exact)
         return replace(self, exact=exact) if known and not self.exact else self
-
-    def place(self, role: str) -> str | Path:
-        if self.name == FOLDER and not self.folder:
-            raise InputError(f"The {role} was a local folder; name it with --set model.{role}=DIR.")
-        return self.folder or self.name
 
 
 def _source(text: Any) -> Source:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 import torch
 from datasets import load_dataset
-from huggingface_hub import constants
 from PIL import Image
 
 import trompe
@@ -18,8 +16,6 @@ from tests.generators.illusion import tiny_models
 from tests.generators.illusion.silhouettes import pixels, polygon
 from tests.small import contents, record, rows
 from trompe import InputError, TrompeError
-from trompe.cli import main
-from trompe.generators.illusion import hub
 from trompe.ray_jobs.cluster import local_cluster
 
 RECIPE = {"first_steps": 2, "second_steps": 3}
@@ -73,42 +69,6 @@ def test_a_prompt_too_long_is_refused_before_any_work(tmp_path, model):
     with pytest.raises(InputError, match="too long for the text encoder"):
         build(tmp_path / "data", model, scenes={"prompt": "a reef " * 40})
     assert not (tmp_path / "data").exists()
-
-
-def test_hub_revisions_are_resolved_once_kept_on_resume_and_fetched_for_offline_use(
-    tmp_path, model, monkeypatch
-):
-    head, asked = ["a" * 40], []
-
-    def look_up(repo, revision):
-        if not head:
-            raise hub.HubUnreachable("offline")
-        asked.append(revision)
-        folder = model[repo.removeprefix("lab/")]
-        return head[0], {str(path.relative_to(folder)) for path in folder.rglob("*")}
-
-    def download(repo, commit, names):
-        for name in names:
-            (hub.snapshot(repo, commit) / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(model[repo.removeprefix("lab/")] / name, hub.snapshot(repo, commit) / name)
-
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(hub, "look_up", look_up)
-    monkeypatch.setattr(hub, "download", download)
-    ids = {role: f"lab/{role}" for role in model}
-    main(["fetch", "IN", "LOGO", *(f"--set=model.{role}={name}" for role, name in ids.items())])
-    assert asked.count("main") == 3
-    head.clear()
-    build(tmp_path / "data", ids, limit=1)
-    head.append("b" * 40)
-    build(tmp_path / "data", ids, limit=2)
-    trompe.build(tmp_path / "data", out=tmp_path / "copy", workers=0)
-    build(tmp_path / "new", ids, limit=1)
-    commits = [
-        record(tmp_path / name, "IN")["recipe"]["models"]["base"][-1]
-        for name in ("data", "copy", "new")
-    ]
-    assert commits == ["a", "a", "b"]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -229,11 +229,6 @@ def test_the_safety_checker_faults_a_picture_and_leaves_its_pixels(
     assert largest_gap(screened, draw(models, ROWS[:1])) == 0
 
 
-def test_a_size_that_the_first_pass_cannot_halve_is_refused(models):
-    with pytest.raises(InputError, match="multiple of 16"):
-        Sampler(models, BRIEF, 72, rows=1)
-
-
 def test_a_process_holds_only_the_last_set_of_models(folders):
     first = load_ours(folders)
     assert load_ours(folders) is first
@@ -260,10 +255,10 @@ from pathlib import Path
 import numpy as np
 import torch
 torch.set_num_threads(1)
-from trompe.generators.illusion import weights
 from trompe.generators.illusion.recipes.diffusion import models, sampler, sampling
-pins = [weights.pin(Path({str(tmp_path)!r}, role), role) for role in ("base", "controlnet", "vae")]
-drawer = sampler.Sampler(models.load(*pins, screen=True), sampling.RECIPES["fast"], 32, rows=1)
+from trompe.generators.sources import Source
+sources = {{role: Source("", Path({str(tmp_path)!r}, role)) for role in ("base", "controlnet")}}
+drawer = sampler.Sampler(models.load(sources, screen=True), sampling.RECIPES["fast"], 32, rows=1)
 print(next(drawer.draw(["Ocean"], [np.zeros((32, 32), np.uint8)], [1.0], [1])).fault)
 """
     tiny_models.save(tmp_path, flags="everything")

@@ -18,7 +18,7 @@ from transformers import (
 )
 
 from trompe.generators.illusion.recipes.diffusion import models, stock
-from trompe.generators.illusion.weights import pin
+from trompe.generators.sources import FOLDER, Source
 
 TINY_CLIP = {
     "hidden_size": 16,
@@ -73,8 +73,8 @@ def save(folder, *, flags=None, architecture=TINY):
 
 
 def load_ours(folders, *, screen=False, dtype=torch.float32):
-    pins = {role: pin(folder, role) for role, folder in folders.items()}
-    return models.load(**{"vae": None} | pins, screen=screen, dtype=dtype)
+    sources = {role: Source(FOLDER, folder) for role, folder in folders.items()}
+    return models.load(sources, screen=screen, dtype=dtype)
 
 
 def load_stock(folders, device, dtype):

@@ -1,18 +1,17 @@
 """The illusion generator: its models, and what it asks of a worker."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from trompe.dataset.columns import Column, Row
-from trompe.errors import require
+from trompe.errors import InputError, require
 from trompe.generators.abilities import LoadsModels, RetriesRows, RetryPolicy
 from trompe.generators.base import Renderer, SpecRules
 from trompe.generators.illusion import design, detectors, weights
 from trompe.generators.illusion.renderer import IllusionRenderer, Standard
 from trompe.generators.illusion.settings import IllusionRules, IllusionSettings
 from trompe.generators.plan import Plan
-from trompe.generators.sources import Source
+from trompe.generators.sources import FOLDER, Source
 from trompe.io.hardware import WorkerRequirements
 from trompe.io.hashing import digest
 from trompe.io.words import counted, first_few
@@ -40,7 +39,7 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
                 include={"size", "preprocess", "min_visibility"}, exclude_defaults=True
             ),
             self.recipe.look(),
-            {role: source.exact for role, source in self.sources().items()},
+            {role: source.exact for role, source in self._all_sources().items()},
             self.safety_checker and bool(self.recipe.roles),
             *(["either sign"] if is_judged and self.recipe.has_either_sign() else []),
         )
@@ -82,10 +81,12 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
         return f"{masks}; in {first_few(scenes)}" if scenes else masks
 
     def models(self) -> dict[str, str]:
-        return {role: source.record() for role, source in self.sources().items() if source.exact}
+        return {
+            role: source.record() for role, source in self._all_sources().items() if source.exact
+        }
 
     def remembering(self, models: dict[str, str]) -> Self:
-        sources = self.sources().items()
+        sources = self._all_sources().items()
         return self._with({role: s.remembering(models.get(role, "")) for role, s in sources})
 
     def pinned(self, hub: bool = True) -> Self:
@@ -93,7 +94,7 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
             self.recipe.check_installed()
         if hub and self.preprocess != "none":
             require("illusion", "torch", "controlnet_aux")
-        chosen = {role: s for role, s in self.sources().items() if hub or s.folder}
+        chosen = {role: s for role, s in self._all_sources().items() if hub or s.folder}
         pinned = self._with({role: self._pin(role, source) for role, source in chosen.items()})
         if hub:
             self.recipe.check_models(pinned)
@@ -106,14 +107,19 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
     def _with(self, sources: dict[str, Source]) -> Self:
         return self.model_copy(update={"model": self.model.model_copy(update=sources)})
 
-    def _pin(self, role: Any, source: Source) -> Source:
-        place, revision = source.place(role), source.exact or source.revision
+    def _all_sources(self) -> dict[str, Source]:
+        has_weights = detectors.WEIGHTS.get(self.preprocess)
+        return self.sources() | ({"detector": self.model.detector} if has_weights else {})
+
+    def _pin(self, role: str, source: Source) -> Source:
+        if source.name == FOLDER and not source.folder:
+            raise InputError(f"The {role} was a local folder; name it with --set model.{role}=DIR.")
+        if not source.folder:
+            return weights.pin_commit(source)
         if role == "detector":
-            pin = weights.pin_files(place, detectors.WEIGHTS[self.preprocess], revision)
-        else:
-            pin = weights.pin(place, role, revision)
-        return replace(source, exact=pin.revision, branch=pin.branch or source.branch)
+            return weights.pin_folder(source, detectors.WEIGHTS[self.preprocess])
+        return weights.pin_folder(source, self.recipe.model_files(role, source))
 
     def _detector_folder(self) -> Path | None:
-        pin = self.weights().get("detector")
-        return weights.fetch_files(pin, detectors.WEIGHTS[self.preprocess]) if pin else None
+        files = detectors.WEIGHTS.get(self.preprocess)
+        return weights.fetch(self.model.detector, files) if files else None

@@ -12,7 +12,6 @@ from trompe.generators.illusion.masks.splits import train_masks
 from trompe.generators.illusion.recipes.base import RECIPES, AnyRecipe, Recipe
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene, gather_scenes
-from trompe.generators.illusion.weights import Pinned
 from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
 from trompe.generators.sources import OWN_VAE, Named, Source
 
@@ -98,19 +97,12 @@ class IllusionSettings(Generator):
         return train_masks(self.masks, self.labels(), self.train, self.split_seed, self.split_by)
 
     def sources(self) -> dict[str, Source]:
-        """The models that these settings use, by role."""
-        roles = list(self.recipe.roles)
-        if detectors.WEIGHTS.get(self.preprocess):
-            roles.append("detector")
-        sources = {role: getattr(self.model, role) for role in roles}
-        return {r: source for r, source in sources.items() if (r, source.name) != ("vae", OWN_VAE)}
-
-    def weights(self) -> dict[str, Pinned]:
-        """The same models, once they are pinned."""
-        sources: dict[Any, Source] = self.sources()
+        """The recipe's models by role."""
+        sources = {role: getattr(self.model, role) for role in self.recipe.roles}
         return {
-            role: Pinned(source.place(role), role, str(source.exact), source.branch)
+            role: source
             for role, source in sources.items()
+            if (role, source.name) != ("vae", OWN_VAE)
         }
 
     def expanded(self) -> tuple[dict[str, Any], list[Asset]]:

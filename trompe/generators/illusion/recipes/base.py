@@ -12,8 +12,8 @@ from trompe.dataset.columns import Column, Row
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.illusion.visibility import visibility
-from trompe.generators.illusion.weights import Pinned
 from trompe.generators.settings import Part
+from trompe.generators.sources import Source
 from trompe.io.hardware import WorkerRequirements
 from trompe.registry import Registry
 
@@ -32,8 +32,8 @@ class Setup(Protocol):
     @property
     def safety_checker(self) -> bool: ...
 
-    def weights(self) -> dict[str, Pinned]:
-        """The recipe's models by role, once they are pinned."""
+    def sources(self) -> dict[str, Source]:
+        """The recipe's models by role."""
 
 
 class Condition(NamedTuple):
@@ -142,6 +142,10 @@ class Recipe(Part):
 
     def check_installed(self) -> None:
         """Raises TrompeError, with the install line, if a package that it needs is missing."""
+
+    def model_files(self, role: str, source: Source) -> Sequence[str]:
+        """The files that make up one of its models. A folder is pinned by their digest."""
+        return ()
 
     def check_models(self, setup: Setup) -> None:
         """Raises InputError if the pinned models can't paint with these settings."""

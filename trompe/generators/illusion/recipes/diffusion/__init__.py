@@ -8,11 +8,12 @@ from pydantic import model_validator
 from trompe.dataset.columns import Row
 from trompe.errors import require
 from trompe.generators.base import Pixels
-from trompe.generators.illusion import weights
 from trompe.generators.illusion.recipes.base import Painter, Setup
+from trompe.generators.illusion.recipes.diffusion import checks, files
 from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling, tflop
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
+from trompe.generators.sources import Source
 from trompe.io.hardware import WorkerRequirements
 from trompe.registry import register
 
@@ -60,15 +61,17 @@ class Diffusion(PublishedDesign, Sampling):
     def check_installed(self) -> None:
         require("illusion", "torch", "diffusers", "transformers")
 
+    def model_files(self, role: str, source: Source) -> Sequence[str]:
+        return files.files_of(role, source)
+
     def check_models(self, setup: Setup) -> None:
+        folders = files.fetch(setup.sources(), screen=setup.safety_checker, configs_only=True)
+        checks.check_architecture(folders)
         prompts = [self.negative_prompt, *(str(scene.prompt) for scene in setup.scenes)]
-        weights.check_prompts(setup.weights()["base"], prompts)
+        checks.check_prompts(folders["tokenizer"], prompts)
 
     def fetch(self, setup: Setup) -> None:
-        pins = setup.weights()
-        weights.fetch_all(
-            pins["base"], pins["controlnet"], pins.get("vae"), screen=setup.safety_checker
-        )
+        files.fetch(setup.sources(), screen=setup.safety_checker)
 
     def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
         return DiffusionPainter(self, setup, rows)
@@ -79,10 +82,7 @@ class DiffusionPainter:
         # These import torch.
         from trompe.generators.illusion.recipes.diffusion import models, sampler
 
-        pins = setup.weights()
-        loaded = models.load(
-            pins["base"], pins["controlnet"], pins.get("vae"), screen=setup.safety_checker
-        )
+        loaded = models.load(setup.sources(), screen=setup.safety_checker)
         self._sampler = sampler.Sampler(loaded, sampling, setup.size, rows=rows)
         screened = "off" if loaded.safety_checker is None else "on"
         self.environment = loaded.describe() | {"safety checker": screened}
@@ -91,5 +91,4 @@ class DiffusionPainter:
         self, rows: Sequence[Row], controls: Sequence[Pixels], seeds: Sequence[int]
     ) -> Iterator[tuple[Pixels, str | None]]:
         prompts, scales = ([row[name] for row in rows] for name in ("prompt", "scale"))
-        for picture in self._sampler.draw(prompts, controls, scales, seeds):
-            yield picture.pixels, picture.fault
+        return self._sampler.draw(prompts, controls, scales, seeds)

@@ -3,7 +3,7 @@
 import gc
 import platform
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,14 +15,10 @@ import transformers
 from safetensors import SafetensorError
 
 from trompe.errors import InputError, TrompeError
-from trompe.generators.illusion.model_files import read_config
+from trompe.generators.illusion.recipes.diffusion import files
+from trompe.generators.illusion.recipes.diffusion.checks import load_tokenizer
 from trompe.generators.illusion.recipes.diffusion.tuning import pack_for_cpu
-from trompe.generators.illusion.weights import (
-    Pinned,
-    fetch_all,
-    has_safety_checker,
-    load_tokenizer,
-)
+from trompe.generators.sources import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +54,7 @@ _loaded: dict[tuple[object, ...], Models] = {}
 
 
 def load(
-    base: Pinned,
-    controlnet: Pinned,
-    vae: Pinned | None,
-    *,
-    screen: bool,
-    dtype: torch.dtype | None = None,
+    sources: Mapping[str, Source], *, screen: bool, dtype: torch.dtype | None = None
 ) -> Models:
     """Load a set of models, unless it is the one that this process already holds.
 
@@ -71,24 +62,19 @@ def load(
     """
     device = best_device()
     dtype = dtype or best_dtype(device)
-    key = (base, controlnet, vae, screen, dtype)
+    key = (*sources.items(), screen, dtype)
     if key not in _loaded:
-        unload()
+        _loaded.clear()
+        gc.collect()
         try:
             with quiet():
-                _loaded[key] = _read(base, controlnet, vae, screen, device, dtype)
+                _loaded[key] = _read(files.fetch(sources, screen=screen), device, dtype)
         except torch.OutOfMemoryError as error:
             raise TrompeError(
                 "The models do not fit in the GPU's free memory: stop what else uses it, or hide "
                 "it with CUDA_VISIBLE_DEVICES."
             ) from error
     return _loaded[key]
-
-
-def unload() -> None:
-    """Let go of the models that `load` holds."""
-    _loaded.clear()
-    gc.collect()
 
 
 def best_device() -> torch.device:
@@ -121,15 +107,7 @@ def quiet() -> Iterator[None]:
                 log.enable_progress_bar()
 
 
-def _read(
-    base: Pinned,
-    controlnet: Pinned,
-    vae: Pinned | None,
-    screen: bool,
-    device: torch.device,
-    dtype: torch.dtype,
-) -> Models:
-    folder, controlnet_folder, vae_folder = fetch_all(base, controlnet, vae, screen=screen)
+def _read(folders: Mapping[str, Path], device: torch.device, dtype: torch.dtype) -> Models:
     # Channels-last is the layout of tensor cores and of oneDNN, and makes pixels tokens for free.
     memory_format = torch.contiguous_format if device.type == "mps" else torch.channels_last
 
@@ -145,23 +123,23 @@ def _read(
         return net.to(device, memory_format=memory_format)
 
     safety_checker = feature_extractor = None
-    if screen and has_safety_checker(base):
+    if "safety_checker" in folders:
         from diffusers.pipelines.stable_diffusion import StableDiffusionSafetyChecker
 
-        safety_checker = network(StableDiffusionSafetyChecker, folder / "safety_checker")
+        safety_checker = network(StableDiffusionSafetyChecker, folders["safety_checker"])
         feature_extractor = transformers.CLIPImageProcessor.from_pretrained(
-            folder / "feature_extractor", local_files_only=True
+            folders["feature_extractor"], local_files_only=True
         )
     return Models(
         device=device,
         dtype=dtype,
         memory_format=memory_format,
-        scheduler_config=read_config(folder / "scheduler/scheduler_config.json"),
-        tokenizer=load_tokenizer(base),
-        text_encoder=network(transformers.CLIPTextModel, folder / "text_encoder"),
-        unet=network(diffusers.UNet2DConditionModel, folder / "unet"),
-        controlnet=network(diffusers.ControlNetModel, controlnet_folder),
-        vae=network(diffusers.AutoencoderKL, vae_folder),
+        scheduler_config=files.read_config(folders["scheduler"] / "scheduler_config.json"),
+        tokenizer=load_tokenizer(folders["tokenizer"]),
+        text_encoder=network(transformers.CLIPTextModel, folders["text_encoder"]),
+        unet=network(diffusers.UNet2DConditionModel, folders["unet"]),
+        controlnet=network(diffusers.ControlNetModel, folders["controlnet"]),
+        vae=network(diffusers.AutoencoderKL, folders["vae"]),
         safety_checker=safety_checker,
         feature_extractor=feature_extractor,
     )

@@ -2,9 +2,8 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from trompe.errors import InputError, TrompeError
+from trompe.errors import TrompeError
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.diffusion import tuning
 from trompe.generators.illusion.recipes.diffusion.denoiser import (
@@ -28,8 +27,7 @@ from trompe.generators.illusion.recipes.diffusion.sampling import Pass, Sampling
 PIXELS_PER_LATENT = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
+class Drawing(NamedTuple):
     """Pixels (height × width × RGB) as they were drawn, and what is wrong with them if anything."""
 
     pixels: Pixels
@@ -43,8 +41,6 @@ class Sampler:
     """
 
     def __init__(self, models: Models, sampling: Sampling, size: int, *, rows: int) -> None:
-        if size <= 0 or size % (2 * PIXELS_PER_LATENT):
-            raise InputError(f"size is {size}: make it a multiple of {2 * PIXELS_PER_LATENT}.")
         self.batch = tuning.batch_size(models.device, models.dtype, size)
         self._models = models
         self._sampling = sampling
@@ -60,7 +56,7 @@ class Sampler:
         controls: Sequence[Pixels],
         scales: Sequence[float],
         seeds: Sequence[int],
-    ) -> Iterator[Picture]:
+    ) -> Iterator[Drawing]:
         """Yield a picture for each row, in order, as each batch finishes.
 
         A control is a grey or RGB image of side `size`. Running out of memory halves `batch`.
@@ -94,7 +90,7 @@ class Sampler:
         controls: Sequence[Pixels],
         scales: Sequence[float],
         seeds: Sequence[int],
-    ) -> list[Picture]:
+    ) -> list[Drawing]:
         models = self._models
         generators = [torch.Generator().manual_seed(int(seed)) for seed in seeds]
         negatives = [self._sampling.negative_prompt] * len(prompts)
@@ -167,16 +163,16 @@ class Sampler:
             embeddings.append(self._models.controlnet.controlnet_cond_embedding(mask))
         return torch.cat(embeddings)
 
-    def _develop(self, latents: Tensor) -> Picture:
+    def _develop(self, latents: Tensor) -> Drawing:
         vae = self._models.vae
         image = vae.decode(self._to_model(latents / vae.config.scaling_factor)).sample[0].float()
         levels = ((image.nan_to_num() / 2 + 0.5).clamp(0, 1) * 255).round().to(torch.uint8)
         pixels = levels.permute(1, 2, 0).contiguous().cpu().numpy()
         if not image.isfinite().all():
-            return Picture(pixels, "NaN")
+            return Drawing(pixels, "NaN")
         if not pixels.any():
-            return Picture(pixels, "all black")
-        return Picture(pixels, "flagged by the safety checker" if self._flags(pixels) else None)
+            return Drawing(pixels, "all black")
+        return Drawing(pixels, "flagged by the safety checker" if self._flags(pixels) else None)
 
     def _flags(self, pixels: Pixels) -> bool:
         models = self._models
