@@ -18,7 +18,7 @@ import torch
 from tests.generators.illusion import tiny_models
 from trompe.generators.illusion.recipes.diffusion import models, stock, tuning
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
-from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling
+from trompe.generators.illusion.recipes.diffusion.sampling import SAMPLINGS, Sampling
 
 SD15 = {
     "text_encoder": {
@@ -51,7 +51,7 @@ def time_stock(folders: dict[str, Path], rows: list[dict[str, Any]]) -> tuple[fl
     device = models.best_device()
     pipeline = tiny_models.load_stock(folders, str(device), models.best_dtype(device))
     stock.reproduce(rows[0], pipeline, **WARM_UP.model_dump())
-    paper = RECIPES["paper"].model_dump()
+    paper = SAMPLINGS["paper"].model_dump()
     return seconds(lambda: [stock.reproduce(row, pipeline, **paper) for row in rows], len(rows))
 
 
@@ -59,7 +59,7 @@ def time_ours(
     loaded: models.Models, recipe: str, rows: list[dict[str, Any]], job: int
 ) -> tuple[float, float]:
     size, columns = rows[0]["mask"].width, tiny_models.columns(rows)
-    sampler = Sampler(loaded, RECIPES[recipe], size, rows=job)
+    sampler = Sampler(loaded, SAMPLINGS[recipe], size, rows=job)
     # A GPU must see the real shapes to compile them. A CPU only has to page the weights in.
     on_gpu = loaded.device.type == "cuda"
     warm = sampler if on_gpu else Sampler(loaded, WARM_UP, size, rows=1)
@@ -81,7 +81,7 @@ def main() -> None:
     with random_models() as folders:
         times = {"stock": time_stock(folders, rows[: options.stock_images])}
         loaded = tiny_models.load_ours(folders, dtype=models.best_dtype(device))
-        for recipe in RECIPES:
+        for recipe in SAMPLINGS:
             times[recipe] = time_ours(loaded, recipe, rows[: options.images], options.job)
 
     batch = min(options.images, tuning.batch_size(device, loaded.dtype, options.size))

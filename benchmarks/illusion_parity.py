@@ -17,13 +17,13 @@ from benchmarks.illusion import random_models
 from tests.generators.illusion import tiny_models
 from trompe.generators.illusion.recipes.diffusion import files, models, stock
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
-from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES
+from trompe.generators.illusion.recipes.diffusion.sampling import SAMPLINGS
 from trompe.generators.illusion.weights import fetch, pin_commit
 from trompe.generators.sources import Source
 
 VAE = "stabilityai/sd-vae-ft-mse"
 TOLERANCE = 2
-PAPER = RECIPES["paper"]
+PAPER = SAMPLINGS["paper"]
 
 
 def draw_stock(folders: dict[str, Path], rows: list[dict[str, Any]], dtype: torch.dtype) -> Any:

@@ -61,12 +61,16 @@ def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
     return found
 
 
+def folded(name: str) -> str:
+    """The name without the differences of case and separators that a reply would lose."""
+    return re.sub(r"[\s_]+", " ", name.casefold())
+
+
 def refuse_twins(labels: Iterable[str], what: str) -> None:
     """Refuses names that differ only in case or separators, which no reply could tell apart."""
     spellings: dict[str, str] = {}
     for label in labels:
-        spelling = re.sub(r"[\s_]+", " ", label.casefold())
-        if (other := spellings.setdefault(spelling, label)) != label:
+        if (other := spellings.setdefault(folded(label), label)) != label:
             raise ValueError(
                 f"the {what} {other!r} and {label!r} differ only in case or spaces; rename one"
             )

@@ -199,6 +199,7 @@ def test_one_more_photograph_takes_its_share_of_the_rows_and_leaves_the_rest(tmp
     [
         (["Sand_dune.jpg", "sand dune/1.jpg"], "differ only in case or spaces"),
         (["Cat.jpg"], "'Cat' is both a scene and a shape"),
+        (["Paper clip.jpg"], "'Paper clip' is both a scene and a shape"),
         (["a.jpg", "f\udcf4ret.jpg"], "is not UTF-8; rename it"),
     ],
 )

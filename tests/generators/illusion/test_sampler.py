@@ -14,7 +14,7 @@ from trompe.errors import InputError, TrompeError
 from trompe.generators.illusion.recipes.diffusion import sampler as sampler_module
 from trompe.generators.illusion.recipes.diffusion import stock, tuning
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
-from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling
+from trompe.generators.illusion.recipes.diffusion.sampling import SAMPLINGS, Sampling
 
 SIZE = 64
 BRIEF = Sampling(first_steps=2, second_steps=2)
@@ -81,9 +81,9 @@ def watch_batches(monkeypatch, *, fits=99, error=torch.OutOfMemoryError):
     return widths
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", SAMPLINGS)
 def test_every_row_of_a_mixed_batch_equals_the_stock_pipelines(folders, recipe):
-    assert_equal_to_stock(folders, ROWS, RECIPES[recipe])
+    assert_equal_to_stock(folders, ROWS, SAMPLINGS[recipe])
 
 
 @pytest.mark.parametrize(
@@ -258,7 +258,7 @@ torch.set_num_threads(1)
 from trompe.generators.illusion.recipes.diffusion import models, sampler, sampling
 from trompe.generators.sources import Source
 sources = {{role: Source("", Path({str(tmp_path)!r}, role)) for role in ("base", "controlnet")}}
-drawer = sampler.Sampler(models.load(sources, screen=True), sampling.RECIPES["fast"], 32, rows=1)
+drawer = sampler.Sampler(models.load(sources, screen=True), sampling.SAMPLINGS["fast"], 32, rows=1)
 print(next(drawer.draw(["Ocean"], [np.zeros((32, 32), np.uint8)], [1.0], [1])).fault)
 """
     tiny_models.save(tmp_path, flags="everything")

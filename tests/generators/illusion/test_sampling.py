@@ -1,24 +1,79 @@
+"""What the sampler really asks of the networks, for each named recipe."""
+
 import pytest
+import torch
+from diffusers import ControlNetModel, UNet2DConditionModel
 from pydantic import ValidationError
+from torch.utils.flop_counter import FlopCounterMode
 
-from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Pass, Sampling, tflop
+from tests.generators.illusion import tiny_models
+from trompe.generators.illusion.recipes.diffusion import sampler
+from trompe.generators.illusion.recipes.diffusion.sampling import (
+    DECODE_TFLOP,
+    SAMPLINGS,
+    Sampling,
+    tflop,
+)
+from trompe.spec import read_subset
+
+SIZE = 64
 
 
-def test_the_paper_recipe_guides_every_step_of_both_passes():
-    assert RECIPES["paper"].passes(1024) == (Pass(512, 15, 15, 15), Pass(1024, 20, 20, 20))
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    return tiny_models.load_ours(tiny_models.save(tmp_path_factory.mktemp("models")))
 
 
-def test_the_fast_recipe_runs_half_the_second_pass_and_guides_half_of_each():
-    assert RECIPES["fast"].passes(1024) == (Pass(512, 12, 12, 6), Pass(1024, 12, 6, 3))
+def calls(models, monkeypatch, recipe):
+    """Each call of the networks for one row: pixels a side, prompts read, and the timestep."""
+    seen = []
+
+    def predict(unet, controlnet, latents, timestep, conditions):
+        keys, _ = next(iter(conditions.text.values()))
+        seen.append((latents.shape[-1] * 8, len(keys), int(timestep)))
+        return latents.repeat(len(keys), 1, 1, 1)
+
+    monkeypatch.setattr(sampler, "predict", predict)
+    sampling = read_subset("IN", None, {"recipe": recipe}).generator.recipe
+    drawer = sampler.Sampler(models, sampling, SIZE, rows=1)
+    list(drawer.draw(*tiny_models.columns(tiny_models.rows(1, SIZE))))
+    return seen
 
 
-def test_a_guidance_of_one_guides_no_step():
-    assert [p.guided for p in Sampling(guidance=1).passes(64)] == [0, 0]
+def test_the_paper_recipe_guides_15_steps_at_half_size_and_20_from_pure_noise(models, monkeypatch):
+    seen = calls(models, monkeypatch, "paper")
+    assert [call[:2] for call in seen] == [(32, 2)] * 15 + [(64, 2)] * 20
+    assert seen[15][2] > 900
 
 
-def test_costs_match_the_operations_counted_in_the_full_architecture():
-    assert tflop(RECIPES["paper"], 1024) == pytest.approx(299, rel=0.01)
-    assert tflop(RECIPES["fast"], 1024) == pytest.approx(299 / 3.4, rel=0.01)
+def test_the_fast_recipe_runs_half_the_second_pass_and_guides_half_of_each(models, monkeypatch):
+    seen = calls(models, monkeypatch, "fast")
+    assert [call[:2] for call in seen] == [(32, 2)] * 6 + [(32, 1)] * 6 + [(64, 2)] * 3 + [
+        (64, 1)
+    ] * 3
+    assert 400 < seen[12][2] < 600
+
+
+def test_a_guidance_of_one_never_reads_the_negative_prompt(models, monkeypatch):
+    assert {prompts for _, prompts, _ in calls(models, monkeypatch, {"guidance": 1})} == {1}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_forecast_cost_is_what_torch_counts_in_the_full_architecture(models, monkeypatch):
+    with torch.device("meta"):
+        unet = UNet2DConditionModel(cross_attention_dim=768)
+        controlnet = ControlNetModel(cross_attention_dim=768)
+        counted = {}
+        for side in (512, 1024):
+            inputs = torch.empty(1, 4, side // 8, side // 8), 1, torch.empty(1, 77, 768)
+            with FlopCounterMode(display=False) as counter, torch.no_grad():
+                controlnet(*inputs, torch.empty(1, 3, side, side))
+                unet(*inputs)
+            counted[side] = counter.get_total_flops() / 1e12
+    for recipe, sampling in SAMPLINGS.items():
+        seen = calls(models, monkeypatch, recipe)
+        denoising = sum(counted[side * 1024 // SIZE] * prompts for side, prompts, _ in seen)
+        assert tflop(sampling, 1024) - DECODE_TFLOP == pytest.approx(denoising, rel=0.02)
 
 
 def test_a_strength_that_leaves_the_second_pass_no_step_is_refused():

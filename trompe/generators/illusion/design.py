@@ -55,12 +55,12 @@ def plan(
 
     def trial(levels: Sequence[Any], repeat: int) -> list[Row]:
         lead, count, tone, *own_levels = levels
-        condition = recipe.condition(*own_levels)
-        identity = [split, repeat, masks[lead].label, masks[lead].name, *condition.identity]
+        cell = recipe.cell(*own_levels)
+        identity = [split, repeat, masks[lead].label, masks[lead].name, *cell.identity]
         if (count, tone) != (1, "dark"):
             identity += [count, tone]
         row_seed, row_id = derive_seed(seed, identity), digest("id", seed, identity)[:20]
-        count *= condition.has_shape
+        count *= cell.has_shape
         figures = _company(lead, masks[lead].label, count, labels, row_seed)
         row = {
             "id": row_id,
@@ -68,7 +68,7 @@ def plan(
             "shape": masks[lead].label if figures else None,
             "shapes": [masks[number].label for number in figures],
             "tone": tone,
-            **condition.labels,
+            **cell.labels,
             "recipe": recipe.kind,
             "mask_id": " + ".join(masks[number].id for number in figures),
             "mask_number": rank[lead] if settings.numbered else None,

@@ -8,7 +8,7 @@ from trompe.errors import InputError, require
 from trompe.generators.abilities import LoadsModels, RetriesRows, RetryPolicy
 from trompe.generators.base import Renderer, SpecRules
 from trompe.generators.illusion import design, detectors, weights
-from trompe.generators.illusion.renderer import IllusionRenderer, Standard
+from trompe.generators.illusion.renderer import IllusionRenderer
 from trompe.generators.illusion.settings import IllusionRules, IllusionSettings
 from trompe.generators.plan import Plan
 from trompe.generators.sources import FOLDER, Source
@@ -58,12 +58,7 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
         detector = None
         if self.preprocess != "none":
             detector = detectors.Detector(self.preprocess, self._detector_folder())
-        standard = Standard(
-            self.min_visibility, self.recipe.has_either_sign(), self.tries, self.drop_bad
-        )
-        return IllusionRenderer(
-            self.masks, self.size, painter, self.recipe.visibility, detector, standard
-        )
+        return IllusionRenderer(self, painter, detector)
 
     def requirements(self) -> WorkerRequirements:
         return self.recipe.requirements(self.size)

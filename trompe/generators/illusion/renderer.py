@@ -1,47 +1,25 @@
-"""From a planned illusion to an acceptable picture, by one rule for all bad ones."""
+"""Paints planned illusions, and paints a bad picture again with the row's next seed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from trompe.dataset.columns import Row
 from trompe.generators.base import Pixels, Reject
 from trompe.generators.illusion.detectors import Detector
 from trompe.generators.illusion.layout import Spot, compose
-from trompe.generators.illusion.masks import Mask
 from trompe.generators.illusion.recipes.base import Painter
+from trompe.generators.illusion.settings import IllusionSettings
 from trompe.io.hashing import derive_seed
 
 FAINT = "below min_visibility"
 LISTED = "listed in reject"
 
 
-@dataclass(frozen=True)
-class Standard:
-    """What a picture must meet, and what happens to a row that never does."""
-
-    min_visibility: float | None
-    either_sign: bool
-    tries: int
-    drop: bool
-
-    def is_faint(self, visibility: float) -> bool:
-        strength = abs(visibility) if self.either_sign else visibility
-        return self.min_visibility is not None and strength < self.min_visibility
-
-
 class IllusionRenderer:
     def __init__(
-        self,
-        masks: Sequence[Mask],
-        size: int,
-        painter: Painter,
-        visibility: Callable[[Pixels, Pixels], float],
-        detector: Detector | None,
-        standard: Standard,
+        self, settings: IllusionSettings, painter: Painter, detector: Detector | None
     ) -> None:
-        self._masks, self._size, self._painter = masks, size, painter
-        self._visibility, self._detector, self._standard = visibility, detector, standard
+        self._settings, self._painter, self._detector = settings, painter, detector
         self._control = lru_cache(8)(self._new_control)
         self._shape = lru_cache(64)(self._new_shape)
         self.environment = painter.environment | (
@@ -61,7 +39,7 @@ class IllusionRenderer:
                     settled[number] = outcome
                 else:
                     faults[number].append(outcome)
-                    if len(faults[number]) < self._standard.tries:
+                    if len(faults[number]) < self._settings.tries:
                         again.append(number)
                     else:
                         settled[number] = self._give_up(faults[number])
@@ -81,10 +59,10 @@ class IllusionRenderer:
         for row, earlier, (control, boxes), seed, (pixels, fault) in zip(
             rows, faults, controls, seeds, painted, strict=True
         ):
-            seen = self._visibility(pixels, control) if boxes else 0.0
+            seen = self._settings.recipe.visibility(pixels, control) if boxes else 0.0
             if fault:
                 yield fault
-            elif boxes and self._standard.is_faint(seen):
+            elif boxes and self._is_faint(seen):
                 yield FAINT
             elif earlier.count(LISTED) < row["rejections"]:
                 yield LISTED
@@ -99,18 +77,24 @@ class IllusionRenderer:
                     "redrawn_for": "; ".join(earlier),
                 }
 
+    def _is_faint(self, visibility: float) -> bool:
+        least, recipe = self._settings.min_visibility, self._settings.recipe
+        strength = abs(visibility) if recipe.has_either_sign() else visibility
+        return least is not None and strength < least
+
     def _give_up(self, faults: list[str]) -> Reject:
         reason = f"{' or '.join(dict.fromkeys(faults))}, in all {len(faults)} of its tries"
-        fix = "" if self._standard.drop else "; raise tries, or set drop_bad = true"
-        return Reject(reason + fix, self._standard.drop)
+        fix = "" if self._settings.drop_bad else "; raise tries, or set drop_bad = true"
+        return Reject(reason + fix, self._settings.drop_bad)
 
     def _new_control(
         self, figures: tuple[int, ...], spots: tuple[Spot, ...], tone: str
     ) -> tuple[Pixels, list[list[int]]]:
-        control, boxes = compose([self._shape(number) for number in figures], spots, self._size)
+        shapes = [self._shape(number) for number in figures]
+        control, boxes = compose(shapes, spots, self._settings.size)
         return (255 - control if (tone == "light") != bool(self._detector) else control), boxes
 
     def _new_shape(self, number: int) -> Pixels:
         """Dark on white. A detector's lines are inverted here, and back again once placed."""
-        pixels = self._masks[number].pixels()
+        pixels = self._settings.masks[number].pixels()
         return 255 - self._detector(pixels) if self._detector else pixels

@@ -12,6 +12,7 @@ from trompe.generators.illusion.masks.splits import train_masks
 from trompe.generators.illusion.recipes.base import RECIPES, AnyRecipe, Recipe
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene, gather_scenes
+from trompe.generators.images import folded
 from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
 from trompe.generators.sources import OWN_VAE, Named, Source
 
@@ -78,9 +79,9 @@ class IllusionSettings(Generator):
             self.train_masks()
         if self.preprocess == "none" and any(mask.is_photo for mask in self.masks):
             raise ValueError("the masks are photos, so preprocess must name a detector")
-        shapes = {label.casefold() for label in labels}
+        shapes = {folded(label) for label in labels}
         for scene in self.scenes:
-            if scene.photos and scene.name.casefold() in shapes:
+            if scene.photos and folded(scene.name) in shapes:
                 raise ValueError(f"{scene.name!r} is both a scene and a shape; rename the scene")
         self.recipe.check(self)
         return self

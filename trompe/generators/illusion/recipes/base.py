@@ -18,7 +18,7 @@ from trompe.io.hardware import WorkerRequirements
 from trompe.registry import Registry
 
 
-class Setup(Protocol):
+class SubsetSettings(Protocol):
     """The settings of a subset that its recipe may read."""
 
     @property
@@ -36,7 +36,7 @@ class Setup(Protocol):
         """The recipe's models by role."""
 
 
-class Condition(NamedTuple):
+class DesignCell(NamedTuple):
     """One combination of a recipe's own factors."""
 
     identity: list[Any]
@@ -109,16 +109,16 @@ class Recipe(Part):
         batch = min(64, 2**24 // size**2)
         return WorkerRequirements("none", batch, timeout_s=600, seconds=0.004 + 4e-8 * size**2)
 
-    def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
+    def factors(self, settings: SubsetSettings) -> dict[str, Sequence[Any]]:
         """The levels of each factor that is crossed with the masks."""
-        return {"signal": setup.signal}
+        return {"signal": settings.signal}
 
-    def condition(self, *levels: Any) -> Condition:
+    def cell(self, *levels: Any) -> DesignCell:
         """What one level of each factor stands for."""
         signal, *_ = levels
-        return Condition([self.kind, signal], {"signal": signal}, has_shape=signal > 0)
+        return DesignCell([self.kind, signal], {"signal": signal}, has_shape=signal > 0)
 
-    def columns(self, setup: Setup) -> list[Column]:
+    def columns(self, settings: SubsetSettings) -> list[Column]:
         """The columns that hold a condition's labels."""
         meaning = f"{self.signal_meaning} At 0 the image is a control, and has no shape."
         return [Column(name="signal", type="float64", meaning=meaning)]
@@ -128,16 +128,16 @@ class Recipe(Part):
         return f"signal {row['signal']:g}"
 
     @abstractmethod
-    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+    def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
         """Makes what paints the rows, once in each worker. `trompe.RowPainter` is the simplest.
 
         Args:
-            setup: The subset's settings.
+            settings: The subset's settings.
             gpu: Whether the worker has a GPU.
             rows: About how many rows it will paint.
         """
 
-    def check(self, setup: Setup) -> None:
+    def check(self, settings: SubsetSettings) -> None:
         """Raises ValueError if it can't paint with these settings."""
 
     def check_installed(self) -> None:
@@ -147,10 +147,10 @@ class Recipe(Part):
         """The files that make up one of its models. A folder is pinned by their digest."""
         return ()
 
-    def check_models(self, setup: Setup) -> None:
+    def check_models(self, settings: SubsetSettings) -> None:
         """Raises InputError if the pinned models can't paint with these settings."""
 
-    def fetch(self, setup: Setup) -> None:
+    def fetch(self, settings: SubsetSettings) -> None:
         """Downloads what this machine lacks of its models."""
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trompe.generators.base import Pixels
-from trompe.generators.illusion.recipes.base import Painter, Recipe, RowPainter, Setup
+from trompe.generators.illusion.recipes.base import Painter, Recipe, RowPainter, SubsetSettings
 from trompe.generators.illusion.visibility import SIDE, blurred, grey
 
 OWN_METHOD = (
@@ -19,7 +19,7 @@ OWN_METHOD = (
 
 
 class CueRecipe(Recipe):
-    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+    def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
         return RowPainter(lambda row, control, rng: evened(self.paint(control, row["signal"], rng)))
 
     @abstractmethod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from trompe.dataset.columns import Column, Row
-from trompe.generators.illusion.recipes.base import Condition, Recipe, Setup
+from trompe.generators.illusion.recipes.base import DesignCell, Recipe, SubsetSettings
 from trompe.generators.illusion.scenes import Scene
 
 EASY_FROM = 1.25
@@ -25,17 +25,17 @@ class PublishedDesign(Recipe):
     }
     rotates_classes: ClassVar[bool] = False  # stored datasets are drawn again in their order
 
-    def scenes(self, setup: Setup) -> list[Scene]:
-        return setup.scenes
+    def scenes(self, settings: SubsetSettings) -> list[Scene]:
+        return settings.scenes
 
     def backdrop(self, scene: Scene) -> object:
         """What about a scene decides the pixels."""
         return None
 
-    def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
-        return {"scene": self.scenes(setup), "scale": setup.scales}
+    def factors(self, settings: SubsetSettings) -> dict[str, Sequence[Any]]:
+        return {"scene": self.scenes(settings), "scale": settings.scales}
 
-    def condition(self, scene: Scene, scale: float) -> Condition:
+    def cell(self, scene: Scene, scale: float) -> DesignCell:
         labels = {
             "scene": scene.name,
             "scene_group": scene.group,
@@ -43,13 +43,13 @@ class PublishedDesign(Recipe):
             "prompt": scene.prompt or scene.name,
             "scale": scale,
         }
-        return Condition([scene.name, scale], labels)
+        return DesignCell([scene.name, scale], labels)
 
     def material(self, row: Row, scene: Scene, scale: float) -> tuple[object, Row]:
         return self.backdrop(scene), {"image_name": _image_name(row)}
 
-    def columns(self, setup: Setup) -> list[Column]:
-        names = [scene.name for scene in self.scenes(setup)]
+    def columns(self, settings: SubsetSettings) -> list[Column]:
+        names = [scene.name for scene in self.scenes(settings)]
         group = "Simple or complex as published, or else custom."
         difficulty = f"Easy from a scale of {EASY_FROM} up, and Hard below."
         scale = "The weight of the ControlNet. More shows the shape more."

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from trompe.generators.base import Pixels
-from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
+from trompe.generators.illusion.recipes.base import Painter, RowPainter, SubsetSettings
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.io.hardware import WorkerRequirements
 from trompe.registry import register
@@ -23,7 +23,7 @@ class Silhouette(PublishedDesign):
     def requirements(self, size: int) -> WorkerRequirements:
         return WorkerRequirements("none", min(200, 2**26 // size**2), timeout_s=600)
 
-    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+    def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
         return RowPainter(lambda row, control, rng: control)
 
     def visibility(self, picture: Pixels, control: Pixels) -> float:

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from trompe.dataset.columns import Row
 from trompe.generators.base import Pixels
-from trompe.generators.illusion.recipes.base import Painter, RowPainter, Setup
+from trompe.generators.illusion.recipes.base import Painter, RowPainter, SubsetSettings
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.slant.gl.offscreen import OffscreenRenderer
@@ -78,7 +78,7 @@ class Textured(PublishedDesign):
         batch = min(64, 2**23 // size**2)
         return WorkerRequirements("shared", batch, timeout_s=600, seconds=0.02 + 8e-8 * size**2)
 
-    def scenes(self, setup: Setup) -> list[Scene]:
+    def scenes(self, settings: SubsetSettings) -> list[Scene]:
         return [Scene(name=name, prompt=name) for name in sorted(self.by_name)]
 
     def backdrop(self, scene: Scene) -> object:
@@ -96,8 +96,8 @@ class Textured(PublishedDesign):
     def look(self) -> object:
         return self.model_dump(exclude={"pairs", "either_sign"}, exclude_defaults=True)
 
-    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
-        view, offscreen = self.view(), OffscreenRenderer(setup.size, gpu)
+    def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
+        view, offscreen = self.view(), OffscreenRenderer(settings.size, gpu)
 
         def fill(texture: Texture, rng: np.random.Generator) -> Pixels:
             levels = {c.name: rng.choice(getattr(texture, c.name)) for c in texture.factors()}

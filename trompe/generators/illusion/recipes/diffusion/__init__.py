@@ -8,9 +8,9 @@ from pydantic import model_validator
 from trompe.dataset.columns import Row
 from trompe.errors import require
 from trompe.generators.base import Pixels
-from trompe.generators.illusion.recipes.base import Painter, Setup
+from trompe.generators.illusion.recipes.base import Painter, SubsetSettings
 from trompe.generators.illusion.recipes.diffusion import checks, files
-from trompe.generators.illusion.recipes.diffusion.sampling import RECIPES, Sampling, tflop
+from trompe.generators.illusion.recipes.diffusion.sampling import SAMPLINGS, Sampling, tflop
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.sources import Source
@@ -36,7 +36,7 @@ class Diffusion(PublishedDesign, Sampling):
     @model_validator(mode="before")
     @classmethod
     def _over_the_named_recipe(cls, table: Any) -> Any:
-        return RECIPES[table["kind"]].model_dump() | table
+        return SAMPLINGS[table["kind"]].model_dump() | table
 
     def requirements(self, size: int) -> WorkerRequirements:
         return WorkerRequirements(
@@ -50,8 +50,8 @@ class Diffusion(PublishedDesign, Sampling):
     def backdrop(self, scene: Scene) -> object:
         return scene.prompt
 
-    def check(self, setup: Setup) -> None:
-        for scene in setup.scenes:
+    def check(self, settings: SubsetSettings) -> None:
+        for scene in settings.scenes:
             if not scene.prompt:
                 raise ValueError(
                     f"the recipe {self.kind} draws scenes from prompts, and {scene.name!r} is a "
@@ -64,26 +64,26 @@ class Diffusion(PublishedDesign, Sampling):
     def model_files(self, role: str, source: Source) -> Sequence[str]:
         return files.files_of(role, source)
 
-    def check_models(self, setup: Setup) -> None:
-        folders = files.fetch(setup.sources(), screen=setup.safety_checker, configs_only=True)
+    def check_models(self, settings: SubsetSettings) -> None:
+        folders = files.fetch(settings.sources(), screen=settings.safety_checker, configs_only=True)
         checks.check_architecture(folders)
-        prompts = [self.negative_prompt, *(str(scene.prompt) for scene in setup.scenes)]
+        prompts = [self.negative_prompt, *(str(scene.prompt) for scene in settings.scenes)]
         checks.check_prompts(folders["tokenizer"], prompts)
 
-    def fetch(self, setup: Setup) -> None:
-        files.fetch(setup.sources(), screen=setup.safety_checker)
+    def fetch(self, settings: SubsetSettings) -> None:
+        files.fetch(settings.sources(), screen=settings.safety_checker)
 
-    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
-        return DiffusionPainter(self, setup, rows)
+    def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
+        return DiffusionPainter(self, settings, rows)
 
 
 class DiffusionPainter:
-    def __init__(self, sampling: Sampling, setup: Setup, rows: int) -> None:
+    def __init__(self, sampling: Sampling, settings: SubsetSettings, rows: int) -> None:
         # These import torch.
         from trompe.generators.illusion.recipes.diffusion import models, sampler
 
-        loaded = models.load(setup.sources(), screen=setup.safety_checker)
-        self._sampler = sampler.Sampler(loaded, sampling, setup.size, rows=rows)
+        loaded = models.load(settings.sources(), screen=settings.safety_checker)
+        self._sampler = sampler.Sampler(loaded, sampling, settings.size, rows=rows)
         screened = "off" if loaded.safety_checker is None else "on"
         self.environment = loaded.describe() | {"safety checker": screened}
 

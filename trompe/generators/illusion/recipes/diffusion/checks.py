@@ -7,7 +7,7 @@ from typing import Any
 from trompe.errors import InputError
 from trompe.generators.illusion.recipes.diffusion.files import read_config
 
-STABLE_DIFFUSION = {
+STABLE_DIFFUSION: dict[str, dict[str, object]] = {
     "unet": {"_class_name": "UNet2DConditionModel", "in_channels": 4, "addition_embed_type": None},
     "controlnet": {"_class_name": "ControlNetModel"},
     "vae": {"_class_name": "AutoencoderKL", "latent_channels": 4},

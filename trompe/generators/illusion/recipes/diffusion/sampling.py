@@ -66,7 +66,7 @@ class Sampling(BaseModel):
         return Pass(side, scheduled, steps, guided)
 
 
-RECIPES: dict[str, Sampling] = {
+SAMPLINGS: dict[str, Sampling] = {
     "paper": Sampling(),
     "fast": Sampling(
         scheduler="dpm++", first_steps=12, second_steps=12, strength=0.5, guided_fraction=0.5

@@ -10,7 +10,13 @@ from PIL import Image
 from trompe.dataset.columns import Column, Row
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.photographs import PRESET
-from trompe.generators.illusion.recipes.base import Condition, Painter, Recipe, RowPainter, Setup
+from trompe.generators.illusion.recipes.base import (
+    DesignCell,
+    Painter,
+    Recipe,
+    RowPainter,
+    SubsetSettings,
+)
 from trompe.generators.illusion.scenes import Scene
 from trompe.io.hardware import WorkerRequirements
 from trompe.registry import register
@@ -41,21 +47,23 @@ class Photo(Recipe):
     def requirements(self, size: int) -> WorkerRequirements:
         return WorkerRequirements("none", batch=8, timeout_s=600, seconds=0.08 + 3e-7 * size**2)
 
-    def check(self, setup: Setup) -> None:
-        if setup.size > MAX_SIZE:
-            raise ValueError(f"size is {setup.size}, and the recipe photo draws up to {MAX_SIZE}")
-        for scene in setup.scenes:
+    def check(self, settings: SubsetSettings) -> None:
+        if settings.size > MAX_SIZE:
+            raise ValueError(
+                f"size is {settings.size}, and the recipe photo draws up to {MAX_SIZE}"
+            )
+        for scene in settings.scenes:
             if not scene.photos:
                 raise ValueError(
                     f"the recipe photo needs photographs, and the scene {scene.name!r} is a "
                     f"prompt; give scenes a folder of them, or {PRESET}"
                 )
 
-    def factors(self, setup: Setup) -> dict[str, Sequence[Any]]:
-        return {**super().factors(setup), "scene": setup.scenes}
+    def factors(self, settings: SubsetSettings) -> dict[str, Sequence[Any]]:
+        return {**super().factors(settings), "scene": settings.scenes}
 
-    def condition(self, *levels: Any) -> Condition:
-        name, own = levels[1].name, super().condition(*levels)
+    def cell(self, *levels: Any) -> DesignCell:
+        name, own = levels[1].name, super().cell(*levels)
         return own._replace(identity=[*own.identity, name], labels=own.labels | {"scene": name})
 
     def material(self, row: Row, signal: float, scene: Scene) -> tuple[object, Row]:
@@ -66,21 +74,21 @@ class Photo(Recipe):
         photo = scene.photos[number]
         return photo.digest, {"photo": photo.name, "photo_number": number}
 
-    def columns(self, setup: Setup) -> list[Column]:
-        names = [scene.name for scene in setup.scenes]
+    def columns(self, settings: SubsetSettings) -> list[Column]:
+        names = [scene.name for scene in settings.scenes]
         return [
             Column(name="scene", type="class", meaning="The scene around it.", classes=names),
             Column(name="photo", type="string", meaning="Which of the scene's photographs."),
-            *super().columns(setup),
+            *super().columns(settings),
         ]
 
     def caption(self, row: Row) -> str:
         return f"{row['scene']}, {super().caption(row)}"
 
-    def painter(self, setup: Setup, gpu: bool, rows: int) -> Painter:
+    def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
         from trompe.generators.illusion.recipes.photo.hide import hide  # imports numba
 
-        photos = {scene.name: scene.photos or [] for scene in setup.scenes}
+        photos = {scene.name: scene.photos or [] for scene in settings.scenes}
 
         @lru_cache(16)
         def opened(scene: str, number: int) -> Image.Image:
