@@ -44,7 +44,7 @@ def build(
         address: A Ray cluster to join.
         overwrite: Allows deleting finished rows that the new settings don't have.
         dry_run: Prints what would be drawn, and where, and draws nothing.
-        **settings: Changes to the spec, as `--set` takes them.
+        **settings: Changes to the spec, as `--set` takes them, such as `size` or `exclude`.
 
     Returns:
         The folder, which `datasets.load_dataset` opens.
@@ -115,9 +115,12 @@ def stream(
     Returns:
         An iterable dataset of dicts, in which images are uint8 arrays and classes are numbers.
 
+    Raises:
+        InputError: A diffusion model draws the rows. It would compete with training for the GPU.
+
     Example:
         >>> loader = torch.utils.data.DataLoader(trompe.stream("slant"), batch_size=64)
     """
     from trompe.generators.streaming import Stream
 
-    return Stream(read_subset(spec, subset, {"seed": seed, **settings}).pinned())
+    return Stream(read_subset(spec, subset, {"seed": seed, **settings}))

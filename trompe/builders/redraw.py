@@ -17,6 +17,7 @@ from trompe.dataset.inspection import batches_of, rows_of
 from trompe.dataset.manifest import Record
 from trompe.dataset.reader import Reader
 from trompe.errors import TrompeError
+from trompe.generators.base import ImageComparison
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Worker
 from trompe.io import progress
@@ -28,10 +29,12 @@ from trompe.ray_jobs.in_process import InProcess
 @dataclass
 class Redrawn:
     subset: str
-    tolerance: float
+    comparison: ImageComparison
+    """That of the column "image"."""
     ids: list[str] = field(default_factory=list)
     worst: float = 0
-    """The largest mean difference of an image, in grey levels out of 255."""
+    """The largest distance that `comparison` has measured."""
+    pixels_differ: bool = False
     differences: list[str] = field(default_factory=list)
     """Those that rounding can't explain."""
     changes: list[str] = field(default_factory=list)
@@ -41,14 +44,15 @@ class Redrawn:
     def outcome(self) -> Literal["identical", "within rounding", "different"]:
         if self.differences:
             return "different"
-        return "within rounding" if self.worst else "identical"
+        return "within rounding" if self.pixels_differ else "identical"
 
     def __str__(self) -> str:
         summary = f"{self.subset}: {counted(len(self.ids), 'row')} redrawn, {self.outcome}"
         if self.outcome == "identical":
             return summary
         if self.worst:
-            summary += f" (by up to {self.worst:.2g} grey levels; {self.tolerance:g} is allowed)"
+            unit, tolerance = self.comparison.unit, self.comparison.tolerance
+            summary += f" (by up to {self.worst:.2g} {unit}; {tolerance:g} is allowed)"
         changes = self.changes or ["the recorded software and device are the same here"]
         return "\n    ".join([summary, *self.differences[:5], *changes])
 
@@ -82,7 +86,7 @@ def _picks(records: dict[str, Record], count: int) -> dict[str, dict[str, set[in
 
 def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redrawn:
     record, generator = reader.manifest.subsets[subset.name], subset.generator
-    found = Redrawn(subset.name, generator.tolerance)
+    found = Redrawn(subset.name, generator.comparison("image", record.drawn_by))
     edited = [
         f"the plug-in {plugin.kind} has other code here, or runs on another version of Python"
         for plugin in subset.plugins
@@ -91,7 +95,7 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
     subset = replace(
         subset, plugins=tuple(record.recipe.plugins)
     )  # the pixels decide, not the keys
-    planned = sum(map(len, subset.plans().values())) - len(record.dropped)
+    planned = sum(map(len, subset.plans().values())) - record.missing_rows()
     if planned != record.rows():
         found.differences.append(f"it has {record.rows():,} rows, and its plan has {planned:,}")
         return found
@@ -113,9 +117,17 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
             found.changes = _changes(record.drawn_by, batch.environment) + edited
             for row, reject in batch.rejects:
                 found.differences.append(f"{row['id']} is rejected here: {reject.reason}")
+            comparisons = {
+                column.name: generator.comparison(
+                    column.name, [*record.drawn_by, batch.environment]
+                )
+                for column in record.recipe.columns
+                if column.type == "image"
+            }
+            found.comparison = comparisons["image"]
             for drawn in batch.rows:
                 stored, row = waiting.pop(drawn["key"])
-                _judge(stored, row | drawn, record.recipe.columns, found)
+                _judge(stored, row | drawn, record.recipe.columns, comparisons, found)
             bar.update(len(batch.rows) + len(batch.rejects))
     return found
 
@@ -130,8 +142,8 @@ def _pairs(
             found.ids.append(stored["id"])
             near: Iterator[Row] = iter(())
             if plan := plans.get(split):
-                # Each dropped row before it has moved it up by one.
-                near = plan.rows(position, min(position + len(record.dropped) + 1, len(plan)))
+                # Each dropped or excluded row before it has moved it up by one.
+                near = plan.rows(position, min(position + record.missing_rows() + 1, len(plan)))
             if row := next((row for row in near if row["id"] == stored["id"]), None):
                 yield stored, row
             else:
@@ -153,16 +165,27 @@ def _stored(
             start += len(batch)
 
 
-def _judge(stored: Row, fresh: Row, columns: list[Column], found: Redrawn) -> None:
-    gaps = {
-        c.name: _gap(stored[c.name], fresh.get(c.name, b"")) for c in columns if c.type == "image"
+def _judge(
+    stored: Row,
+    fresh: Row,
+    columns: list[Column],
+    comparisons: dict[str, ImageComparison],
+    found: Redrawn,
+) -> None:
+    distances = {
+        name: distance
+        for name, comparison in comparisons.items()
+        if (distance := _distance(stored[name], fresh.get(name, b""), comparison)) is not None
     }
-    found.worst = max([found.worst, *filter(math.isfinite, gaps.values())])
+    found.pixels_differ |= bool(distances)
+    for name, distance in distances.items():
+        if comparisons[name] == found.comparison and math.isfinite(distance):
+            found.worst = max(found.worst, distance)
     for column in columns:
         name = column.name
-        if name in gaps:
-            same = gaps[name] <= found.tolerance
-        elif column.drawn and any(gaps.values()):
+        if name in comparisons:
+            same = distances.get(name, 0) <= comparisons[name].tolerance
+        elif column.drawn and distances:
             continue  # measured on the pixels, so it moves with them
         elif isinstance(stored[name], float) and isinstance(fresh.get(name), float):
             # Releases up to 0.2.0 stored slants that were not rounded to nine decimals.
@@ -173,17 +196,18 @@ def _judge(stored: Row, fresh: Row, columns: list[Column], found: Redrawn) -> No
             found.differences.append(f"{stored['id']} differs in {name!r}")
 
 
-def _gap(stored: bytes, fresh: bytes) -> float:
-    """The mean absolute difference in grey levels, which is infinite if they can't be compared."""
+def _distance(stored: bytes, fresh: bytes, comparison: ImageComparison) -> float | None:
+    """None if two PNGs have the same pixels, and infinite if they can't be compared."""
     if stored == fresh:
-        return 0
+        return None
     try:
         old, new = (Image.open(io.BytesIO(png), formats=["PNG"]) for png in (stored, fresh))
         if (old.size, old.mode) != (new.size, new.mode):
             return math.inf
-        return float(np.abs(np.asarray(old, np.int32) - np.asarray(new, np.int32)).mean())
+        pixels = np.asarray(old), np.asarray(new)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return math.inf
+    return None if np.array_equal(*pixels) else comparison.distance(*pixels)
 
 
 def _changes(drawn_by: list[dict[str, str]], here: dict[str, str]) -> list[str]:

@@ -26,6 +26,10 @@ class LoadsModels(ABC):
     def fetch(self) -> None:
         """Downloads what this machine lacks of the pinned models."""
 
+    def cached_models(self) -> dict[str, bool]:
+        """Whether this machine has all that it needs of each model, by name. Uses no network."""
+        return {}
+
     @abstractmethod
     def stand_ins(self) -> dict[str, Any]:
         """The changes of settings under which it draws with no model, for a quick preview."""

@@ -49,6 +49,22 @@ class RowRenderer:
         )
 
 
+@dataclass(frozen=True)
+class ImageComparison:
+    """How `verify --regenerate` judges an image that it has drawn again."""
+
+    distance: Callable[[NDArray[Any], NDArray[Any]], float]
+    """Of the stored pixels and the new ones, which have the same shape."""
+    tolerance: float
+    """The largest distance that other hardware's rounding explains."""
+    unit: str
+    """What follows a distance in a message."""
+
+
+def mean_difference(first: NDArray[Any], second: NDArray[Any]) -> float:
+    return float(np.abs(first.astype(np.int32) - second).mean())
+
+
 class SpecRules:
     """How a generator's settings combine, when a spec is laid over a preset or a dataset."""
 
@@ -56,6 +72,10 @@ class SpecRules:
     """Keys that say one thing in different ways, so that setting one unsets the others."""
     kinded: tuple[str, ...] = ()
     """Keys whose tables have a `kind`, for which a bare word is short."""
+
+    def defaults(self, table: dict[str, Any]) -> dict[str, Any]:
+        """The values of keys that unvalidated settings leave out, where they depend on others."""
+        return {}
 
     def unused_keys(self, table: dict[str, Any]) -> dict[str, str]:
         """The dotted keys that can't affect these unvalidated settings, and what ignores each."""
@@ -132,6 +152,15 @@ class Generator(Part):
     def requirements(self) -> WorkerRequirements:
         """What a worker needs. By default, a core of a CPU."""
         return WorkerRequirements("none", batch=32, timeout_s=600)
+
+    def comparison(self, column: str, environments: Sequence[dict[str, str]]) -> ImageComparison:
+        """How to judge a redrawn image of this column. By default, by its mean difference.
+
+        Args:
+            column: The name of an image column.
+            environments: The software and devices that drew the images, then and now.
+        """
+        return ImageComparison(mean_difference, self.tolerance, "grey levels")
 
     def row_bytes(self) -> int:
         """Roughly what a row takes on disk."""

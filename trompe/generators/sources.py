@@ -13,6 +13,7 @@ from trompe.io.locations import REPO
 # A manifest holds no path, so all that it knows of a folder is this and a digest.
 FOLDER = "(a local folder)"
 OWN_VAE = "base"
+"""Stands for the base model's own VAE or safety checker."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Source:
     """As the user wrote it, after an @."""
     exact: str | None = None
     """A commit, or a folder's digest."""
+    needed: bool = True
+    """False once it turns out that the base model does this one's job."""
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}" if self.revision else self.name

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trompe.dataset.columns import Column, Row
+from trompe.errors import InputError
 from trompe.generators.base import Reject
 from trompe.generators.subset import Subset
 from trompe.io.hashing import derive_seed
@@ -30,7 +31,13 @@ class Stream(IterableDataset[Row]):
     """
 
     def __init__(self, subset: Subset) -> None:
-        self._subset = subset
+        if subset.generator.requirements().gpu == "whole":
+            raise InputError(
+                f"{subset.name} can't be streamed: its model needs a whole GPU, and every worker "
+                "would load it onto the one that you train on. Draw the rows first with "
+                "`trompe.load` or `trompe build`, or stream a preset with no model, like IN_photo."
+            )
+        self._subset = subset.pinned()
         self._epoch = 0
         # Asked now, since a spawned worker is no member of its parent's process group.
         self._rank = _rank()

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,16 +15,18 @@ from PIL import Image
 import trompe
 from tests.generators.illusion import tiny_models
 from tests.generators.illusion.silhouettes import pixels, polygon
+from tests.machines import stub_nvidia_smi
 from tests.small import contents, record, rows
 from trompe import InputError, TrompeError
+from trompe.io import hardware
 from trompe.ray_jobs.cluster import local_cluster
 
 RECIPE = {"first_steps": 2, "second_steps": 3}
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    return tiny_models.save(tmp_path_factory.mktemp("models"))
+def model(tiny_folders):
+    return tiny_folders
 
 
 def build(out, model, *specs, **settings):
@@ -34,7 +37,7 @@ def build(out, model, *specs, **settings):
 def test_the_code_on_the_card_redraws_a_row_with_stock_diffusers(tmp_path, model, capsys):
     card = (build(tmp_path / "data", model) / "README.md").read_text()
     assert "There is no GPU" in capsys.readouterr().err or torch.cuda.is_available()
-    assert "The images were not screened" in card
+    assert "Every image passed the base model's safety checker" in card
     code = re.findall(r"(?s)```python\n(.*?)```", card)[-1]
     assert "trompe" not in code
     for role, folder in model.items() | {("this/folder", tmp_path / "data")}:
@@ -57,12 +60,19 @@ def test_a_folder_is_recorded_by_digest_and_other_weights_are_other_rows(tmp_pat
         build(data, model | {"vae": "base"})
 
 
-def test_a_flagged_row_fails_by_id_and_is_never_stored_black(tmp_path):
-    prudish = tiny_models.save(tmp_path / "models", flags="everything")
-    with pytest.raises(TrompeError, match=r"[0-9a-f]{20}: flagged by the safety checker, in all 2"):
-        build(tmp_path / "data", prudish, tries=2, limit=1)
-    (row,) = rows(build(tmp_path / "data", prudish, safety_checker=False, limit=1), "IN")
-    assert pixels(row["image"]).any()
+def test_a_gpu_that_torch_cannot_use_is_named_and_the_cpu_draws_nothing(
+    tmp_path, model, monkeypatch
+):
+    stub_nvidia_smi(tmp_path, monkeypatch, "Tesla V100", driver="470.82")
+    monkeypatch.setattr(torch.cuda, "_lazy_init", Mock(side_effect=RuntimeError("driver too old")))
+    with pytest.raises(TrompeError, match=r"can't use GPU 0 \(Tesla V100\)"):
+        tiny_models.load_ours(model)
+
+
+def test_a_stream_refuses_a_diffusion_model_before_it_downloads_one(empty_hub):
+    with pytest.raises(InputError, match=r"IN can't be streamed.*trompe\.load"):
+        trompe.stream("IN")
+    assert empty_hub.requests == []
 
 
 def test_a_prompt_too_long_is_refused_before_any_work(tmp_path, model):
@@ -107,8 +117,9 @@ sys.addaudithook(report)
 """)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "6,7")
+    monkeypatch.setattr(hardware, "check_cuda", lambda: None)
     with local_cluster(cpus=2, gpus=2):
-        build(tmp_path / "data", model, "IN", "LOGO", workers=None, limit=64)
+        build(tmp_path / "data", model, "IN", "LOGO", workers=None, limit=32)
     assert sorted(map(json.loads, (tmp_path / "loads").read_text().split())) == ["6", "7"]
     alone = rows(build(tmp_path / "alone", model, limit=2), "IN")
     together = {

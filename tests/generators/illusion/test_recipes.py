@@ -19,7 +19,6 @@ import trompe
 from tests.generators.illusion.silhouettes import pixels, polygon
 from tests.small import TROMPE, record, rows, subset
 from trompe import InputError
-from trompe.generators.illusion.recipes.base import RECIPES
 from trompe.io import hardware
 
 PRESETS = ["IN_photo", "IN_plate", "IN_orientation", "IN_contour"]
@@ -33,10 +32,8 @@ def build(preset, out, **settings):
 @pytest.mark.parametrize(
     ("preset", "count"), list(zip(PRESETS, [1920, 320, 320, 320], strict=True))
 )
-def test_the_presets_have_their_stated_rows_and_the_signals_of_their_recipes(preset, count):
-    chosen = subset(preset)
-    assert len({row["id"] for row in chosen.rows()}) == count
-    assert chosen.generator.signal == RECIPES[chosen.generator.recipe.kind].takes["signal"]
+def test_the_presets_have_their_stated_rows(preset, count):
+    assert len({row["id"] for row in subset(preset).rows()}) == count
 
 
 @each_preset

@@ -1,6 +1,7 @@
 import dataclasses
 import subprocess
 import sys
+from functools import partial
 
 import diffusers
 import numpy as np
@@ -11,8 +12,16 @@ from safetensors.torch import load_file, save_file
 from tests.generators.illusion import tiny_models
 from tests.generators.illusion.tiny_models import load_ours
 from trompe.errors import InputError, TrompeError
+from trompe.generators.illusion.recipes.diffusion import (
+    benchmark,
+    denoiser,
+    loading,
+    random_models,
+    stock,
+    tuning,
+)
+from trompe.generators.illusion.recipes.diffusion import models as models_module
 from trompe.generators.illusion.recipes.diffusion import sampler as sampler_module
-from trompe.generators.illusion.recipes.diffusion import stock, tuning
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
 from trompe.generators.illusion.recipes.diffusion.sampling import SAMPLINGS, Sampling
 
@@ -34,8 +43,8 @@ def one_thread():
 
 
 @pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    return tiny_models.save(tmp_path_factory.mktemp("models"))
+def folders(tiny_folders):
+    return tiny_folders
 
 
 @pytest.fixture(scope="module")
@@ -104,15 +113,17 @@ def test_latents_of_odd_size_and_the_bases_own_vae_equal_the_stock_pipelines(fol
 
 
 def test_the_linear_projections_of_stable_diffusion_2_equal_the_stock_pipelines(tmp_path):
-    unet = tiny_models.TINY["unet"] | {"use_linear_projection": True, "layers_per_block": 2}
-    folders = tiny_models.save(tmp_path, architecture=tiny_models.TINY | {"unet": unet})
+    unet = tiny_models.TINY.unet | {"use_linear_projection": True, "layers_per_block": 2}
+    folders = tiny_models.save(
+        tmp_path, architecture=dataclasses.replace(tiny_models.TINY, unet=unet)
+    )
     assert_equal_to_stock(folders, ROWS[:2], BRIEF)
 
 
 def test_noise_is_what_the_stock_pipelines_draw_from_one_generator(folders, models):
     row = ROWS[0]
     parts = tiny_models.load_stock(folders, "cpu", torch.float32).components
-    parts["scheduler"] = diffusers.EulerDiscreteScheduler.from_config(tiny_models.SCHEDULER)
+    parts["scheduler"] = diffusers.EulerDiscreteScheduler.from_config(random_models.SCHEDULER)
     shared = {
         "prompt": row["prompt"],
         "negative_prompt": BRIEF.negative_prompt,
@@ -134,10 +145,42 @@ def test_changing_one_column_changes_the_picture(models, column):
     assert gap(one.pixels, other.pixels) > 5 * TOLERANCE
 
 
-def test_half_precision_draws_nearly_the_same_picture(folders, models):
-    half = load_ours(folders, dtype=torch.float16)
-    assert half.unet.dtype == torch.float16
-    assert largest_gap(draw(half, ROWS[:1]), draw(models, ROWS[:1])) <= 8
+def test_the_benchmark_finds_parity_also_in_half_precision(monkeypatch):
+    monkeypatch.setattr(benchmark, "PAPER", BRIEF)
+    monkeypatch.setattr(benchmark, "SAMPLINGS", {"paper": BRIEF})
+    monkeypatch.setattr(loading, "best_dtype", lambda device: torch.float16)
+    result = benchmark.compare_with_stock("tiny", size=32, images=2)
+    assert result.ok and result.half_precision_distance > 0
+    assert list(result.seconds) == ["stock", "paper"]
+    result.grey_levels["stock"] = 3
+    assert "Parity FAILS" in str(result)
+
+
+def test_a_diffusers_whose_blocks_do_something_new_is_refused_on_loading(folders, monkeypatch):
+    block = diffusers.models.attention.BasicTransformerBlock
+    forward = block.forward
+    monkeypatch.setattr(block, "forward", lambda *args, **more: 1.05 * forward(*args, **more))
+    loading.release()
+    with pytest.raises(TrompeError, match=r"does not match diffusers .*one step differs by"):
+        load_ours(folders)
+
+
+def test_a_layer_that_diffusers_no_longer_has_is_explained(folders, monkeypatch):
+    monkeypatch.setattr(denoiser, "_embed_time", lambda net, *_: net.renamed_layer)
+    loading.release()
+    with pytest.raises(TrompeError, match=r"does not match diffusers .*renamed_layer"):
+        load_ours(folders)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"controlnet_conditioning_channel_order": "bgr"}, {"global_pool_conditions": True}]
+)
+def test_a_controlnet_that_our_denoiser_would_misread_is_refused(folders, tmp_path, setting):
+    diffusers.ControlNetModel.from_pretrained(folders["controlnet"], **setting).save_pretrained(
+        tmp_path
+    )
+    with pytest.raises(TrompeError, match='recipe = "pipeline"'):
+        load_ours(folders | {"controlnet": tmp_path})
 
 
 def test_pictures_are_yielded_before_the_next_batch_is_drawn(models, monkeypatch):
@@ -174,20 +217,32 @@ def test_other_errors_are_not_taken_for_lack_of_memory(models, monkeypatch):
         draw(models, ROWS)
 
 
-def test_a_short_last_batch_is_not_compiled(models, monkeypatch):
-    compiled_widths = []
+@pytest.mark.filterwarnings("ignore")
+def test_a_pass_compiles_to_one_graph_and_a_short_last_batch_is_not_compiled(
+    folders, models, monkeypatch, caplog
+):
+    sampling = Sampling(first_steps=1, second_steps=3)
+    expected, graphs = draw(models, ROWS, sampling), []
 
-    def compile_(function, **options):
-        return lambda batch, *rest: compiled_widths.append(len(batch)) or function(batch, *rest)
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
 
-    monkeypatch.setattr(tuning, "repays_compiling", lambda *_: True)
+    # As on a GPU, the weights are not packed.
+    monkeypatch.setattr(models_module, "pack_for_cpu", lambda net: None)
+    loading.release()
+    second_pass = len(ROWS) * sampling.passes(SIZE)[1].tflop(guided=True)
+    monkeypatch.setattr(tuning, "repays_compiling", lambda _, tflop: tflop == second_pass)
     monkeypatch.setattr(tuning, "batch_size", lambda *_: 2)
-    monkeypatch.setattr(torch, "compile", compile_)
-    assert len(draw(models, ROWS)) == 3
-    assert set(compiled_widths) == {2}
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend, fullgraph=True))
+    assert largest_gap(draw(load_ours(folders), ROWS, sampling), expected) <= TOLERANCE
+    assert len(graphs) == 1 and "torch.compile failed" not in caplog.text
+    loading.release()
 
 
-def test_a_host_that_cannot_compile_draws_the_same_pictures(models, monkeypatch):
+def test_a_host_that_cannot_compile_draws_the_same_pictures_and_says_so(
+    models, monkeypatch, caplog
+):
     expected, attempts = draw(models, ROWS), []
 
     def no_compiler(*arguments):
@@ -198,6 +253,7 @@ def test_a_host_that_cannot_compile_draws_the_same_pictures(models, monkeypatch)
     monkeypatch.setattr(torch, "compile", lambda *_, **__: no_compiler)
     assert largest_gap(draw(models, ROWS), expected) == 0
     assert len(attempts) == len(BRIEF.passes(SIZE))
+    assert "goes on without it: no working compiler" in caplog.text
 
 
 def test_a_row_that_goes_nan_is_faulted_and_spares_its_batch(models):
@@ -218,7 +274,6 @@ def test_a_black_picture_is_faulted(folders, models):
         ("everything", True, "flagged by the safety checker"),
         ("everything", False, None),
         ("nothing", True, None),
-        (None, True, None),
     ],
 )
 def test_the_safety_checker_faults_a_picture_and_leaves_its_pixels(

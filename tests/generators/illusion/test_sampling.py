@@ -20,8 +20,8 @@ SIZE = 64
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    return tiny_models.load_ours(tiny_models.save(tmp_path_factory.mktemp("models")))
+def models(tiny_folders):
+    return tiny_models.load_ours(tiny_folders)
 
 
 def calls(models, monkeypatch, recipe):

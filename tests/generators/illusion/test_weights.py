@@ -8,21 +8,14 @@ import pytest
 from huggingface_hub import constants
 
 import trompe
-from tests.generators.illusion import tiny_models
-from tests.loopback_hub import READER, LoopbackHub
-from tests.small import record
+from tests.small import contents, record
 from trompe.cli import main
 from trompe.errors import InputError, TrompeError
-from trompe.io import hub as client
+from trompe.generators.illusion.settings import STANDARD_CHECKER
 from trompe.spec import read_subset
 
 UNET = "unet/diffusion_pytorch_model.safetensors"
 IDS = {role: f"lab/{role}" for role in ("base", "controlnet", "vae")}
-
-
-def contents(folder):
-    files = (file for file in folder.rglob("*") if file.is_file())
-    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def edit(path, **changes):
@@ -37,31 +30,16 @@ def downloads(hub):
     return {path for route, path in hub.requests if route == "download"}
 
 
-@pytest.fixture(scope="module")
-def originals(tmp_path_factory):
-    return tiny_models.save(tmp_path_factory.mktemp("models"), flags="nothing")
+@pytest.fixture
+def folders(tiny_folders, tmp_path):
+    return {role: shutil.copytree(path, tmp_path / role) for role, path in tiny_folders.items()}
 
 
 @pytest.fixture
-def folders(originals, tmp_path):
-    return {role: shutil.copytree(path, tmp_path / role) for role, path in originals.items()}
-
-
-@pytest.fixture
-def hub(originals, tmp_path, monkeypatch):
-    with LoopbackHub(tmp_path) as hub:
-        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-        monkeypatch.setattr(client, "FIRST_WAIT_S", 0)
-        monkeypatch.setenv("HF_TOKEN", READER)
-        for role, folder in originals.items():
-            hub.add(IDS[role], contents(folder))
-        yield hub
+def hub(empty_hub, tiny_folders):
+    for role, folder in tiny_folders.items():
+        empty_hub.add(IDS[role], contents(folder))
+    return empty_hub
 
 
 def test_revisions_are_resolved_once_kept_on_resume_and_fetched_for_offline_use(
@@ -110,8 +88,30 @@ def test_only_the_files_that_will_be_used_are_downloaded(hub):
 def test_weights_that_were_never_fetched_are_missed_offline(hub, monkeypatch):
     subset = pinned(IDS)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(TrompeError, match="lacks files of the model lab/base"):
+    with pytest.raises(TrompeError, match=r"lacks files of the model lab/base.*trompe fetch"):
         subset.fetch()
+
+
+def test_the_cached_models_are_listed_without_the_network(hub):
+    def cached():
+        hub.requests.clear()
+        found = read_subset("IN", None, {"model": IDS}).generator.cached_models()
+        assert hub.requests == []
+        return found
+
+    assert cached() == dict.fromkeys([*IDS.values(), STANDARD_CHECKER], False)
+    subset = pinned(IDS)
+    assert cached() == dict.fromkeys(IDS.values(), False)
+    subset.fetch()
+    assert cached() == dict.fromkeys(IDS.values(), True)
+
+
+def test_a_shard_index_that_leads_to_other_files_is_refused(folders):
+    (folders["base"] / UNET).rename(folders["base"] / "unet/weights.bin")
+    index = {"weight_map": {"conv_in.weight": "weights.bin"}}
+    (folders["base"] / f"{UNET}.index.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="could load other weights"):
+        pinned(folders)
 
 
 def test_a_model_without_safetensors_is_refused(hub, folders):
@@ -161,10 +161,10 @@ def test_a_base_without_a_vae_needs_a_separate_one(folders):
         pinned(folders | {"vae": "base"})
 
 
-def test_a_prompt_may_fill_the_text_encoder_and_no_more(originals):
-    pinned(originals, scenes={"prompt": "x" * 75})
+def test_a_prompt_may_fill_the_text_encoder_and_no_more(tiny_folders):
+    pinned(tiny_folders, scenes={"prompt": "x" * 75})
     with pytest.raises(InputError, match="by 1 of its tokens"):
-        pinned(originals, scenes={"prompt": "x" * 76})
+        pinned(tiny_folders, scenes={"prompt": "x" * 76})
 
 
 def test_a_tokenizer_without_a_vocabulary_is_refused(folders):

@@ -1,17 +1,20 @@
 """The illusion generator: its models, and what it asks of a worker."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from trompe.dataset.columns import Column, Row
 from trompe.errors import InputError, require
 from trompe.generators.abilities import LoadsModels, RetriesRows, RetryPolicy
-from trompe.generators.base import Renderer, SpecRules
+from trompe.generators.base import ImageComparison, Renderer, SpecRules
 from trompe.generators.illusion import design, detectors, weights
 from trompe.generators.illusion.renderer import IllusionRenderer
-from trompe.generators.illusion.settings import IllusionRules, IllusionSettings
+from trompe.generators.illusion.settings import STANDARD_CHECKER, IllusionRules, IllusionSettings
 from trompe.generators.plan import Plan
-from trompe.generators.sources import FOLDER, Source
+from trompe.generators.sources import FOLDER, OWN_VAE, Source
 from trompe.io.hardware import WorkerRequirements
 from trompe.io.hashing import digest
 from trompe.io.words import counted, first_few
@@ -63,6 +66,10 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
     def requirements(self) -> WorkerRequirements:
         return self.recipe.requirements(self.size)
 
+    def comparison(self, column: str, environments: Sequence[dict[str, str]]) -> ImageComparison:
+        own = self.recipe.comparison(environments) if column == "image" else None
+        return own or super().comparison(column, environments)
+
     def row_bytes(self) -> int:
         mask = 12 * self.size
         return 2 * mask + int(self.recipe.bytes_per_pixel * self.size**2)
@@ -73,7 +80,10 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
     def summary(self) -> str:
         masks = f"{counted(len(self.masks), 'mask')} of {first_few(self.labels())}"
         scenes = [scene.name for scene in self.recipe.factors(self).get("scene", [])]
-        return f"{masks}; in {first_few(scenes)}" if scenes else masks
+        parts = [masks, *([f"in {first_few(scenes)}"] if scenes else [])]
+        if self.screens() and self.model.safety_checker.name == OWN_VAE:
+            parts.append("not screened unless the base model has a safety checker")
+        return "; ".join(parts)
 
     def models(self) -> dict[str, str]:
         return {
@@ -89,15 +99,32 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
             self.recipe.check_installed()
         if hub and self.preprocess != "none":
             require("illusion", "torch", "controlnet_aux")
-        chosen = {role: s for role, s in self._all_sources().items() if hub or s.folder}
-        pinned = self._with({role: self._pin(role, source) for role, source in chosen.items()})
+        pinned = self
+        for role in self._all_sources():  # the base model first, which may have its own checker
+            source = getattr(self.model, role)
+            if role == "safety_checker" and pinned._uses_own_checker(hub):
+                source = replace(source, exact=None, needed=False)
+            elif hub or source.folder:
+                source = self._pin(role, source)
+            pinned = pinned._with({role: source})
         if hub:
             self.recipe.check_models(pinned)
         return pinned
 
     def fetch(self) -> None:
-        self.recipe.fetch(self)
-        self._detector_folder()
+        for role, source in self._all_sources().items():
+            with weights.advising(role):
+                weights.fetch(source, self._needed_files(role))
+
+    def cached_models(self) -> dict[str, bool]:
+        sources = self._all_sources()
+        if "safety_checker" in sources and self._uses_own_checker(hub=False):
+            unneeded = replace(sources["safety_checker"], needed=False)
+            return self._with({"safety_checker": unneeded}).cached_models()
+        cached = dict.fromkeys(map(str, sources.values()), True)
+        for role, source in sources.items():
+            cached[str(source)] &= self._is_cached(role, source)
+        return cached
 
     def _with(self, sources: dict[str, Source]) -> Self:
         return self.model_copy(update={"model": self.model.model_copy(update=sources)})
@@ -109,11 +136,35 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
     def _pin(self, role: str, source: Source) -> Source:
         if source.name == FOLDER and not source.folder:
             raise InputError(f"The {role} was a local folder; name it with --set model.{role}=DIR.")
-        if not source.folder:
-            return weights.pin_commit(source)
+        with weights.advising(role):
+            if not source.folder:
+                return weights.pin_commit(source)
+            if role == "detector":
+                return weights.pin_folder(source, self._needed_files(role))
+            return weights.pin_folder(source, self.recipe.model_files(role, source))
+
+    def _needed_files(self, role: str) -> Sequence[str]:
         if role == "detector":
-            return weights.pin_folder(source, detectors.WEIGHTS[self.preprocess])
-        return weights.pin_folder(source, self.recipe.model_files(role, source))
+            return detectors.WEIGHTS[self.preprocess]
+        return self.recipe.needed_files(role, self)
+
+    def _uses_own_checker(self, hub: bool) -> bool:
+        """Without the Hub, a base model that is not cached counts as having none."""
+        base = self.model.base if hub else weights.offline(self.model.base)
+        if str(self.model.safety_checker) != STANDARD_CHECKER or not base:
+            return False
+        with weights.advising("base") if hub else suppress(InputError):
+            return self.recipe.has_own_checker(base)
+        return False
+
+    def _is_cached(self, role: str, source: Source) -> bool:
+        if not (local := weights.offline(source)):
+            return False
+        try:
+            weights.fetch(local, self._with({role: local})._needed_files(role))
+        except InputError:
+            return False
+        return True
 
     def _detector_folder(self) -> Path | None:
         files = detectors.WEIGHTS.get(self.preprocess)

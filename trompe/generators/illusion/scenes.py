@@ -52,7 +52,8 @@ def _tables(source: object) -> list[dict[str, Any]]:
     if isinstance(source, dict) and "photos" in source:
         return [source]
     if isinstance(source, dict):
-        return [{"name": source.get("prompt"), "prompt": source.get("name")} | source]
+        table = {"name": source.get("prompt"), "prompt": source.get("name")} | source
+        return [{"group": _group(table["prompt"])} | table]
     if isinstance(source, str) and source in NAMED:
         return [_scene(name) for name in NAMED[source]]
     if isinstance(source, str) and f"{source}/".startswith(f"{photographs.PRESET}/"):
@@ -84,5 +85,8 @@ def _listed(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _scene(prompt: str, name: str = "") -> dict[str, Any]:
-    group = "simple" if prompt in SIMPLE else "complex" if prompt in COMPLEX else "custom"
-    return {"name": name or prompt, "prompt": prompt, "group": group}
+    return {"name": name or prompt, "prompt": prompt, "group": _group(prompt)}
+
+
+def _group(prompt: object) -> str:
+    return "simple" if prompt in SIMPLE else "complex" if prompt in COMPLEX else "custom"

@@ -19,28 +19,49 @@ from trompe.generators.sources import OWN_VAE, Named, Source
 RECIPE_KEYS = {*PublishedDesign.takes, "signal"}
 """The keys that only some recipes take."""
 SPLIT_KEYS = ("split_seed", "split_by")
+# CompVis's own repo of this checker has its weights only as a pickle.
+STANDARD_CHECKER = "stable-diffusion-v1-5/stable-diffusion-v1-5"
 
 
 class Sources(Settings):
     base: Named = Source("SG161222/Realistic_Vision_V5.1_noVAE")
+    """The diffusion model."""
     controlnet: Named = Source("monster-labs/control_v1p_sd15_qrcode_monster")
+    """The network that steers it towards the mask."""
     vae: Named = Source("stabilityai/sd-vae-ft-mse")
     """The word "base" stands for the base model's own."""
+    safety_checker: Named = Source(STANDARD_CHECKER)
+    """A Stable Diffusion model whose checker we use. The default yields to the base model's own."""
+    lora: Named | None = None
+    """A LoRA for the base model, with the recipe `pipeline`."""
     detector: Named = Source("lllyasviel/Annotators")
+    """The weights of the detector that `preprocess` names."""
 
 
 class IllusionSettings(Generator):
     # The first pass runs at half the size, on latents of 8 pixels.
     size: int = Field(ge=32, le=2048, multiple_of=16)
+    """Pixels a side."""
     polarity: Polarities = "auto"
+    """Whether the shape in your files is the dark or the light part."""
     preprocess: detectors.Kind | Literal["none"] = "none"
-    masks: list[Mask] = Field(min_length=1)
-    scenes: Annotated[list[Scene], Field(min_length=1), BeforeValidator(gather_scenes)] = []
+    """A detector that turns photographs of objects into outlines."""
+    masks: list[Mask] = Field(min_length=1, json_schema_extra={"typed_as": "word"})
+    """The shapes to hide."""
+    scenes: Annotated[list[Scene], BeforeValidator(gather_scenes)] = Field(
+        [], min_length=1, json_schema_extra={"typed_as": "prompt"}
+    )
+    """What the shapes hide in: prompts for a diffusion recipe, or photographs for `photo`."""
     scales: Levels[Annotated[float, Field(ge=0, le=5)]] = []
+    """Weights of the ControlNet. Those from 1.25 up count as Easy."""
     signal: Levels[Annotated[float, Field(ge=0, le=1)]] = []
+    """How plainly the shape is shown. 0 adds controls with no shape."""
     shapes: Levels[Annotated[int, Field(ge=0, le=4)]] = [1]
+    """How many shapes an image hides. 0 adds controls."""
     tone: Levels[Literal["dark", "light"]] = ["dark"]
+    """Whether the shape is darker or lighter than its ground."""
     placement: Placement = Placement()
+    """How large the shapes are, and how far they turn."""
     train: float = Field(0.0, ge=0, lt=1)
     """The share of each class's masks that goes to a train split."""
     split_seed: int = Field(0, ge=0, lt=2**63)
@@ -48,12 +69,19 @@ class IllusionSettings(Generator):
     split_by: Literal["content", "name"] = "content"
     """By content, copies of a mask share a split."""
     recipe: AnyRecipe
+    """How the shape is hidden."""
     model: Sources = Sources()
+    """The pretrained models that draw the images."""
     safety_checker: bool = True
+    """Draws an image again if a safety checker flags it."""
     min_visibility: float | None = Field(None, ge=-1, le=1)
+    """An image whose shape is less visible than this is drawn again."""
     reject: Annotated[list[str], BeforeValidator(as_list)] = []
+    """Ids of rows to draw again with their next seed."""
     tries: int = Field(5, ge=1, le=100)
+    """How often a bad image is drawn before giving up."""
     drop_bad: bool = False
+    """Leaves out a row that runs out of tries. Otherwise it fails the build."""
     numbered: bool = False
     """Whether `image_name` numbers the masks of a class, as the published ICON does."""
 
@@ -99,15 +127,20 @@ class IllusionSettings(Generator):
 
     def sources(self) -> dict[str, Source]:
         """The recipe's models by role."""
-        sources = {role: getattr(self.model, role) for role in self.recipe.roles}
-        return {
-            role: source
-            for role, source in sources.items()
-            if (role, source.name) != ("vae", OWN_VAE)
-        }
+        roles = [role for role in self.recipe.roles if role != "safety_checker" or self.screens()]
+        named = {role: source for role in roles if (source := getattr(self.model, role))}
+        own = {role for role in ("vae", "safety_checker") if str(named.get(role)) == OWN_VAE}
+        return {role: source for role, source in named.items() if source.needed and role not in own}
+
+    def screens(self) -> bool:
+        """Whether a model draws the images, and the spec asks for them to be screened."""
+        return self.safety_checker and "safety_checker" in self.recipe.roles
 
     def expanded(self) -> tuple[dict[str, Any], list[Asset]]:
         table, assets = super().expanded()
+        # A dataset that names no checker is read as one that has only the base model's.
+        if not self.screens() or self.model.safety_checker.name == OWN_VAE:
+            del table["model"]["safety_checker"]
         idle = RECIPE_KEYS - self.recipe.takes.keys() | set(() if self.train else SPLIT_KEYS)
         return {key: value for key, value in table.items() if key not in idle}, assets
 
@@ -120,11 +153,16 @@ class IllusionRules(SpecRules):
             settings = {"split_seed": seed, "split_by": "name"} | settings
         return recipe.upgraded(settings) if (recipe := recipe_of(settings)) else settings
 
+    def defaults(self, table: dict[str, Any]) -> dict[str, Any]:
+        return recipe.takes if (recipe := recipe_of(table)) else {}
+
     def unused_keys(self, table: dict[str, Any]) -> dict[str, str]:
         if not (recipe := recipe_of(table)):
             return {}
         unused = [*sorted(RECIPE_KEYS - recipe.takes.keys()), *recipe.ignores]
         users = dict.fromkeys(unused, f"the recipe {as_table(table['recipe'])['kind']}")
+        if table.get("safety_checker") is False:
+            users["model.safety_checker"] = "a subset with safety_checker = false"
         return users | dict.fromkeys(
             () if table.get("train") else SPLIT_KEYS, "a subset without train"
         )

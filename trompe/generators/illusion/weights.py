@@ -1,14 +1,15 @@
 """Pins models to exact weights, and finds their files in a folder or the Hub's cache."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from huggingface_hub import errors, snapshot_download
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
-from trompe.errors import InputError
+from trompe.errors import InputError, TrompeError
 from trompe.generators.sources import Source
 from trompe.io import hub
 from trompe.io.locations import Remote
@@ -20,7 +21,9 @@ VOCABULARY = (
     "merges.txt",
     "special_tokens_map.json",
     "added_tokens.json",
+    "spiece.model",
 )
+SHARD_INDEX = ".index.json"
 
 
 def pin_commit(source: Source) -> Source:
@@ -43,10 +46,41 @@ def fetch(source: Source, files: Sequence[str]) -> Path:
     is_brief = all(name.endswith((".json", ".txt")) for name in files)
     with disable_progress_bars() if is_brief else nullcontext():
         folder = source.folder or hub.download(Remote(source.name, source.exact), "model", files)
-    required = (name for name in files if not name.endswith(VOCABULARY))
+    required = (name for name in files if not name.endswith((*VOCABULARY, SHARD_INDEX)))
     if missing := [name for name in required if not (folder / name).is_file()]:
         raise InputError(
             f"{source.folder or source} has no {missing[0]}. Check that it is the right model. "
             "Diffusion models need diffusers' layout and safetensors, as `save_pretrained` writes."
         )
     return folder
+
+
+def offline(source: Source) -> Source | None:
+    """The model as a folder that holds whatever this machine has of it. None if it has nothing."""
+    if source.folder:
+        return source
+    revision = source.exact or source.revision
+    try:
+        cached = snapshot_download(
+            source.name, revision=revision, local_files_only=True, ignore_patterns="*"
+        )
+    except (errors.LocalEntryNotFoundError, errors.HFValidationError):
+        return None
+    return replace(source, folder=Path(cached))
+
+
+@contextmanager
+def advising(role: str) -> Iterator[None]:
+    """Adds the ways out to an error that says that a model can't be had."""
+    try:
+        yield
+    except TrompeError as error:
+        advice = ""
+        if isinstance(error, hub.HubUnreachable):
+            advice += " To build offline, first run `trompe fetch` with the same spec while online."
+        if role == "safety_checker":
+            advice += (
+                " The images can't be screened without this model. Name another in "
+                "model.safety_checker, or go without screening with --set safety_checker=false."
+            )
+        raise type(error)(f"{error}{advice}") from error

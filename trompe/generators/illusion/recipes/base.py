@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
 from trompe.dataset.columns import Column, Row
-from trompe.generators.base import Pixels
+from trompe.generators.base import ImageComparison, Pixels
 from trompe.generators.illusion.scenes import Scene
 from trompe.generators.illusion.visibility import visibility
 from trompe.generators.settings import Part
@@ -150,13 +150,22 @@ class Recipe(Part):
     def check_models(self, settings: SubsetSettings) -> None:
         """Raises InputError if the pinned models can't paint with these settings."""
 
-    def fetch(self, settings: SubsetSettings) -> None:
-        """Downloads what this machine lacks of its models."""
+    def needed_files(self, role: str, settings: SubsetSettings) -> Sequence[str]:
+        """Those of `model_files` that these settings load, and so must be downloaded."""
+        return self.model_files(role, settings.sources()[role])
+
+    def has_own_checker(self, base: Source) -> bool:
+        """Whether the base model includes a safety checker."""
+        return False
 
     @classmethod
     def upgraded(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """A stored subset's settings, with what it takes for this release to draw its rows."""
         return settings
+
+    def comparison(self, environments: Sequence[dict[str, str]]) -> ImageComparison | None:
+        """How to judge a picture that was painted again, if not as `Generator.comparison` does."""
+        return None
 
     def has_either_sign(self) -> bool:
         """Whether a negative visibility shows the shape as plainly as a positive one."""

@@ -13,6 +13,7 @@ from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.base import Painter, RowPainter, SubsetSettings
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
+from trompe.generators.slant.gl.context import check_gpu
 from trompe.generators.slant.gl.offscreen import OffscreenRenderer
 from trompe.generators.slant.surfaces import Plane
 from trompe.generators.slant.textures.base import MAX_DISCS, AnyTexture, Texture
@@ -55,6 +56,8 @@ class Textured(PublishedDesign):
         "model.base",
         "model.controlnet",
         "model.vae",
+        "model.safety_checker",
+        "model.lora",
     )
     bytes_per_pixel: ClassVar[float] = 0.4
 
@@ -76,7 +79,9 @@ class Textured(PublishedDesign):
 
     def requirements(self, size: int) -> WorkerRequirements:
         batch = min(64, 2**23 // size**2)
-        return WorkerRequirements("shared", batch, timeout_s=600, seconds=0.02 + 8e-8 * size**2)
+        return WorkerRequirements(
+            "shared", batch, timeout_s=600, seconds=0.02 + 8e-8 * size**2, check_gpu=check_gpu
+        )
 
     def scenes(self, settings: SubsetSettings) -> list[Scene]:
         return [Scene(name=name, prompt=name) for name in sorted(self.by_name)]

@@ -5,13 +5,14 @@ again at every step, take one control scale for a whole batch, and run both halv
 from the first layer although they are equal until the text comes in.
 """
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from trompe.generators.illusion.recipes.diffusion.models import Models
+if TYPE_CHECKING:
+    from trompe.generators.illusion.recipes.diffusion.models import Models
 
 Text = dict[Any, tuple[Tensor, Tensor]]
 """The keys and values that each cross-attention layer makes of the prompts."""
@@ -25,7 +26,12 @@ class Conditions(NamedTuple):
     scales: Tensor
 
 
-def project_text(models: Models, embeddings: Tensor) -> Text:
+def encode(models: "Models", prompt: str) -> Any:
+    tokens = models.tokenizer(prompt, padding="max_length", return_tensors="pt").input_ids
+    return models.text_encoder(tokens.to(models.device))[0]
+
+
+def project_text(models: "Models", embeddings: Tensor) -> Text:
     return {
         layer: (_heads(layer, layer.to_k(embeddings)), _heads(layer, layer.to_v(embeddings)))
         for net in (models.unet, models.controlnet)

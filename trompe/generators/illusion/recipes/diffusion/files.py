@@ -11,14 +11,15 @@ from trompe.generators.illusion import weights
 from trompe.generators.sources import Source
 
 INDEX = "model_index.json"
-NETWORK = ("config.json", "diffusion_pytorch_model.safetensors")
+DIFFUSERS_MODEL = ("config.json", "diffusion_pytorch_model.safetensors")
+TRANSFORMERS_MODEL = ("config.json", "model.safetensors")
+TOKENIZER = ("tokenizer_config.json", *weights.VOCABULARY)
 PARTS = {
     "scheduler": ("scheduler_config.json",),
-    "tokenizer": ("tokenizer_config.json", *weights.VOCABULARY),
-    "text_encoder": ("config.json", "model.safetensors"),
-    "unet": NETWORK,
-    "vae": NETWORK,
-    "safety_checker": ("config.json", "model.safetensors"),
+    **dict.fromkeys(("tokenizer", "tokenizer_2", "tokenizer_3"), TOKENIZER),
+    **dict.fromkeys(("text_encoder", "text_encoder_2", "text_encoder_3"), TRANSFORMERS_MODEL),
+    **dict.fromkeys(("unet", "transformer", "vae"), DIFFUSERS_MODEL),
+    "safety_checker": TRANSFORMERS_MODEL,
     "feature_extractor": ("preprocessor_config.json",),
 }
 CHECKER_PARTS = ("safety_checker", "feature_extractor")
@@ -27,7 +28,6 @@ CHECKER_PARTS = ("safety_checker", "feature_extractor")
 REDIRECTING_KEYS = re.compile(
     "auto_map|quantization_config|transformers_weights|_?attn_implementation(_internal)?"
 )
-REDIRECTING_FILES = ("adapter_config.json", "*.safetensors.index.json")
 
 
 def parts_of(base: Source) -> list[str]:
@@ -39,28 +39,40 @@ def parts_of(base: Source) -> list[str]:
 
 def files_of(role: str, source: Source, without: Collection[str] = ()) -> list[str]:
     """The files of a model, less the parts of a base model that `without` names."""
-    if role != "base":
-        return list(NETWORK)
-    parts = (part for part in parts_of(source) if part not in without)
-    return [INDEX, *(f"{part}/{name}" for part in parts for name in PARTS[part])]
+    if role == "base":
+        parts = (part for part in parts_of(source) if part not in without)
+        names = [INDEX, *(f"{part}/{name}" for part in parts for name in PARTS[part])]
+    elif role == "safety_checker":
+        names = [f"{part}/{name}" for part in CHECKER_PARTS for name in PARTS[part]]
+    else:
+        names = list(DIFFUSERS_MODEL)
+    # The config is asked for too, since the Hub's client warns if it finds nothing.
+    indexes = [name + weights.SHARD_INDEX for name in names if name.endswith(".safetensors")]
+    folder = weights.fetch(source, [names[0], *indexes])
+    return [shard for name in names for shard in _shards(folder, name)]
+
+
+def needed_files(role: str, sources: Mapping[str, Source], *, screen: bool) -> list[str]:
+    """The files that will be loaded. A separate VAE or checker replaces the base model's."""
+    own_checker = screen and "safety_checker" not in sources
+    return files_of(role, sources[role], {*sources, *(() if own_checker else CHECKER_PARTS)})
 
 
 def fetch(
     sources: Mapping[str, Source], *, screen: bool, configs_only: bool = False
 ) -> dict[str, Path]:
-    """The folder of each part, such as "unet", after downloading the files that will be used."""
-    base = sources["base"]
-    unused = {*sources, *(() if screen else CHECKER_PARTS)}
+    """The folder of each part, such as "unet", after downloading the files that will be loaded."""
     folders = {}
     for role, source in sources.items():
-        files = files_of(role, source, unused)
-        files = [name for name in files if not (configs_only and name.endswith(".safetensors"))]
-        folder = weights.fetch(source, files)
+        with weights.advising(role):
+            files = needed_files(role, sources, screen=screen)
+            files = [name for name in files if not (configs_only and name.endswith(".safetensors"))]
+            folders[role] = folder = weights.fetch(source, files)
         for name in (name for name in files if name.endswith("config.json")):
             _refuse_redirects(folder / name, source)
             folders[Path(name).parent.name or role] = (folder / name).parent
     if "vae" not in folders:
-        raise InputError(f"{base.folder or base} has no VAE of its own. Name one in model.vae.")
+        raise InputError("model.base has no VAE of its own. Name one in model.vae.")
     return folders
 
 
@@ -71,9 +83,24 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not a readable JSON config. Restore it.") from None
 
 
+def _shards(folder: Path, name: str) -> list[str]:
+    """The file itself, or the index and the shards that it was split into."""
+    index = folder / (name + weights.SHARD_INDEX)
+    if not index.is_file():
+        return [name]
+    shards = sorted(set(map(str, read_config(index).get("weight_map", {}).values())))
+    is_plain = all(re.fullmatch(r"[\w-]+\.safetensors", shard) for shard in shards)
+    if not is_plain or (folder / name).exists():
+        raise InputError(
+            f"{index} could load other weights than {name} and its shards. Use a model made of "
+            "plain safetensors."
+        )
+    return [Path(name).with_name(file).as_posix() for file in (index.name, *shards)]
+
+
 def _refuse_redirects(config: Path, source: Source) -> None:
     found = list(filter(REDIRECTING_KEYS.fullmatch, _keys(read_config(config))))
-    found += [file.name for pattern in REDIRECTING_FILES for file in config.parent.glob(pattern)]
+    found += [file.name for file in config.parent.glob("adapter_config.json")]
     if found:
         raise InputError(
             f"{source} has {found[0]} with {config}, which could load other code or weights. "

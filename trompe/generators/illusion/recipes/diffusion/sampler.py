@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,20 +18,16 @@ from trompe.generators.illusion.recipes.diffusion import tuning
 from trompe.generators.illusion.recipes.diffusion.denoiser import (
     Conditions,
     Text,
+    encode,
     predict,
     project_text,
 )
-from trompe.generators.illusion.recipes.diffusion.models import Models, quiet
+from trompe.generators.illusion.recipes.diffusion.loading import quiet
+from trompe.generators.illusion.recipes.diffusion.models import Models
 from trompe.generators.illusion.recipes.diffusion.sampling import Pass, Sampling
+from trompe.generators.illusion.recipes.diffusion.screening import Drawing, screened
 
 PIXELS_PER_LATENT = 8
-
-
-class Drawing(NamedTuple):
-    """Pixels (height × width × RGB) as they were drawn, and what is wrong with them if anything."""
-
-    pixels: Pixels
-    fault: str | None
 
 
 class Sampler:
@@ -47,7 +43,7 @@ class Sampler:
         self._size = size
         self._rows = rows
         self._passes = sampling.passes(size)
-        self._encode = lru_cache(maxsize=1024)(partial(_encode, models))
+        self._encode = lru_cache(maxsize=1024)(partial(encode, models))
         self._predictors: dict[tuple[Pass, bool], Callable[..., Tensor]] = {}
 
     def draw(
@@ -105,7 +101,7 @@ class Sampler:
             latents = self._denoise(stage, latents, noise, Conditions(text, mask, weights))
         assert latents is not None
         # One full-size image already fills a GPU, and decoding needs more memory than any step.
-        return [self._develop(row) for row in latents.split(1)]
+        return [self._decode(row) for row in latents.split(1)]
 
     def _denoise(
         self, stage: Pass, earlier: Tensor | None, noise: Tensor, conditions: Conditions
@@ -163,37 +159,14 @@ class Sampler:
             embeddings.append(self._models.controlnet.controlnet_cond_embedding(mask))
         return torch.cat(embeddings)
 
-    def _develop(self, latents: Tensor) -> Drawing:
+    def _decode(self, latents: Tensor) -> Drawing:
         vae = self._models.vae
         image = vae.decode(self._to_model(latents / vae.config.scaling_factor)).sample[0].float()
-        levels = ((image.nan_to_num() / 2 + 0.5).clamp(0, 1) * 255).round().to(torch.uint8)
-        pixels = levels.permute(1, 2, 0).contiguous().cpu().numpy()
-        if not image.isfinite().all():
-            return Drawing(pixels, "NaN")
-        if not pixels.any():
-            return Drawing(pixels, "all black")
-        return Drawing(pixels, "flagged by the safety checker" if self._flags(pixels) else None)
-
-    def _flags(self, pixels: Pixels) -> bool:
-        models = self._models
-        if models.safety_checker is None:
-            return False
-        with quiet():
-            seen = models.feature_extractor(Image.fromarray(pixels), return_tensors="pt")
-            # The checker blacks out the images that it is handed, so it gets a stand-in.
-            _, (flagged,) = models.safety_checker(
-                clip_input=self._to_model(seen.pixel_values), images=[np.zeros(1)]
-            )
-        return bool(flagged)
+        return screened(image / 2 + 0.5, self._models.safety_checker)
 
     def _to_model(self, images: Tensor) -> Tensor:
         models = self._models
         return images.to(models.device, models.dtype, memory_format=models.memory_format)
-
-
-def _encode(models: Models, prompt: str) -> Any:
-    tokens = models.tokenizer(prompt, padding="max_length", return_tensors="pt").input_ids
-    return models.text_encoder(tokens.to(models.device))[0]
 
 
 def _noise(generators: Sequence[torch.Generator], side: int) -> Tensor:

@@ -34,8 +34,11 @@ class Sampling(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     scheduler: Literal["euler", "dpm++"] = "euler"
+    """The solver that takes each step."""
     first_steps: int = Field(default=15, ge=1, le=250)
+    """Steps of the pass at half size."""
     second_steps: int = Field(default=20, ge=1, le=250)
+    """Steps in the schedule of the pass at full size."""
     strength: float = Field(default=1.0, gt=0, le=1)
     """The fraction of `second_steps` that is run. Less keeps more of the first pass."""
     guidance: float = Field(default=7.5, ge=1, le=30)
@@ -43,6 +46,7 @@ class Sampling(BaseModel):
     guided_fraction: float = Field(default=1.0, gt=0, le=1)
     """The early fraction of each pass that is guided, rounded up to a whole step."""
     negative_prompt: str = "low quality"
+    """What guidance steers away from."""
 
     @model_validator(mode="after")
     def _leave_the_second_pass_a_step(self) -> Self:
@@ -77,4 +81,8 @@ SAMPLINGS: dict[str, Sampling] = {
 def tflop(sampling: Sampling, size: int) -> float:
     """Cost of one image of `size` pixels a side, with models shaped like Stable Diffusion 1.5."""
     denoising = sum(p.tflop(guided=True) + p.tflop(guided=False) for p in sampling.passes(size))
-    return denoising + DECODE_TFLOP * (size / 1024) ** 2
+    return denoising + decoding_tflop(size)
+
+
+def decoding_tflop(size: int) -> float:
+    return DECODE_TFLOP * (size / 1024) ** 2

@@ -97,6 +97,7 @@ class CompiledWhenFull:
             except Exception as error:
                 if is_out_of_memory(error):
                     raise
-                logger.info("Going on uncompiled", exc_info=True)
+                reason = str(error).strip().partition("\n")[0]
+                logger.warning("torch.compile failed, so drawing goes on without it: %s", reason)
                 self._possible = False
         return self._function(batch, *arguments)
