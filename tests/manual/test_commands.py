@@ -172,7 +172,7 @@ def test_the_commands_for_clusters_parse():
     """tests/ray_jobs runs the first on nodes of its own."""
     commands = re.findall(r"trompe (build .*)", "".join(blocks("clusters", "text")))
     assert all(command_line().parse_args(shlex.split(c)).address for c in commands)
-    assert len(commands) == 4
+    assert len(commands) == 5
 
 
 def test_the_python_for_publishing_runs(reader, hub):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.machines import stub_nvidia_smi
 from tests.ray_jobs import workers
+from trompe import TrompeError
 from trompe.io import hardware
 from trompe.io.hardware import GpuError, WorkerRequirements
 from trompe.ray_jobs.backlog import Job
@@ -67,3 +68,18 @@ def test_light_work_moves_to_an_actor_for_each_core_and_says_so(capsys):
 )
 def test_a_driver_that_crashes_or_hangs_is_reported(check, timeout_s, said):
     assert said in gpu_problem(check, ("0", "Tesla V100"), timeout_s)
+
+
+@pytest.mark.skipif(hardware.gpus() > 0, reason="needs a machine where CUDA and EGL lack a GPU")
+def test_real_torch_and_egl_are_asked_before_a_row_is_drawn(tmp_path, monkeypatch, capsys):
+    import trompe
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    trompe.build("slant", out=tmp_path / "slant", size=32, limit=2)
+    said = capsys.readouterr().err
+    assert "\n  OpenGL can't use GPU 1 (Tesla T4): EGL does not list it" in said
+    assert said.count("The CPU draws instead") == 1
+
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(TrompeError, match=r"torch .* can't use GPU 1 \(Tesla T4\)"):
+        trompe.build("IN", out=tmp_path / "IN", dry_run=True)

@@ -7,7 +7,16 @@ import sys
 from collections.abc import Sequence
 
 from trompe import __version__
-from trompe.cli import auditing, building, experimenting, publishing, scoring, serving, studying
+from trompe.cli import (
+    auditing,
+    building,
+    doctor,
+    experimenting,
+    publishing,
+    scoring,
+    serving,
+    studying,
+)
 from trompe.errors import TrompeError
 from trompe.io.files import user_path
 from trompe.registry import load_plugin
@@ -26,6 +35,7 @@ def command_line() -> argparse.ArgumentParser:
     scoring.add_to(commands)
     experimenting.add_to(commands)
     studying.add_to(commands)
+    doctor.add_to(commands)
     for command in commands.choices.values():
         command.add_argument(
             "--plugin",

@@ -109,6 +109,11 @@ def gpus() -> int:
     return len(visible_gpus())
 
 
+def driver_version() -> str:
+    """The NVIDIA driver's version, such as "580.65.06"."""
+    return nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader").partition("\n")[0]
+
+
 def driver_problem() -> str | None:
     """The cause and fix, if an NVIDIA driver is running but is too broken to list its GPUs."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
@@ -127,7 +132,7 @@ def gpu_name() -> str:
 
 
 def torch_device() -> "torch.device":
-    """The device for model work: the first CUDA GPU, or else Apple's GPU, or else the CPU.
+    """The device for model work: the first CUDA GPU, another accelerator such as MPS, or the CPU.
 
     Raises:
         GpuError: The machine has an NVIDIA GPU that torch can't use. We never fall back to the
@@ -141,7 +146,7 @@ def torch_device() -> "torch.device":
     if gpus() or driver_problem() or torch.cuda.is_available():
         check_cuda()
         return torch.device("cuda", 0)
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def check_cuda() -> None:
@@ -166,7 +171,7 @@ def _cuda_problem(error: Exception) -> str:
         return f"it was built without CUDA. Install a CUDA build of torch {see}."
     if problem := driver_problem():
         return problem
-    driver = re.match(r"\d+", nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader"))
+    driver = re.match(r"\d+", driver_version())
     needed = MIN_DRIVER.get(cuda.split(".")[0], 0)
     if driver and int(driver[0]) < needed:
         return (

@@ -29,6 +29,7 @@ NVIDIA_EGL_FIX = (
     "Install the NVIDIA driver's EGL library (libnvidia-gl on Ubuntu), or in a container set "
     "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics."
 )
+NOT_IN_EGL = f"EGL does not list it. {NVIDIA_EGL_FIX}"
 
 _lock = threading.Lock()
 
@@ -93,8 +94,8 @@ def _start_egl(gpu: bool) -> tuple[Any, str | None]:
     ordinals, software = _egl_devices()
     index = choose_device(ordinals, software, gpu)
     if ordinals[index] is None:
-        problem = f"EGL does not list it. {NVIDIA_EGL_FIX}"
-        return _start_egl_device(index), problem if gpu else "this process chose the CPU earlier."
+        problem = NOT_IN_EGL if gpu else "this process has already started OpenGL on the CPU."
+        return _start_egl_device(index), problem
     try:
         return _start_egl_device(index), None
     except Exception as error:
