@@ -98,6 +98,18 @@ def test_light_work_leaves_the_gpus_of_a_node_that_cannot_use_them(pool, capsys)
     assert capsys.readouterr().err.count("The CPU draws instead") == 1
 
 
+def test_gpus_that_fail_every_row_give_their_reason_while_more_are_awaited(
+    cluster, monkeypatch, capsys
+):
+    from trompe.ray_jobs.pool import Pool
+
+    monkeypatch.setattr("trompe.ray_jobs.cluster.started_here", lambda: False)
+    failing = job(lambda rows, gpu: lambda items: 1 / 0, 100)
+    with closing(Pool(3)) as pool, pytest.raises(TrompeError, match=r"^No worker.*ZeroDivision"):
+        list(pool.run(failing))
+    assert "autoscaler for 1 more GPU" in capsys.readouterr().err
+
+
 def test_a_request_with_no_room_fails_with_the_reason(pool, monkeypatch):
     from trompe.ray_jobs.pool import Pool
 

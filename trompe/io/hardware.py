@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from trompe.errors import TrompeError
+from trompe.errors import TrompeError, require
 
 if TYPE_CHECKING:
     import torch
@@ -151,6 +151,7 @@ def torch_device() -> "torch.device":
 
 def check_cuda() -> None:
     """Runs a kernel on the first visible GPU, or raises a GpuError with the cause and fix."""
+    require("illusion", "torch")
     import torch
 
     # `torch.cuda.is_available` is true even for a GPU that this build has no kernels for.

@@ -59,6 +59,10 @@ class Capacity:
         count = min(max(self._most_gpus, self._gpus_to_request(job)), limit(requirements.batch))
         on_gpus = placements([Node("any", 0, count)], requirements, count)
         if self._most_gpus:
+            if count > self._most_gpus and self._asked_at is None:
+                self._asked_at = time.monotonic()
+                more = counted(count - self.gpus, "more GPU")
+                self.say(f"Asked the Ray cluster's autoscaler for {more}, to use as they join.")
             return on_gpus
         on_cpus = placements(nodes, requirements, limit(requirements.on_cpu().batch))
         if not count:

@@ -122,8 +122,9 @@ class _Run:
             self._active_at = time.monotonic()
             return
         self._update_slots()
-        # Retired actors that hold every GPU would keep the others waiting for nothing.
-        held = sum(slot.placement.gpus for slot in self._retired.values() if slot.alive)
+        # If actors that get no more work hold every GPU, the others would wait for nothing.
+        given_up = [*self._retired.values(), *(s for s in self._slots.values() if not s.calls)]
+        held = sum(slot.placement.gpus for slot in given_up if slot.alive)
         blocked = self._job.requirements.gpu == "whole" and 0 < self._capacity.gpus <= held
         if blocked or not any(slot.calls for slot in self._slots.values()):
             raise no_worker_error(self._last_reason)
@@ -133,7 +134,8 @@ class _Run:
             room = (f"{free.get(k, 0):g} of {total.get(k, 0):g} {k}s" for k in ("CPU", "GPU"))
             raise TrompeError(
                 f"No node of the Ray cluster had room for a worker in {limit}: "
-                f"{' and '.join(room)} are free. Add a node or end the job that holds them."
+                f"{' and '.join(room)} are free. Add a node or end the job that holds them. "
+                f"{self._last_reason}".rstrip()
             )
         if waited > PLACING_SECONDS:
             self._capacity.say(f"No node has room for a worker yet. Waiting up to {limit}.")
