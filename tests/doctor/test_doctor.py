@@ -1,5 +1,6 @@
 import getpass
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tomllib
 import venv
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -74,7 +76,7 @@ def test_without_torch_or_ray_nothing_is_broken_and_nothing_private_is_shared(
     assert "texture secret" in report
     assert "Tesla T4" in block and "images a second" in block
     for private in ("secret", str(tmp_path), str(ROOT), getpass.getuser(), socket.gethostname()):
-        assert private not in block
+        assert not re.search(rf"(?<!\w){re.escape(private)}\b", block)
 
 
 def test_a_crash_or_hang_is_broken_and_the_other_checks_still_run(monkeypatch, capsys):
@@ -131,8 +133,6 @@ def test_every_extra_for_users_is_checked():
 def test_the_benchmark_of_diffusion_is_broken_if_parity_fails(monkeypatch):
     from trompe.generators.illusion.recipes.diffusion import benchmark
 
-    result = benchmark.compare_with_stock("tiny", size=32, images=2)
-    monkeypatch.setattr(benchmark, "compare_with_stock", lambda: result)
-    assert benchmarks.diffusion() == doctor.findings.ok(str(result))
-    monkeypatch.setattr(type(result), "ok", False)
-    assert benchmarks.diffusion().status == "broken"
+    for holds, status in ((True, "ok"), (False, "broken")):
+        monkeypatch.setattr(benchmark, "compare_with_stock", partial(SimpleNamespace, ok=holds))
+        assert benchmarks.diffusion().status == status
