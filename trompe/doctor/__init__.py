@@ -13,6 +13,7 @@ from trompe.io import hardware
 from trompe.ray_jobs.isolated import isolated
 
 REINSTALL_DRIVER = "Reboot, or install the NVIDIA driver again."
+MEND_RAY = "Try again if the machine is busy, or install Ray again. --workers 0 needs no Ray."
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
 NVIDIA_SMI_TIMEOUT_S = 30
 
@@ -49,7 +50,7 @@ def _checks() -> list[Check]:
         *_gpu_checks(),
         Check("slant", partial(devices.slant, False), "Install Mesa or the graphics driver again."),
         Check("torch", devices.torch_without_cuda, "Install torch and torchvision again.", NO_GPU),
-        Check("Ray", software.ray, "Install Ray again. Until then, give --workers 0.", NO_GPU),
+        Check("Ray", software.ray, MEND_RAY, NO_GPU),
         *(Check(f"extra {name}", partial(software.extra, name)) for name in software.EXTRAS),
         Check("cached models", software.models),
         Check("Hub token", software.hub_token, "Run `hf auth login`."),
