@@ -9,6 +9,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.plan import DIGITS, Plan
+from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import Table
@@ -64,18 +65,17 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
 
 
 def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> Design:
-    design = experiment.design
-    if design.styles or design.shots:
+    """Unless the user chose, prompts with an example answer in them, or else with one shot."""
+    design, benchmark = experiment.design, test.benchmark
+    if design.styles or design.shots or benchmark.default_style:
         return design
-    if test.benchmark.kind == "illusion":
-        return replace(design, shots=[1])
-    if test.benchmark.default_style or {*design.tasks} - {
-        "slant",
-        "graded",
-    }:  # these have no such style
-        return design
-    # A copied example would hide an anchor, so the plain prompt is asked too.
-    return replace(design, styles=["technical", "example"])
+    styles = [
+        Prompts(benchmark, design.prompts).styles(c.task) for c in design.conditions(benchmark)
+    ]
+    if all("example" in some for some in styles):
+        # A copied example would hide an anchor, so the default prompt is asked too.
+        return replace(design, styles=[styles[0][0], "example"])
+    return design if benchmark.examples_from_train else replace(design, shots=[1])
 
 
 def _row(series: Series) -> dict[str, Any]:
@@ -92,8 +92,7 @@ def _row(series: Series) -> dict[str, Any]:
 def _contrasts(head: str, intact: Run, run: Run) -> Iterator[dict[str, Any]]:
     """The question is whether answers become graded, or name what was asked for."""
     for before, after in zip(intact.series, run.series, strict=True):
-        recall = "scene_recall" if after.condition.task == "scene" else "shape_recall"
-        outcome = "gain" if after.about.benchmark == "slant" else recall
+        outcome = after.measures.main(after.condition.task)
         pairs = zip(before.replied(), after.replied(), strict=True)
         yield {
             "head": head,

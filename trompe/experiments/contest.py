@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from trompe.dataset.columns import Row
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.trials import digest
@@ -43,10 +44,12 @@ class Candidate:
 class Contest:
     def __init__(self, experiment: Experiment, domains: Domains) -> None:
         self._experiment, self._domains = experiment, domains
-        offered = (*domains.train.classes.values(), *domains.unseen.classes.values())
-        self.shapes = sorted({shape for classes in offered for shape in classes.shapes})
-        caption = Prompts(domains.train.benchmark, experiment.design.prompts).caption
-        captions = [caption("illusion", name=shape.replace("_", " ")) for shape in self.shapes]
+        parts = domains.train, domains.unseen
+        offered = (classes for part in parts for classes in part.classes.values())
+        self.classes = sorted({name for classes in offered for name in classes.shapes})
+        self.task = next(iter(domains.train.benchmark.tasks))
+        known = {name: text for part in parts for name, text in self._captions(part).items()}
+        captions = [known[name] for name in self.classes]
         experiment.checkpoint("clip")
         model = experiment.model.removeprefix("clip:")
         self.pretrained = Pretrained(model, experiment.options, captions, experiment.bf16)
@@ -65,10 +68,20 @@ class Contest:
         result = {"step": step, "validation": self._accuracy(model)}
         for part, stimuli in (("shared", domains.shared), ("unseen", domains.unseen)):
             said = zip(stimuli.rows, self._predict(model, stimuli), strict=True)
-            result[part] = {"shape": {row["id"]: shape for row, shape in said}}
+            result[part] = {self.task: {row["id"]: name for row, name in said}}
         self._experiment.remember(key, result)
         tidy(work)
         return result
+
+    def _captions(self, stimuli: Stimuli) -> dict[str, str]:
+        benchmark, design = stimuli.benchmark, self._experiment.design
+        [condition], prompts = design.conditions(benchmark), Prompts(benchmark, design.prompts)
+        each = (benchmark.options(subset, condition, prompts, True) for subset in stimuli.classes)
+        return {name: caption for options in each for name, caption in options.items()}
+
+    def _truth(self, row: Row) -> str:
+        benchmark = self._domains.train.benchmark
+        return benchmark.as_reply(benchmark.truth(row, self.task))
 
     def _trained(self, candidate: Candidate, work: Path) -> tuple[Classifier, Any]:
         if not (schedule := candidate.schedule):
@@ -77,7 +90,7 @@ class Contest:
         objective = METHODS[candidate.method][0](len(scenes), schedule.steps, candidate.strength)
         is_full = candidate.trained == "full"
         model = Classifier(self.pretrained, objective, is_full, self._experiment.micro_batch)
-        labels = torch.tensor([self.shapes.index(row["shape"]) for row in known.rows])
+        labels = torch.tensor([self.classes.index(self._truth(row)) for row in known.rows])
 
         def loss_of(rows: list[int]) -> Any:
             inputs = self._inputs(model, known, rows)
@@ -98,13 +111,13 @@ class Contest:
     def _accuracy(self, model: Classifier) -> float:
         stimuli = self._domains.validation
         said = zip(stimuli.rows, self._predict(model, stimuli), strict=True)
-        return fmean(row["shape"] == shape for row, shape in said)
+        return fmean(self._truth(row) == name for row, name in said)
 
     @torch.no_grad()
     def _predict(self, model: Classifier, stimuli: Stimuli) -> list[str]:
         chunks = torch.arange(len(stimuli.rows)).split(CHUNK)
         logits = torch.cat([model(self._inputs(model, stimuli, rows.tolist())) for rows in chunks])
-        return [self.shapes[index] for index in logits.argmax(1).tolist()]
+        return [self.classes[index] for index in logits.argmax(1).tolist()]
 
     def _inputs(self, model: Classifier, stimuli: Stimuli, rows: list[int]) -> torch.Tensor:
         if model.tower:

@@ -30,26 +30,26 @@ class Domains:
     def of(cls, experiment: Experiment, names: Sequence[str]) -> Self:
         seed, limit = experiment.design.seed, experiment.design.limit
         known, other = train_and_test(experiment.data, experiment.subset, experiment.split, seed)
-        if known.benchmark.kind != "illusion" or not known.rows[0].keys() & {"scene", "textures"}:
+        if (domain := known.benchmark.domain)(known.rows[0]) is None:
             raise InputError(
                 f"{known.subset} has no scenes to generalise over; name illusions that are set in "
                 "scenes, photographs or pairs of textures."
             )
         other = without_controls(other)
-        sources = _sources(known.rows, names)
+        sources = _sources(known, names)
 
         def part(stimuli: Stimuli, rows: list[Row], most: int | None, what: str) -> Stimuli:
             if not rows:
                 raise InputError(f"{known.subset} has no rows for {what}; build more of it.")
             return stimuli.with_rows(stimuli.with_rows(rows).spread(most))
 
-        source = [row for row in known.rows if _domain(row) in sources]
+        source = [row for row in known.rows if domain(row) in sources]
         checked = set(some((row["id"] for row in source), VALIDATION, seed))
         rest = [row for row in source if row["id"] not in checked]
         train = part(known, rest, experiment.train_limit, "training")
         masks = {row["cluster"] for row in train.rows}
-        shared = [r for r in known.rows if _domain(r) not in sources and r["cluster"] in masks]
-        unseen = [row for row in other.rows if _domain(row) not in sources]
+        shared = [r for r in known.rows if domain(r) not in sources and r["cluster"] in masks]
+        unseen = [row for row in other.rows if domain(row) not in sources]
         return cls(
             sources,
             train,
@@ -60,22 +60,19 @@ class Domains:
 
     def scenes(self) -> list[list[int]]:
         """The training rows of each source scene that has any."""
-        rows = self.train.rows
-        groups = ([i for i, row in enumerate(rows) if _domain(row) == s] for s in self.sources)
+        rows, domain = self.train.rows, self.train.benchmark.domain
+        groups = ([i for i, row in enumerate(rows) if domain(row) == s] for s in self.sources)
         return [group for group in groups if group]
 
 
-def _domain(row: Row) -> str:
-    return str(row["scene"] if "scene" in row else row["textures"])
-
-
-def _sources(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
+def _sources(stimuli: Stimuli, names: Sequence[str]) -> list[str]:
     """Those named; or else the simple ones, as published; or else the first half."""
-    scenes = list(dict.fromkeys(_domain(row) for row in rows))
+    rows, domain = stimuli.rows, stimuli.benchmark.domain
+    scenes = list(dict.fromkeys(str(domain(row)) for row in rows))
     for name in names:
         if name not in scenes:
             raise InputError(f"--source: {unknown('scene', name, sorted(scenes))}")
-    simple = {_domain(row) for row in rows if row.get("scene_group") == "simple"}
+    simple = {str(domain(row)) for row in rows if row.get("scene_group") == "simple"}
     sources = sorted(set(names) or simple or sorted(scenes)[: len(scenes) // 2])
     if not 0 < len(sources) < len(scenes):
         raise InputError(

@@ -1,6 +1,6 @@
 """The experiments' own figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,12 @@ from trompe.evaluation.figures import COLOURS, Plate, reach, sheet
 from trompe.evaluation.report.tables import flat, our_glossary
 from trompe.evaluation.statistics.series import Rows
 
-CLASSES = ("curvature", "shape", "scene")
 CONTROLS = {"untrained": (COLOURS[1], "-"), "pixels": (COLOURS[2], "--"), "shuffled": ("0.5", ":")}
 LOWEST = -0.2
 
 
-def layer_curves(layers: Rows) -> Iterator[Plate]:
+def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[Plate]:
+    """A panel for each target. Those that are `classified` have an accuracy, and the rest an R²."""
     targets = pd.DataFrame(map(flat, layers)).groupby("target", sort=False)
     figure = sheet(2.1 * len(targets) + 0.4, 2.7)
     for place, (target, rows) in enumerate(targets, 1):
@@ -29,7 +29,7 @@ def layer_curves(layers: Rows) -> Iterator[Plate]:
                 panel.plot(depth, rows[name], line, color=colour, label=name)
         ticks = depth[:: -(1 + len(depth) // 4)]
         panel.set_xticks(ticks, rows["layer"].iloc[ticks].replace("projector", "proj."))
-        measure, bottom = ("accuracy", 0) if target in CLASSES else ("R²", LOWEST)
+        measure, bottom = ("accuracy", 0) if target in classified else ("R²", LOWEST)
         panel.set(title=target, xlabel="layer", ylabel=measure, ylim=(bottom, 1.03))
     figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     caption = (
@@ -64,11 +64,7 @@ def _head_map(frame: pd.DataFrame, shape: tuple[int, int]) -> Figure:
         grid[layers, numbers] = 100 * frame[name].astype(float)
         panel = figure.add_subplot(1, len(names), place, facecolor="0.93")
         image = panel.imshow(grid, vmin=0, vmax=100, origin="lower", aspect="auto")
-        panel.set(
-            title=our_glossary()["columns"][name]["title"],
-            xlabel="head",
-            ylabel="layer" * (place == 1),
-        )
+        panel.set(title=_title(name), xlabel="head", ylabel="layer" * (place == 1))
         for axis in (panel.xaxis, panel.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(image, ax=figure.axes, label="replies (%)", shrink=0.8)
@@ -80,10 +76,14 @@ def method_bars(methods: Rows, chance: float) -> Iterator[Plate]:
     panel, places = figure.add_subplot(ylabel="accuracy (%)"), np.arange(len(methods))
     for shift, name, colour in ((-0.2, "shared_masks", 0), (0.2, "unseen_masks", 1)):
         values, errors = reach([row[name] for row in methods], 100)
-        look = {"color": COLOURS[colour], "label": our_glossary()["columns"][name]["title"].lower()}
+        look = {"color": COLOURS[colour], "label": _title(name).lower()}
         panel.bar(places + shift, values, 0.4, yerr=errors, error_kw={"lw": 0.6}, **look)
     panel.axhline(100 * chance, color="0.4", linestyle=":", label="chance")
     panel.set_xticks(places, [f"{row['method']}\n{row['trained']}" for row in methods], size=7)
     panel.set_ylim(0, 100)
     figure.legend(loc="outside upper center", ncols=3)
     yield Plate("methods", "Shapes named in the target scenes, with 95% intervals.", figure)
+
+
+def _title(column: str) -> str:
+    return str(our_glossary()["columns"][column]["title"])

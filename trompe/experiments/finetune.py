@@ -12,7 +12,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.questions.plan import Plan
 from trompe.evaluation.report.page import Findings
-from trompe.evaluation.trials import Condition, Question, digest
+from trompe.evaluation.trials import Condition, digest
 from trompe.experiments.experiment import ADAPTER_FILES, ADAPTER_KEY, Experiment
 from trompe.experiments.figures import loss_curve
 from trompe.experiments.frozen_tower import FrozenTower
@@ -21,7 +21,6 @@ from trompe.experiments.training import Schedule, tidy, train
 from trompe.io.outputs.folder import OutputFolder
 
 BATCH = 8
-TRAINABLE = ("slant", "shape", "scene", "both")
 
 
 def finetune(
@@ -38,11 +37,11 @@ def finetune(
         return FrozenTower(checkpoint, batch, options, experiment.out / "cache", adapter)
 
     observer = observer_with(None)
-    questions = _lessons(experiment, observer, known)
+    by_key = _examples(experiment, observer, known)
     schedule = Schedule(steps, experiment.batch or BATCH, rate, design.seed)
     settings = vars(schedule) | {"rank": rank, "vision": vision}
-    examples = [Example(question.request.turns, _reply(question)) for question in questions]
-    key = digest(schedule.digest(), rank, vision, [(q.key, _reply(q)) for q in questions])
+    examples = list(by_key.values())
+    key = digest(schedule.digest(), rank, vision, [(k, e.reply) for k, e in by_key.items()])
     adapter, work = experiment.out / "adapter", experiment.out / "cache" / f"training-{key}"
     with experiment.claimed("finetune", observer.name, test, *ADAPTER_FILES):
         before = experiment.run("before", observer, test, design)
@@ -54,7 +53,7 @@ def finetune(
             history = train(
                 model,
                 lambda rows: reply_losses(chat, [examples[i] for i in rows], micro_batch, vision),
-                [range(len(questions))],
+                [range(len(examples))],
                 schedule,
                 work,
                 "LoRA",
@@ -80,26 +79,20 @@ def finetune(
         experiment.conclude([before, after], findings, train_rows=len(known.rows), **settings)
 
 
-def _lessons(experiment: Experiment, observer: Generative, known: Stimuli) -> list[Question]:
-    # A limit on replies changes no lesson, so it must not change their keys.
-    plan = Plan(
-        replace(experiment.design, limit=None, max_tokens=None), observer, known, lambda: known
-    )
-    for condition in plan.conditions:
-        if condition.task not in TRAINABLE:
+def _examples(experiment: Experiment, observer: Generative, rows: Stimuli) -> dict[str, Example]:
+    """Each question about the training rows with its right reply, by the question's key."""
+    # A limit on replies changes no example, so it must not change their keys.
+    design, examples = replace(experiment.design, limit=None, max_tokens=None), {}
+    for question in Plan(design, observer, rows, lambda: rows).questions():
+        request, condition = question.request, Condition.of(question.trial)
+        if request.graded or request.lengthy or request.follow_up:
             raise InputError(
                 f"The task {condition.task} has no one right reply to train on; train without "
                 "it, and then ask it with `trompe eval --adapter`."
             )
-    right = known.benchmark.right_replies
-    return [
-        Question(request, trial | {"reply": right(trial, Condition.of(trial))[0]})
-        for request, trial in plan.questions()
-    ]
-
-
-def _reply(question: Question) -> str:
-    return str(question.trial["reply"])
+        [reply] = rows.benchmark.right_replies(question.trial, condition)
+        examples[question.key] = Example(request.turns, reply)
+    return examples
 
 
 def _has_adapter(out: Path, key: str) -> bool:

@@ -41,6 +41,7 @@ def generalize(
     ]
     domains = Domains.of(experiment, sources)
     contest = Contest(experiment, domains)
+    correct = domains.train.benchmark.measures.correct(contest.task)
     with experiment.claimed("generalize", contest.pretrained.name, domains.unseen):
         rows: Rows = []
         runs = []
@@ -50,7 +51,7 @@ def generalize(
                 observer = Predictions(f"{contest.pretrained.name} {one.name}", result[part])
                 stimuli = getattr(domains, part)
                 pair[part] = experiment.run(f"{one.name}-{part}", observer, stimuli, Design())
-            recalls = {f"{k}_masks": v.series[0].headline["shape_recall"] for k, v in pair.items()}
+            recalls = {f"{k}_masks": v.series[0].headline[correct] for k, v in pair.items()}
             chosen = {name: result[name] for name in ("step", "validation")}
             rows.append({"trained": one.trained, "method": one.title} | chosen | recalls)
             runs.append(pair.values())
@@ -72,7 +73,7 @@ def generalize(
             f"{', '.join(domains.sources)}. In the other {others}, with shared and with unseen "
             f"masks, the selected models score: {scores}."
         )
-        figures = method_bars(rows, 1 / len(contest.shapes))
+        figures = method_bars(rows, 1 / len(contest.classes))
         findings = Findings("Domain generalisation", summary, [Table("methods", rows)], figures)
         sizes = {f"{part}_rows": len(getattr(domains, part).rows) for part in PARTS}
         settings = vars(schedule) | sizes | {"linear_rate": linear_rate, "sources": domains.sources}

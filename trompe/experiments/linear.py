@@ -10,9 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
-from trompe.dataset.columns import Row
 from trompe.evaluation.statistics.intervals import Estimate, mean, share
-from trompe.evaluation.trials import CURVATURES
 
 Array = NDArray[Any]
 FOLDS = 5
@@ -24,16 +22,6 @@ class Fit(NamedTuple):
     """For the test rows."""
     cross_validated: float
     penalty: float
-
-
-def labels_of(rows: Sequence[Row]) -> pd.DataFrame:
-    """A column for each target that all rows have. Angles are floats, and classes are names."""
-    frame = pd.DataFrame(rows)
-    if "signed_slant" in frame:
-        signs = np.sign(frame["signed_slant"]).map(CURVATURES)
-        frame = frame.assign(physical_slant=frame["signed_slant"].abs(), curvature=signs)
-    targets = ["optical_slant", "fov", "physical_slant", "curvature", "shape", "scene", "textures"]
-    return frame.reindex(columns=targets).dropna(axis=1)
 
 
 def folds_of(clusters: Sequence[str]) -> list[tuple[Array, Array]]:

@@ -1,12 +1,14 @@
 """`trompe probe`: what a linear read-out finds in each layer, beside what the model says."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from trompe.errors import InputError
@@ -18,12 +20,12 @@ from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Rows
-from trompe.evaluation.trials import CURVATURES
+from trompe.evaluation.trials import CURVATURES, sign_of
 from trompe.experiments.autoencoder import Autoencoder, Settings, perceived_slant
 from trompe.experiments.experiment import Experiment, Predictions
 from trompe.experiments.features import Features, features_of
 from trompe.experiments.figures import layer_curves
-from trompe.experiments.linear import Array, Fit, fitted, labels_of, score
+from trompe.experiments.linear import Array, Fit, fitted, score
 from trompe.experiments.splits import without_controls
 from trompe.experiments.towers import Encoder, Tower
 
@@ -31,7 +33,6 @@ PIXELS = 32
 FEWEST_CLUSTERS = 4
 SHUFFLES = 10
 """One shuffle of a few hundred labels can agree with the truth enough to score an R² of 0.3."""
-SIGNS = {name: sign for sign, name in CURVATURES.items()}
 
 
 class Probes:
@@ -45,7 +46,8 @@ class Probes:
                 f"A probe needs {FEWEST_CLUSTERS} patterns or masks to train on, and has "
                 f"{len(set(self.clusters))}; raise --train-limit, or build more rows."
             )
-        labels = labels_of([*train.rows, *test.rows])
+        labels = pd.DataFrame(map(train.benchmark.probe_targets, [*train.rows, *test.rows]))
+        labels = labels.dropna(axis=1)
         known, self._truth = labels[: self._count], labels[self._count :]
         self.targets = [name for name in known if known[name].nunique() > 1]
         if not self.targets:
@@ -74,8 +76,8 @@ class Probes:
 def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -> None:
     train, test = experiment.stimuli()
     test, design = without_controls(test), experiment.design
-    if "scene" in test.rows[0] and not design.tasks:
-        design = replace(design, tasks=["shape", "scene"])
+    tasks = test.benchmark.probe_replies(test.benchmark.probe_targets(test.rows[0]))
+    design = replace(design, tasks=design.tasks or list(tasks))
     conditions = design.conditions(test.benchmark)
     test.benchmark.check(conditions, Prompts(test.benchmark, design.prompts), test.subset)
     probes = Probes(train, test.with_rows(test.spread(design.limit)), design.seed)
@@ -104,8 +106,9 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
             f"{len(probes.test.rows):,} of other patterns or masks. Best layers: {scores}. "
             f"The run '{run_name}' answers from the last layer ({last})."
         )
+        classified = [_title(t) for t in probes.targets if fits[last][t].predicted.dtype != float]
         tables = [Table("best_layers", best), Table("layers", layers)]
-        findings = Findings("Linear probes", summary, tables, layer_curves(layers))
+        findings = Findings("Linear probes", summary, tables, layer_curves(layers, classified))
         experiment.conclude(runs, findings, train_rows=len(train.rows))
 
 
@@ -135,7 +138,7 @@ def _layers(
     for target in probes.targets:
         for layer, fit in fits.items():
             row = {
-                "target": target.replace("_", " "),
+                "target": _title(target),
                 "layer": layer,
                 "score": probes.score(fit[target], target),
                 "cross_validated": fit[target].cross_validated,
@@ -152,6 +155,10 @@ def _layers(
             }
 
 
+def _title(target: str) -> str:
+    return target.replace("_", " ")
+
+
 def _best(layers: Rows) -> dict[str, Any]:
     best = dict(max(layers, key=lambda row: row["cross_validated"]))
     if "untrained" in best:
@@ -164,16 +171,15 @@ def _answers(
     probes: Probes, fits: dict[str, Fit], features: Array, by_plane: bool
 ) -> dict[str, dict[str, str]]:
     """The read-out as replies, by task and id."""
-    said: dict[str, Sequence[str]]
-    if probes.test.benchmark.kind == "illusion":
-        said = {task: list(fits[task].predicted) for task in ("shape", "scene") if task in fits}
-    else:
-        signs = np.array([SIGNS[name] for name in fits["curvature"].predicted])
-        angles = signs * np.clip(fits["physical_slant"].predicted, 0, 90)
-        if by_plane and "curvature" in probes.targets:
-            slants = np.array([row["signed_slant"] for row in probes.train.rows])
-            known, new = np.split(features, [len(slants)])
-            angles = perceived_slant(known, new, slants, probes.clusters)
-        said = {"slant": [f"{angle:.2f}" for angle in angles]}
-    ids = [row["id"] for row in probes.test.rows]
-    return {task: dict(zip(ids, replies, strict=True)) for task, replies in said.items()}
+    predicted = pd.DataFrame({target: fit.predicted for target, fit in fits.items()})
+    if by_plane and "curvature" in probes.targets:
+        slants = np.array([row["signed_slant"] for row in probes.train.rows])
+        known, new = np.split(features, [len(slants)])
+        angles = perceived_slant(known, new, slants, probes.clusters)
+        predicted["curvature"] = [CURVATURES[sign_of(angle)] for angle in angles.tolist()]
+        predicted["physical_slant"] = np.abs(angles)
+    answers: dict[str, dict[str, str]] = defaultdict(dict)
+    for row, targets in zip(probes.test.rows, predicted.to_dict("records"), strict=True):
+        for task, reply in probes.test.benchmark.probe_replies(targets).items():
+            answers[task][row["id"]] = reply
+    return answers

@@ -1,7 +1,7 @@
 """Rows to fit on and rows to test on, which share no pattern and no mask."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
@@ -26,12 +26,12 @@ def train_and_test(
     """
     loaded = load_split(data, subset, split)
     test = Stimuli(loaded)
-    if not test.rows[0].keys() & {"shape", "signed_slant"}:
+    if not test.benchmark.probe_targets(test.rows[0]):
         raise InputError(f"An experiment needs one shape an image; build {test.subset} with one.")
     if "train" in loaded.among and loaded.name != "train":
         train = Stimuli(load_split(data, subset, "train"))
     else:
-        train, test = test, test.with_rows(_held_out(test.rows, seed))
+        train, test = test, test.with_rows(_held_out(test, seed))
     # A row with no named pattern goes by its file's name, which another split may use too.
     named = (row for row in test.rows if train.split == test.split or row["cluster"] != row["id"])
     taken = {row["cluster"] for row in named}
@@ -46,10 +46,12 @@ def train_and_test(
     return train, test
 
 
-def _held_out(rows: Sequence[Row], seed: int) -> list[Row]:
-    classes = defaultdict(set)
+def _held_out(stimuli: Stimuli, seed: int) -> list[Row]:
+    benchmark, rows, classes = stimuli.benchmark, stimuli.rows, defaultdict(set)
+    task, choices = next(iter(benchmark.tasks)), set(benchmark.choices())
     for row in rows:
-        classes[row.get("shape")].add(row["cluster"])
+        answer = benchmark.as_reply(benchmark.truth(row, task))
+        classes[answer if answer in choices else None].add(row["cluster"])
     held = {cluster for clusters in classes.values() for cluster in some(clusters, HELD_OUT, seed)}
     return [row for row in rows if row["cluster"] in held]
 
