@@ -74,7 +74,7 @@ def interrupt(monkeypatch):
                 raise KeyboardInterrupt
 
         monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
-        monkeypatch.setattr(training._Pace, "on_save", on_save)
+        monkeypatch.setattr(training._ProgressAndSaves, "on_save", on_save)
         return taken
 
     return after

@@ -6,9 +6,9 @@ import torch
 
 from tests.evaluation.runs import picture, trials
 from trompe.experiments.classifier import Classifier
-from trompe.experiments.contest import Candidate, Contest
 from trompe.experiments.domains import PARTS, Domains
 from trompe.experiments.experiment import Experiment
+from trompe.experiments.generalization_trainer import Candidate, GeneralizationTrainer
 from trompe.experiments.objectives import IRM
 from trompe.experiments.training import Schedule, train
 
@@ -66,26 +66,26 @@ def test_full_training_moves_a_copy_of_the_tower_and_resumes_with_its_objective(
     misleading, encoder, interrupt, tmp_path
 ):
     experiment = Experiment(str(misleading), None, f"clip:{encoder}", tmp_path)
-    contest = Contest(experiment, Domains.of(experiment, []))
+    trainer = GeneralizationTrainer(experiment, Domains.of(experiment, []))
     scores = itertools.count()
-    contest._accuracy = lambda _: next(scores)  # so that the last step is the best
+    trainer._accuracy = lambda _: next(scores)  # so that the last step is the best
     candidate = Candidate("full", "groupdro", 1, Schedule(steps=3, batch=2, rate=0.01, seed=0))
-    whole, _ = contest._trained(candidate, tmp_path / "whole")
+    whole, _ = trainer._trained(candidate, tmp_path / "whole")
     steps = interrupt(2)
     with pytest.raises(KeyboardInterrupt):
-        contest._trained(candidate, tmp_path / "broken")
-    resumed, _ = contest._trained(candidate, tmp_path / "broken")
+        trainer._trained(candidate, tmp_path / "broken")
+    resumed, _ = trainer._trained(candidate, tmp_path / "broken")
     assert steps == [1, 2, 3]
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     first, pretrained = (
-        m.vision_model.embeddings for m in (whole.tower, contest.pretrained.parts[0])
+        m.vision_model.embeddings for m in (whole.tower, trainer.pretrained.parts[0])
     )
     assert not first.patch_embedding.weight.equal(pretrained.patch_embedding.weight)
 
 
 def test_micro_batches_leave_a_penaltys_gradients_as_they_are(misleading, encoder, tmp_path):
     experiment = Experiment(str(misleading), None, f"clip:{encoder}", tmp_path)
-    pretrained = Contest(experiment, Domains.of(experiment, [])).pretrained
+    pretrained = GeneralizationTrainer(experiment, Domains.of(experiment, [])).pretrained
     pixels, labels, gradients = torch.randn(8, 3, 16, 16), torch.arange(8) % 2, []
     for micro_batch in (None, 3):
         model, sizes = Classifier(pretrained, None, True, micro_batch), []

@@ -11,7 +11,7 @@ from tests.evaluation import tiny_models
 from tests.evaluation.runs import trials
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.experiments.autoencoder import perceived_slant
-from trompe.experiments.linear import fitted, score
+from trompe.experiments.linear import fit_probes, score
 from trompe.experiments.splits import train_and_test
 from trompe.experiments.towers import Tower
 
@@ -100,8 +100,8 @@ def test_regularisation_is_chosen_with_each_pattern_held_out_whole():
     random = np.random.default_rng(0)
     # Labels are noise, but each row has a twin that would give its label away.
     x, y = random.normal(size=(40, 60)).repeat(2, 0), pd.Series(random.normal(size=40).repeat(2))
-    by_pattern = fitted(x, x[:2], {"y": y}, np.arange(80) // 2)["y"]
-    by_row = fitted(x, x[:2], {"y": y}, np.arange(80))["y"]
+    by_pattern = fit_probes(x, x[:2], {"y": y}, np.arange(80) // 2)["y"]
+    by_row = fit_probes(x, x[:2], {"y": y}, np.arange(80))["y"]
     assert by_pattern.cross_validated < 0.2 and by_row.cross_validated > 0.5
     assert by_pattern.penalty > by_row.penalty
 

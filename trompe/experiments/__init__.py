@@ -1,1 +1,1 @@
-"""Experiments inside models. Each leaves ordinary runs, and a report with its own findings."""
+"""Probing, fine-tuning, ablation and generalisation. Each writes ordinary runs and a report."""

@@ -22,12 +22,23 @@ from trompe.experiments.heads import Ablated, heads_named, mean_outputs
 from trompe.io.words import counted
 
 CALIBRATION = 64
+"""How many training prompts the heads' means are taken over."""
 FEATURED = 3
+"""How many of the heads that change most replies are reported in full."""
 ANCHORING = ("commonest", "top_1", "unique", "entropy")
 
 
 def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
-    known, test = experiment.stimuli()
+    """Ablates heads one at a time, and writes a run for each and a report.
+
+    Args:
+        experiment: The data, a model `hf:ID` and the output folder.
+        names: Heads as LAYER.HEAD, or LAYER for all of its heads. By default, every head.
+
+    Example:
+        >>> ablate(Experiment("data", "slant", "hf:my/model", Path("heads")), ["15.2", "20"])
+    """
+    train_rows, test = experiment.stimuli()
     checkpoint, design = experiment.checkpoint("hf"), _with_something_to_copy(experiment, test)
     config = checkpoint.config().get_text_config()
     shape = (getattr(config, "num_hidden_layers", 0), getattr(config, "num_attention_heads", 0))
@@ -35,11 +46,11 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
     images = len(test.spread(design.limit)) * (1 + sum(design.shots)) + len(DIGITS)
     intact = Generative(checkpoint, experiment.batch, experiment.options, memory=images)
     calibration = replace(design, limit=experiment.train_limit or CALIBRATION)
-    questions = list(Plan(calibration, intact, known, lambda: known).questions())
+    questions = list(Plan(calibration, intact, train_rows, lambda: train_rows).questions())
     with experiment.claimed("ablate", intact.name, test):
         first = experiment.run("intact", intact, test, design)
         key = digest("means", [question.key for question in questions])
-        means = experiment.remembered(key) or experiment.remember(
+        means = experiment.cached(key) or experiment.cache(
             key, mean_outputs(intact.chat, [q.request for q in questions]).tolist()
         )
         rows: Rows = []
@@ -61,7 +72,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
         )
         table = Table("heads", [*_contrasts("intact", first, first), *rows])
         findings = Findings("Head ablation", summary, [table], head_maps(rows, shape))
-        experiment.conclude([first, *(run for _, run in featured)], findings)
+        experiment.write_report([first, *(run for _, run in featured)], findings)
 
 
 def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> Design:
@@ -90,7 +101,7 @@ def _row(series: Series) -> dict[str, Any]:
 
 
 def _contrasts(head: str, intact: Run, run: Run) -> Iterator[dict[str, Any]]:
-    """The question is whether answers become graded, or name what was asked for."""
+    """A row for each condition, with the change in its main measure from the intact model."""
     for before, after in zip(intact.series, run.series, strict=True):
         outcome = after.measures.main(after.condition.task)
         pairs = zip(before.replied(), after.replied(), strict=True)

@@ -20,9 +20,9 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
 from trompe.experiments.experiment import Experiment
 from trompe.experiments.linear import Array, folds_of
-from trompe.experiments.splits import content_of
+from trompe.experiments.splits import content_digest
 from trompe.experiments.towers import Layers
-from trompe.experiments.training import PLAIN_ADAM, Schedule, tidy, train
+from trompe.experiments.training import PLAIN_ADAM, Schedule, delete_checkpoints, train
 from trompe.io.files import replacing
 from trompe.io.hardware import torch_device
 from trompe.io.words import unknown
@@ -32,7 +32,7 @@ GRID = 4
 """The last maps are pooled to this many cells a side."""
 
 
-class Settings(BaseModel):
+class AutoencoderSettings(BaseModel):
     size: int = Field(256, ge=64, multiple_of=64)
     """Pixels a side, to which images are resized."""
     channels: int = Field(32, ge=1)
@@ -52,14 +52,14 @@ class Settings(BaseModel):
             raise InputError(f"--set {first['loc'][0]}: {first['msg'].lower()}.") from None
 
 
-class Network(nn.Module):
+class UNet(nn.Module):
     """A U-Net with the published encoder. Pixels go in and come out between -1 and 1.
 
     The published decoder enlarges its maps and then convolves them. This one has transposed
     convolutions of the same widths, which take a quarter of the arithmetic.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: AutoencoderSettings) -> None:
         super().__init__()
         widths = [settings.channels * factor for factor in (1, 2, 4, 4)]
         side, deepest = settings.size // 16, widths[-1]
@@ -103,12 +103,14 @@ def _doubling(before: int, after: int) -> nn.Module:
 class Autoencoder:
     """An encoder that learns from images alone. It is trained when it first has to encode."""
 
-    def __init__(self, settings: Settings, images: Stimuli, experiment: Experiment) -> None:
+    def __init__(
+        self, settings: AutoencoderSettings, images: Stimuli, experiment: Experiment
+    ) -> None:
         self._settings, self._images, self._bf16 = settings, images, experiment.bf16
         batch, seed = experiment.batch or BATCH, experiment.design.seed
         self._schedule = Schedule(settings.steps, batch, settings.lr, seed)
         self.fingerprint = digest(
-            settings.model_dump(), self._schedule.digest(), self._bf16, content_of(images)
+            settings.model_dump(), self._schedule.digest(), self._bf16, content_digest(images)
         )
         self._work = experiment.out / "cache" / f"training-{self.fingerprint}"
 
@@ -120,19 +122,19 @@ class Autoencoder:
         return pooled | {"latent": latents.cpu()}
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> UNet:
         torch.manual_seed(self._schedule.seed)
-        network, weights = Network(self._settings), self._work.with_suffix(".pt")
+        network, weights = UNet(self._settings), self._work.with_suffix(".pt")
         if weights.exists():
             network.load_state_dict(torch.load(weights, map_location="cpu"))
         elif self._schedule.steps:
             self._train(network)
             with replacing(weights) as file:
                 torch.save(network.state_dict(), file)
-            tidy(self._work)
+            delete_checkpoints(self._work)
         return network.to(torch_device()).eval()
 
-    def _train(self, network: Network) -> None:
+    def _train(self, network: UNet) -> None:
         pictures = map(self._images.picture, self._images.rows)
         grey = torch.cat([self._grey([picture.open()]) for picture in pictures])
 

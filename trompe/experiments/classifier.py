@@ -1,4 +1,4 @@
-"""A contrastive encoder as a classifier of shapes, which starts as its own zero-shot self."""
+"""A contrastive encoder as a classifier of shapes, which starts out as the zero-shot classifier."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -17,8 +17,8 @@ from trompe.experiments.objectives import Objective
 from trompe.experiments.towers import Layers
 
 
-class Pretrained:
-    """Loaded only when it is needed. What is trained is always a copy."""
+class PretrainedEncoder:
+    """An encoder that is loaded on first use. Training changes only copies of it."""
 
     def __init__(
         self, model: str, options: Mapping[str, Any], captions: Sequence[str], bf16: bool
@@ -58,11 +58,11 @@ class Pretrained:
 
 
 class Classifier(nn.Module):
-    """It takes pixels if it has a tower to train, and otherwise the frozen embeddings."""
+    """Takes pixels if it trains its tower (`full`), and otherwise the frozen embeddings."""
 
     def __init__(
         self,
-        pretrained: Pretrained,
+        pretrained: PretrainedEncoder,
         objective: Objective | None,
         full: bool,
         micro_batch: int | None = None,

@@ -11,7 +11,7 @@ from trompe.dataset.columns import Row
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.experiments.experiment import Experiment
-from trompe.experiments.splits import some, train_and_test, without_controls
+from trompe.experiments.splits import random_share, train_and_test, without_controls
 from trompe.io.words import unknown
 
 VALIDATION = 0.2
@@ -20,6 +20,8 @@ PARTS = ("train", "validation", "shared", "unseen")
 
 @dataclass(frozen=True)
 class Domains:
+    """`shared` and `unseen` are in the target scenes, with the masks of `train` and with others."""
+
     sources: list[str]
     train: Stimuli
     validation: Stimuli
@@ -28,6 +30,7 @@ class Domains:
 
     @classmethod
     def of(cls, experiment: Experiment, names: Sequence[str]) -> Self:
+        """Splits an experiment's data. `names` are the source scenes, or empty for the default."""
         seed, limit = experiment.design.seed, experiment.design.limit
         known, other = train_and_test(experiment.data, experiment.subset, experiment.split, seed)
         if (domain := known.benchmark.domain)(known.rows[0]) is None:
@@ -44,7 +47,7 @@ class Domains:
             return stimuli.with_rows(stimuli.with_rows(rows).spread(most))
 
         source = [row for row in known.rows if domain(row) in sources]
-        checked = set(some((row["id"] for row in source), VALIDATION, seed))
+        checked = set(random_share((row["id"] for row in source), VALIDATION, seed))
         rest = [row for row in source if row["id"] not in checked]
         train = part(known, rest, experiment.train_limit, "training")
         masks = {row["cluster"] for row in train.rows}

@@ -36,6 +36,8 @@ ADAPTER_FILES = (ADAPTER_KEY, "adapter/adapter_config.json", "adapter/adapter_mo
 
 @dataclass(frozen=True)
 class Experiment:
+    """The arguments that all experiments share, named as on the command line."""
+
     data: str
     subset: str | None
     model: str
@@ -51,6 +53,7 @@ class Experiment:
     bf16: bool = False
 
     def checkpoint(self, *kinds: str) -> Checkpoint:
+        """The model's checkpoint. Raises InputError unless it is of one of the kinds, as "hf"."""
         kind, _, name = self.model.partition(":")
         if kind not in kinds or not name:
             forms = " or ".join(f"{kind}:ID" for kind in kinds)
@@ -65,14 +68,14 @@ class Experiment:
 
     @cached_property
     def folder(self) -> OutputFolder:
-        """Its record leaves out runs/, where each run has its own, and the cache."""
+        """The files that we may replace. Each run keeps its own list, and the cache has none."""
         return OutputFolder(self.out, "experiment", self._older_files)
 
     @contextmanager
     def claimed(self, kind: str, model: str, test: Stimuli, *files: str) -> Iterator[None]:
-        """Locks the folder. `files` are those that this kind of experiment adds to the usual."""
+        """Locks the folder. `files` are what this kind of experiment writes besides its report."""
         about = {"experiment": kind, "model": model, "subset": test.subset, "split": test.split}
-        self._check(about, files)  # before the lock leaves a trace in a stranger's folder
+        self._check(about, files)  # first, so that we put no lock file in someone else's folder
         with self.folder.claimed():
             self._check(about, files)
             self.folder.write(ABOUT, json_text(about))
@@ -82,12 +85,14 @@ class Experiment:
                 flag = "--micro-batch" if kind in ("finetune", "generalize") else "--batch"
                 raise TrompeError(f"{model} ran out of memory; give a smaller {flag}.") from None
 
-    def remembered(self, key: str) -> Any:
+    def cached(self, key: str) -> Any:
+        """What `cache` stored under this key, or None."""
         with suppress(FileNotFoundError, ValueError):
             return json.loads((self.out / "cache" / f"{key}.json").read_bytes())
         return None
 
-    def remember(self, key: str, content: Any) -> Any:
+    def cache(self, key: str, content: Any) -> Any:
+        """Stores a JSON value, and returns it."""
         write_whole(self.out / "cache" / f"{key}.json", json_text(content))
         return content
 
@@ -102,7 +107,8 @@ class Experiment:
         series = [one for condition in asked for one in run.series if one.condition == condition]
         return replace(run, about=run.about.model_copy(update={"planned": planned}), series=series)
 
-    def conclude(self, runs: Sequence[Run], findings: Findings, **settings: Any) -> None:
+    def write_report(self, runs: Sequence[Run], findings: Findings, **settings: Any) -> None:
+        """Writes metrics.json and report.html, and prints the summary."""
         tables = {table.kind: [flat(row) for row in table.rows] for table in findings.tables}
         common = {"seed": self.design.seed, "set": self.options, "bf16": self.bf16}
         about = read_json(self.out / ABOUT) | {"trompe": __version__}
@@ -113,7 +119,7 @@ class Experiment:
         publish(runs, self.out / REPORT, findings)
 
     def _check(self, about: dict[str, str], files: Sequence[str]) -> None:
-        """Refuses a folder of anything else, unless it is a false start."""
+        """Refuses a folder that holds other files, or the trials of another experiment."""
         self.folder.check_place()
         if not (old := self._about()) and not self.folder.is_free():
             raise InputError(f"{self.out} holds something else; choose another --out.")
@@ -128,7 +134,7 @@ class Experiment:
             run.check()
 
     def _about(self) -> dict[str, str]:
-        """What the folder is an experiment on, if trompe made it."""
+        """The content of experiment.json if trompe wrote it, and otherwise nothing."""
         about = read_json(self.out / ABOUT)
         is_ours = about.keys() == {"experiment", "model", "subset", "split"}
         return about if is_ours and about["experiment"] in KINDS else {}

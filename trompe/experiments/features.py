@@ -22,7 +22,18 @@ POOLING_VERSION = 1
 def features_of(
     pictures: Sequence[Picture], encoder: Encoder, out: Path, batch: int | None, label: str
 ) -> Features:
-    """A row for each picture, by layer. Only pictures that the folder lacks are encoded."""
+    """Encodes those of the pictures that the cache lacks.
+
+    Args:
+        pictures: They may repeat.
+        encoder: Its fingerprint names the folder in the cache.
+        out: The experiment's folder.
+        batch: Images at a time.
+        label: For the progress bar.
+
+    Returns:
+        For each layer, an array with a row for each picture.
+    """
     folder = out / "cache" / digest(POOLING_VERSION, encoder.fingerprint)
     known = dict(item for path in sorted(folder.glob("[!.]*.npz")) for item in _read(path))
     lacking = [picture for picture in dict.fromkeys(pictures) if picture.digest not in known]

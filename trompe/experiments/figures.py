@@ -12,7 +12,7 @@ from trompe.evaluation.report.tables import flat, our_glossary
 from trompe.evaluation.statistics.series import Rows
 
 CONTROLS = {"untrained": (COLOURS[1], "-"), "pixels": (COLOURS[2], "--"), "shuffled": ("0.5", ":")}
-LOWEST = -0.2
+LOWEST_R2 = -0.2
 
 
 def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[Plate]:
@@ -29,12 +29,12 @@ def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[Plate]:
                 panel.plot(depth, rows[name], line, color=colour, label=name)
         ticks = depth[:: -(1 + len(depth) // 4)]
         panel.set_xticks(ticks, rows["layer"].iloc[ticks].replace("projector", "proj."))
-        measure, bottom = ("accuracy", 0) if target in classified else ("R²", LOWEST)
+        measure, bottom = ("accuracy", 0) if target in classified else ("R²", LOWEST_R2)
         panel.set(title=target, xlabel="layer", ylabel=measure, ylim=(bottom, 1.03))
     figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     caption = (
         "Test score of a linear probe on each layer's mean over positions, with its 95% interval. "
-        f"Layer 0 is a tower's embedding. An R² below {LOWEST} is off the scale."
+        f"Layer 0 is a tower's embedding. An R² below {LOWEST_R2} is off the scale."
     )
     yield Plate("layers", caption, figure)
 

@@ -1,4 +1,4 @@
-"""`trompe finetune`: LoRA on the right answers, with the model before and after in one report."""
+"""`trompe finetune`: trains LoRA on the right replies, and compares the model before and after."""
 
 import gc
 from dataclasses import replace
@@ -17,7 +17,7 @@ from trompe.experiments.experiment import ADAPTER_FILES, ADAPTER_KEY, Experiment
 from trompe.experiments.figures import loss_curve
 from trompe.experiments.frozen_tower import FrozenTower
 from trompe.experiments.lora import Example, reply_losses, with_lora
-from trompe.experiments.training import Schedule, tidy, train
+from trompe.experiments.training import Schedule, delete_checkpoints, train
 from trompe.io.outputs.folder import OutputFolder
 
 BATCH = 8
@@ -26,7 +26,19 @@ BATCH = 8
 def finetune(
     experiment: Experiment, steps: int, rate: float, rank: int, vision: bool = False
 ) -> None:
-    known, test = experiment.stimuli()
+    """Trains a LoRA adapter, and writes it with the runs `before` and `after` and a report.
+
+    Args:
+        experiment: The data, a model `hf:ID` and the output folder.
+        steps: How many batches to train on.
+        rate: The highest learning rate, which is reached after a twentieth of the steps.
+        rank: The adapter's rank.
+        vision: Adapt the vision tower and the projector too.
+
+    Example:
+        >>> finetune(Experiment("data", "slant", "hf:my/model", Path("lora")), 750, 2e-4, 16)
+    """
+    train_rows, test = experiment.stimuli()
     checkpoint, design = experiment.checkpoint("hf"), experiment.design
     micro_batch, options = experiment.micro_batch, experiment.options
 
@@ -37,7 +49,7 @@ def finetune(
         return FrozenTower(checkpoint, batch, options, experiment.out / "cache", adapter)
 
     observer = observer_with(None)
-    by_key = _examples(experiment, observer, known)
+    by_key = _examples(experiment, observer, train_rows)
     schedule = Schedule(steps, experiment.batch or BATCH, rate, design.seed)
     settings = vars(schedule) | {"rank": rank, "vision": vision}
     examples = list(by_key.values())
@@ -45,7 +57,7 @@ def finetune(
     adapter, work = experiment.out / "adapter", experiment.out / "cache" / f"training-{key}"
     with experiment.claimed("finetune", observer.name, test, *ADAPTER_FILES):
         before = experiment.run("before", observer, test, design)
-        record = experiment.remembered(key)
+        record = experiment.cached(key)
         if not (record and _has_adapter(experiment.out, key)):
             chat = observer.chat
             torch.manual_seed(design.seed)
@@ -60,23 +72,25 @@ def finetune(
                 warmup_steps=steps // 20,
             )
             weights = model.get_nb_trainable_parameters()[0]
-            record = experiment.remember(key, {"losses": history.losses, "weights": weights})
+            record = experiment.cache(key, {"losses": history.losses, "weights": weights})
             _save(model, checkpoint.name, key, experiment.folder)
-            tidy(work)
+            delete_checkpoints(work)
             del model, chat
         observer = observer_with(adapter)
-        gc.collect()  # the first model is in cycles, and two may not fit on the device
+        gc.collect()  # frees the first model, since two may not fit on the device
         after = experiment.run("after", observer, test, design)
         losses = record["losses"]
         tenth = max(len(losses) // 10, 1)
         summary = (
             f"LoRA of rank {rank} ({record['weights']:,} weights) on {checkpoint.name}, for "
-            f"{steps:,} steps of {schedule.batch} from {len(known.rows):,} images. The loss went "
-            f"from {sum(losses[:tenth]) / tenth:.2f} in the first tenth of the steps to "
-            f"{sum(losses[-tenth:]) / tenth:.2f} in the last."
+            f"{steps:,} steps of {schedule.batch} from {len(train_rows.rows):,} images. "
+            f"The loss went from {sum(losses[:tenth]) / tenth:.2f} in the first tenth of the "
+            f"steps to {sum(losses[-tenth:]) / tenth:.2f} in the last."
         )
         findings = Findings("Fine-tuning", summary, [], loss_curve(losses))
-        experiment.conclude([before, after], findings, train_rows=len(known.rows), **settings)
+        experiment.write_report(
+            [before, after], findings, train_rows=len(train_rows.rows), **settings
+        )
 
 
 def _examples(experiment: Experiment, observer: Generative, rows: Stimuli) -> dict[str, Example]:
@@ -101,10 +115,10 @@ def _has_adapter(out: Path, key: str) -> bool:
 
 
 def _save(model: Any, base: str, key: str, folder: OutputFolder) -> None:
-    """The key is absent while the weights change, so that it never vouches for the wrong ones."""
+    """The key is written last, so that a kill can't leave it beside other weights."""
     model.peft_config["default"].base_model_name_or_path = base
     folder.remove([ADAPTER_KEY])
     with folder.replacing("adapter/") as draft:
         model.save_pretrained(draft, save_embedding_layers=False)
-        (draft / "README.md").unlink(missing_ok=True)  # an empty form
+        (draft / "README.md").unlink(missing_ok=True)  # peft's empty model card
     folder.write(ADAPTER_KEY, key.encode())

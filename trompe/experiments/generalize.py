@@ -9,10 +9,10 @@ from trompe.evaluation.questions.design import Design
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.series import Rows
-from trompe.experiments.contest import Candidate, Contest
 from trompe.experiments.domains import PARTS, Domains
 from trompe.experiments.experiment import Experiment, Predictions
 from trompe.experiments.figures import method_bars
+from trompe.experiments.generalization_trainer import Candidate, GeneralizationTrainer
 from trompe.experiments.objectives import METHODS
 from trompe.experiments.training import Schedule
 from trompe.io.words import unknown
@@ -30,6 +30,20 @@ def generalize(
     rate: float = 5e-5,
     linear_rate: float = 1e-3,
 ) -> None:
+    """Trains a classifier with each method, and writes its runs on the other scenes and a report.
+
+    Args:
+        experiment: The data, a model `clip:ID` and the output folder.
+        sources: The scenes to train on. By default the simple ones, or else the first half.
+        modes: "linear" trains only the classifier, and "full" the tower too. By default, both.
+        methods: Names in `METHODS`, each with an optional strength, as in "irm:10". By default all.
+        steps: How many batches to train on.
+        rate: The learning rate of "full".
+        linear_rate: The learning rate of "linear".
+
+    Example:
+        >>> generalize(Experiment("data", "IN", "clip:my/model", Path("scenes")), modes=["linear"])
+    """
     for mode in set(modes) - set(MODES):
         raise InputError(f"--train: {unknown('way to train', mode, MODES)}")
     schedule = Schedule(steps, experiment.batch or BATCH, rate, experiment.design.seed)
@@ -40,15 +54,15 @@ def generalize(
         for method in dict.fromkeys(_method(text, schedule.batch) for text in methods or METHODS)
     ]
     domains = Domains.of(experiment, sources)
-    contest = Contest(experiment, domains)
-    correct = domains.train.benchmark.measures.correct(contest.task)
-    with experiment.claimed("generalize", contest.pretrained.name, domains.unseen):
+    trainer = GeneralizationTrainer(experiment, domains)
+    correct = domains.train.benchmark.measures.correct(trainer.task)
+    with experiment.claimed("generalize", trainer.pretrained.name, domains.unseen):
         rows: Rows = []
         runs = []
         for one in candidates:
-            result, pair = contest.result(one), {}
+            result, pair = trainer.result(one), {}
             for part in ("shared", "unseen"):
-                observer = Predictions(f"{contest.pretrained.name} {one.name}", result[part])
+                observer = Predictions(f"{trainer.pretrained.name} {one.name}", result[part])
                 stimuli = getattr(domains, part)
                 pair[part] = experiment.run(f"{one.name}-{part}", observer, stimuli, Design())
             recalls = {f"{k}_masks": v.series[0].headline[correct] for k, v in pair.items()}
@@ -69,15 +83,15 @@ def generalize(
         )
         others = "scenes" if "scene" in domains.train.rows[0] else "pairs of textures"
         summary = (
-            f"{contest.pretrained.name}, trained on {len(domains.train.rows):,} images of "
+            f"{trainer.pretrained.name}, trained on {len(domains.train.rows):,} images of "
             f"{', '.join(domains.sources)}. In the other {others}, with shared and with unseen "
             f"masks, the selected models score: {scores}."
         )
-        figures = method_bars(rows, 1 / len(contest.classes))
+        figures = method_bars(rows, 1 / len(trainer.classes))
         findings = Findings("Domain generalisation", summary, [Table("methods", rows)], figures)
         sizes = {f"{part}_rows": len(getattr(domains, part).rows) for part in PARTS}
         settings = vars(schedule) | sizes | {"linear_rate": linear_rate, "sources": domains.sources}
-        experiment.conclude(shown, findings, **settings)
+        experiment.write_report(shown, findings, **settings)
 
 
 def _method(text: str, batch: int) -> tuple[str, float]:

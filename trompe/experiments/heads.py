@@ -71,6 +71,8 @@ def mean_outputs(chat: ChatModel, requests: Sequence[Request]) -> torch.Tensor:
 
 @contextmanager
 def ablated(model: Any, head: Head, mean: torch.Tensor) -> Iterator[None]:
+    """Within the block, the head's output at every position is `mean`."""
+
     def replace(_: object, inputs: Any) -> torch.Tensor:
         outputs: torch.Tensor = inputs[0].clone()
         outputs[..., head.number * len(mean) : (head.number + 1) * len(mean)] = mean.to(outputs)
@@ -81,7 +83,7 @@ def ablated(model: Any, head: Head, mean: torch.Tensor) -> Iterator[None]:
 
 
 class Ablated(Model):
-    """The intact observer's own model and image features, with one head held at its mean."""
+    """An observer with one head held at its mean. It shares the intact one's model and features."""
 
     reads = True
 

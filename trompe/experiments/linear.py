@@ -25,14 +25,25 @@ class Fit(NamedTuple):
 
 
 def folds_of(clusters: Sequence[str]) -> list[tuple[Array, Array]]:
+    """The rows to fit and to check in each fold. No cluster is in both."""
     folds = GroupKFold(min(FOLDS, len(set(clusters))), shuffle=True, random_state=0)
     return list(folds.split(clusters, groups=clusters))
 
 
-def fitted(
+def fit_probes(
     train: Array, test: Array, labels: Mapping[str, pd.Series], clusters: Sequence[str]
 ) -> dict[str, Fit]:
-    """A probe for each series of training labels. One decomposition serves all, in each fold."""
+    """Fits a ridge probe to each target. In each fold, one decomposition serves them all.
+
+    Args:
+        train: Features, with a row for each training image.
+        test: Features of the images to predict.
+        labels: Each target's training labels. Floats are regressed, and anything else classified.
+        clusters: Each training image's pattern or mask, which cross-validation holds out whole.
+
+    Returns:
+        Each target's predictions, cross-validated score and chosen penalty.
+    """
     outputs = {name: _outputs(values) for name, values in labels.items()}
     wanted = np.hstack([columns.to_numpy(float) for columns in outputs.values()])
     held_out = np.empty((len(train), len(PENALTIES), wanted.shape[1]))
@@ -43,18 +54,18 @@ def fitted(
         own = slice(start, start := start + columns.shape[1])
         best = np.square(held_out[..., own] - wanted[:, None, own]).sum(axis=(0, 2)).argmin()
         checked, predicted = (_answers(y[:, best, own], columns) for y in (held_out, tested))
-        checked_score = float(_credit(checked, labels[name]).mean())
+        checked_score = float(_row_scores(checked, labels[name]).mean())
         fits[name] = Fit(predicted, checked_score, float(PENALTIES[best]))
     return fits
 
 
 def score(predicted: Array, truth: pd.Series, clusters: Sequence[str]) -> Estimate:
     """R² for an angle, and accuracy for a class."""
-    found = (mean if truth.dtype == float else share)(_credit(predicted, truth), clusters)
+    found = (mean if truth.dtype == float else share)(_row_scores(predicted, truth), clusters)
     return found._replace(high=min(found.high, 1))
 
 
-def _credit(predicted: Array, truth: pd.Series) -> Array:
+def _row_scores(predicted: Array, truth: pd.Series) -> Array:
     if truth.dtype != float:
         return np.asarray(predicted == truth.to_numpy(), float)
     values = truth.to_numpy()

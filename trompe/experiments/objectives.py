@@ -48,8 +48,8 @@ class Objective(nn.Module):
     def risks(self, logits: Tensor, labels: Tensor) -> Tensor:
         return self.by_scene(cross_entropy(logits, labels, reduction="none"))
 
-    def penalised(self, risk: Tensor, penalty: Tensor) -> Tensor:
-        """Divided by a large weight, or the jump in the gradients would throw Adam off."""
+    def with_penalty(self, risk: Tensor, penalty: Tensor) -> Tensor:
+        """The sum is divided by the weight, or Adam would meet a sudden jump in the gradients."""
         weight = self.strength if self.step >= WARM_UP * self.steps else 1
         return (risk + weight * penalty) / max(weight, 1)
 
@@ -84,7 +84,7 @@ class IRM(Objective):
         logits = classify(inputs)
         slopes = (logits.softmax(1) * logits).sum(1) - logits.gather(1, labels[:, None])[:, 0]
         penalty = self.by_scene(slopes).square().mean() - self.sampling_variance(slopes)
-        return self.penalised(cross_entropy(logits, labels), penalty)
+        return self.with_penalty(cross_entropy(logits, labels), penalty)
 
 
 class VREx(Objective):
@@ -96,7 +96,7 @@ class VREx(Objective):
     def loss(self, classify: Classify, inputs: Tensor, labels: Tensor) -> Tensor:
         losses = cross_entropy(classify(inputs), labels, reduction="none")
         noise = self.sampling_variance(losses) * (self.scenes - 1) / self.scenes
-        return self.penalised(losses.mean(), self.by_scene(losses).var(correction=0) - noise)
+        return self.with_penalty(losses.mean(), self.by_scene(losses).var(correction=0) - noise)
 
 
 class GroupDRO(Objective):
@@ -123,4 +123,4 @@ METHODS: dict[str, tuple[type[Objective], float]] = {
     "vrex": (VREx, 10.0),
     "groupdro": (GroupDRO, 0.01),
 }
-"""Each with its usual strength."""
+"""Each method's loss and its default strength."""

@@ -21,29 +21,29 @@ from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Rows
 from trompe.evaluation.trials import CURVATURES, sign_of
-from trompe.experiments.autoencoder import Autoencoder, Settings, perceived_slant
+from trompe.experiments.autoencoder import Autoencoder, AutoencoderSettings, perceived_slant
 from trompe.experiments.experiment import Experiment, Predictions
 from trompe.experiments.features import Features, features_of
 from trompe.experiments.figures import layer_curves
-from trompe.experiments.linear import Array, Fit, fitted, score
+from trompe.experiments.linear import Array, Fit, fit_probes, score
 from trompe.experiments.splits import without_controls
 from trompe.experiments.towers import Encoder, Tower
 
 PIXELS = 32
-FEWEST_CLUSTERS = 4
+MIN_CLUSTERS = 4
 SHUFFLES = 10
 """One shuffle of a few hundred labels can agree with the truth enough to score an R² of 0.3."""
 
 
 class Probes:
-    """Features have the training rows first, and then the test rows."""
+    """Probes for all of a benchmark's targets. Features have the training rows first."""
 
     def __init__(self, train: Stimuli, test: Stimuli, seed: int) -> None:
         self.train, self.test, self._count = train, test, len(train.rows)
         self.clusters = [row["cluster"] for row in train.rows]
-        if len(set(self.clusters)) < FEWEST_CLUSTERS:
+        if len(set(self.clusters)) < MIN_CLUSTERS:
             raise InputError(
-                f"A probe needs {FEWEST_CLUSTERS} patterns or masks to train on, and has "
+                f"A probe needs {MIN_CLUSTERS} patterns or masks to train on, and has "
                 f"{len(set(self.clusters))}; raise --train-limit, or build more rows."
             )
         labels = pd.DataFrame(map(train.benchmark.probe_targets, [*train.rows, *test.rows]))
@@ -52,15 +52,16 @@ class Probes:
         self.targets = [name for name in known if known[name].nunique() > 1]
         if not self.targets:
             raise InputError(f"No label of {train.subset} varies; build it with several levels.")
-        self._labels, lots = dict(known.items()), np.random.default_rng(seed)
+        self._labels, rng = dict(known.items()), np.random.default_rng(seed)
         for number in range(SHUFFLES):
-            shuffled = known[self.targets].sample(frac=1, random_state=lots)
+            shuffled = known[self.targets].sample(frac=1, random_state=rng)
             self._labels |= dict(shuffled.add_suffix(f" {number}").items())
         self.pictures = [part.picture(row) for part in (train, test) for row in part.rows]
 
     def fit(self, features: Features) -> dict[str, dict[str, Fit]]:
+        """By layer, and then by target. "TARGET N" has that target's labels in the Nth shuffle."""
         return {
-            layer: fitted(rows[: self._count], rows[self._count :], self._labels, self.clusters)
+            layer: fit_probes(rows[: self._count], rows[self._count :], self._labels, self.clusters)
             for layer, rows in features.items()
         }
 
@@ -68,12 +69,23 @@ class Probes:
         return score(fit.predicted, self._truth[target], [row["cluster"] for row in self.test.rows])
 
     def pixels(self) -> Array:
+        """Small grey images as features, for a control."""
         size = (PIXELS, PIXELS)
         grey = (p.open().convert("L").resize(size, Image.Resampling.BOX) for p in self.pictures)
         return np.stack([np.asarray(image, np.float32).ravel() for image in grey])
 
 
 def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -> None:
+    """Fits a linear probe to every layer, and writes the last one's answers as a run, and a report.
+
+    Args:
+        experiment: The data, the output folder, and `hf:ID`, `clip:ID` or `autoencoder`.
+        untrained: Also probe the same architecture with random weights, as a control.
+        spoken: Also ask a chat model about the test images.
+
+    Example:
+        >>> probe(Experiment("data", "slant", "hf:facebook/dinov2-small", Path("probe")))
+    """
     train, test = experiment.stimuli()
     test, design = without_controls(test), experiment.design
     tasks = test.benchmark.probe_replies(test.benchmark.probe_targets(test.rows[0]))
@@ -81,7 +93,7 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
     conditions = design.conditions(test.benchmark)
     test.benchmark.check(conditions, Prompts(test.benchmark, design.prompts), test.subset)
     probes = Probes(train, test.with_rows(test.spread(design.limit)), design.seed)
-    name, encoders, chat = _subject(experiment, train)
+    name, encoders, chat = _encoders(experiment, train)
     with experiment.claimed("probe", name, test):
 
         def encoded(label: str) -> Features:
@@ -109,24 +121,24 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
         classified = [_title(t) for t in probes.targets if fits[last][t].predicted.dtype != float]
         tables = [Table("best_layers", best), Table("layers", layers)]
         findings = Findings("Linear probes", summary, tables, layer_curves(layers, classified))
-        experiment.conclude(runs, findings, train_rows=len(train.rows))
+        experiment.write_report(runs, findings, train_rows=len(train.rows))
 
 
-def _subject(
+def _encoders(
     experiment: Experiment, train: Stimuli
 ) -> tuple[str, dict[str, Encoder], Generative | None]:
+    """The model's name, its trained and untrained encoders, and the model itself if it can chat."""
     seed, options = experiment.design.seed, experiment.options
     if experiment.model == "autoencoder":
-        settings = Settings.of(options)
+        settings = AutoencoderSettings.of(options)
         stages = {"trained": settings, "untrained": settings.model_copy(update={"steps": 0})}
-        return (
-            "autoencoder",
-            {k: Autoencoder(v, train, experiment) for k, v in stages.items()},
-            None,
-        )
+        encoders: dict[str, Encoder] = {
+            label: Autoencoder(stage, train, experiment) for label, stage in stages.items()
+        }
+        return "autoencoder", encoders, None
     checkpoint = experiment.checkpoint("hf", "clip")
     tower = Tower(checkpoint, options)
-    chat = Generative(checkpoint, experiment.batch, options) if tower.speaks else None
+    chat = Generative(checkpoint, experiment.batch, options) if tower.is_chat_model else None
     untrained = Tower(checkpoint, options, seed)
     return checkpoint.name, {"trained": tower, "untrained": untrained}, chat
 

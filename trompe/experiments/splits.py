@@ -13,7 +13,7 @@ HELD_OUT = 0.25
 
 
 def without_controls(stimuli: Stimuli) -> Stimuli:
-    """For a classifier, which must name a shape, and so can say nothing of an image with none."""
+    """Leaves out the images with no shape, which a classifier of shapes can't answer."""
     return stimuli.with_rows(row for row in stimuli.rows if not stimuli.benchmark.is_control(row))
 
 
@@ -52,17 +52,21 @@ def _held_out(stimuli: Stimuli, seed: int) -> list[Row]:
     for row in rows:
         answer = benchmark.as_reply(benchmark.truth(row, task))
         classes[answer if answer in choices else None].add(row["cluster"])
-    held = {cluster for clusters in classes.values() for cluster in some(clusters, HELD_OUT, seed)}
+    held = {
+        cluster
+        for clusters in classes.values()
+        for cluster in random_share(clusters, HELD_OUT, seed)
+    }
     return [row for row in rows if row["cluster"] in held]
 
 
-def some(names: Iterable[str], share: float, seed: int) -> list[str]:
+def random_share(names: Iterable[str], share: float, seed: int) -> list[str]:
     """A random share of the names: at least one, unless that would leave none."""
     order = sorted(names, key=lambda name: digest(seed, name))
     return order[: min(max(round(share * len(order)), 1), len(order) - 1)]
 
 
-def content_of(stimuli: Stimuli) -> str:
-    """Changes with any answer or pixel."""
+def content_digest(stimuli: Stimuli) -> str:
+    """A hash that changes with any answer or pixel."""
     labels = stimuli.benchmark.answer_labels
     return digest([(labels(row), stimuli.picture(row).digest) for row in stimuli.rows])

@@ -1,4 +1,4 @@
-"""Every layer of a vision tower from one forward pass, averaged over tokens as it goes by."""
+"""Every layer of a vision tower from one forward pass, averaged over its tokens."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -15,31 +15,31 @@ from trompe.evaluation.observers.checkpoints import Checkpoint, image_options
 from trompe.evaluation.trials import digest
 
 Layers = dict[str, torch.Tensor]
-"""From first to last, each with a row for each image."""
+"""Features by layer, from the first to the last, with a row for each image."""
 
 
 class Encoder(Protocol):
     fingerprint: str
 
     def encode(self, images: Sequence[Image.Image]) -> Layers:
-        """The images are of one size."""
+        """The features of images, which must all have the same size."""
 
 
 class Tower:
-    """Its weights are loaded only when there is something to encode."""
+    """A model's vision tower. Its weights are loaded when there is something to encode."""
 
     def __init__(
         self, checkpoint: Checkpoint, options: Mapping[str, Any], random_seed: int | None = None
     ) -> None:
-        """With a seed, it is the same architecture before any training."""
+        """With `random_seed`, it has the same architecture and random weights."""
         self._checkpoint, self._options, self._seed = checkpoint, options, random_seed
         self.fingerprint = digest("tower", checkpoint.version, options, random_seed)
         self._processor = checkpoint.processor(options, needs_text=False)
-        self.speaks = bool(getattr(self._processor, "chat_template", None))
+        self.is_chat_model = bool(getattr(self._processor, "chat_template", None))
 
     @cached_property
     def model(self) -> Any:
-        kind = "AutoModelForImageTextToText" if self.speaks else "AutoModel"
+        kind = "AutoModelForImageTextToText" if self.is_chat_model else "AutoModel"
         model = self._checkpoint.model(kind)
         if self._seed is not None:
             config, device, dtype = model.config, model.device, model.dtype
@@ -49,10 +49,10 @@ class Tower:
         return model.eval()
 
     def forward(self, images: Sequence[Image.Image]) -> Any:
-        """The tower, and the projector if there is one."""
+        """Runs the tower, and the projector if there is one."""
         processor = getattr(self._processor, "image_processor", self._processor)
         # Nested images are separate conversations, and flat ones would all be one.
-        given = [[image] for image in images] if self.speaks else list(images)
+        given = [[image] for image in images] if self.is_chat_model else list(images)
         inputs = processor(given, return_tensors="pt", **image_options(processor, self._options))
         inputs = inputs.to(self.model.device, dtype=self.model.dtype)
         encode = getattr(self.model.base_model, "get_image_features", self.model.forward)
@@ -72,7 +72,7 @@ class Tower:
             for number, block in enumerate(self._blocks, 1):
                 hooks.enter_context(block.register_forward_hook(partial(keep, str(number))))
             output = self.forward(images)
-        if self.speaks:
+        if self.is_chat_model:
             tokens = torch.cat([part.flatten(0, -2) for part in output.pooler_output])
             layers["projector"] = _pooled(tokens, len(images))
         return layers

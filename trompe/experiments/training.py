@@ -18,7 +18,7 @@ from trompe.io.hardware import torch_device
 from trompe.io.progress import bar
 
 SECONDS_BETWEEN_SAVES = 60
-CHECKS = 5
+VALIDATIONS = 5
 PLAIN_ADAM: dict[str, Any] = {"lr_scheduler_type": "constant", "max_grad_norm": 0}
 """Arguments for `train` that turn off Trainer's decay of the rate and its clipping."""
 TRAINING_VERSION = 2
@@ -27,6 +27,8 @@ TRAINING_VERSION = 2
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long and how fast to train. `rate` is the learning rate."""
+
     steps: int
     batch: int
     rate: float
@@ -37,11 +39,11 @@ class Schedule:
 
     def batches(self, groups: Sequence[Sequence[int]]) -> list[list[int]]:
         """Each step takes `batch` members of every group, which is reshuffled when it runs out."""
-        lots = random.Random(self.seed)
+        rng = random.Random(self.seed)
 
         def endless(group: Sequence[int]) -> Iterator[int]:
             while True:
-                yield from lots.sample(group, len(group))
+                yield from rng.sample(group, len(group))
 
         streams = [endless(group) for group in groups]
         return [[i for s in streams for i in islice(s, self.batch)] for _ in range(self.steps)]
@@ -62,9 +64,22 @@ def train(
     validate: Callable[[], float] | None = None,
     **arguments: Any,
 ) -> History:
-    """Trains in place with Adam. With `validate`, the model is left at its best checked step.
+    """Trains a model in place with Adam, and goes on from the last checkpoint if there is one.
 
-    `work` must be named for all that decides the result. The caller deletes it with `tidy`.
+    Args:
+        model: Its parameters that require gradients are trained.
+        loss_of: Gives the terms of a batch's loss. Each is backpropagated before the next is
+            asked for, so a generator accumulates gradients over parts of the batch.
+        groups: Row numbers. Each batch takes equally many from every group.
+        schedule: The steps, batch size, learning rate and seed.
+        work: The folder for checkpoints, whose name must change with all that decides the result.
+            The caller removes it with `delete_checkpoints`, once the result is stored.
+        label: For the progress bar.
+        validate: Scores the model, higher being better. The model ends at its best scored step.
+        **arguments: More of transformers' `TrainingArguments`.
+
+    Returns:
+        Each step's loss, and the best step if there was a validation.
     """
 
     class Steps(Trainer):  # type: ignore[misc]
@@ -85,8 +100,8 @@ def train(
 
     selection = {
         "eval_strategy": "steps",
-        "eval_steps": max(schedule.steps // CHECKS, 1),
-        "save_steps": max(schedule.steps // CHECKS, 1),
+        "eval_steps": max(schedule.steps // VALIDATIONS, 1),
+        "save_steps": max(schedule.steps // VALIDATIONS, 1),
         "metric_for_best_model": "score",
         "load_best_model_at_end": True,
     }
@@ -107,7 +122,7 @@ def train(
         **(selection if validate else {}),
         **arguments,
     )
-    batches, resumed = schedule.batches(groups), _last_whole(work)
+    batches, resumed = schedule.batches(groups), _last_checkpoint(work)
     with bar(label, schedule.steps, "step") as progress:
         trainer = Steps(
             model,
@@ -115,7 +130,7 @@ def train(
             data_collator=lambda items: {"rows": items[0]},
             train_dataset=batches,
             eval_dataset=batches if validate else None,  # it is only required to be there
-            callbacks=[_Pace(progress)],
+            callbacks=[_ProgressAndSaves(progress)],
         )
         trainer.remove_callback(PrinterCallback)
         trainer.train(resume_from_checkpoint=resumed)
@@ -125,12 +140,12 @@ def train(
     return History(losses, state.best_global_step)
 
 
-def tidy(work: Path) -> None:
+def delete_checkpoints(work: Path) -> None:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _last_whole(work: Path) -> str | None:
-    """A checkpoint's state is written last, so one that a kill cut short has none to read."""
+def _last_checkpoint(work: Path) -> str | None:
+    """A checkpoint's state is written last, so an incomplete checkpoint has none that parses."""
     steps = {}
     for state in work.glob("checkpoint-*/trainer_state.json"):
         try:
@@ -147,7 +162,7 @@ class _OneReplica(TrainingArguments):  # type: ignore[misc]
         return int(min(super().n_gpu, 1))
 
 
-class _Pace(TrainerCallback):  # type: ignore[misc]
+class _ProgressAndSaves(TrainerCallback):  # type: ignore[misc]
     def __init__(self, progress: Any) -> None:
         self._progress, self._saved = progress, time.monotonic()
 

@@ -11,19 +11,21 @@ from trompe.dataset.columns import Row
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.trials import digest
-from trompe.experiments.classifier import Classifier, Pretrained
+from trompe.experiments.classifier import Classifier, PretrainedEncoder
 from trompe.experiments.domains import PARTS, Domains
 from trompe.experiments.experiment import Experiment
 from trompe.experiments.features import features_of
 from trompe.experiments.objectives import METHODS
-from trompe.experiments.splits import content_of
-from trompe.experiments.training import PLAIN_ADAM, Schedule, tidy, train
+from trompe.experiments.splits import content_digest
+from trompe.experiments.training import PLAIN_ADAM, Schedule, delete_checkpoints, train
 
-CHUNK = 32
+INFERENCE_BATCH = 32
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One way to train: a mode, and a method with its strength. The default is no training."""
+
     trained: str = "zero-shot"
     method: str = ""
     strength: float = 0
@@ -41,7 +43,9 @@ class Candidate:
         return f"{self.trained}-{self.title}".strip("-").replace(":", "-").lower()
 
 
-class Contest:
+class GeneralizationTrainer:
+    """Trains candidates on the source scenes, and keeps their results in the experiment's cache."""
+
     def __init__(self, experiment: Experiment, domains: Domains) -> None:
         self._experiment, self._domains = experiment, domains
         parts = domains.train, domains.unseen
@@ -52,8 +56,8 @@ class Contest:
         captions = [known[name] for name in self.classes]
         experiment.checkpoint("clip")
         model = experiment.model.removeprefix("clip:")
-        self.pretrained = Pretrained(model, experiment.options, captions, experiment.bf16)
-        contents = [content_of(getattr(domains, part)) for part in PARTS]
+        self.pretrained = PretrainedEncoder(model, experiment.options, captions, experiment.bf16)
+        contents = [content_digest(getattr(domains, part)) for part in PARTS]
         self._key = digest(self.pretrained.fingerprint, captions, contents)
         self._embeddings: dict[Stimuli, torch.Tensor] = {}
 
@@ -61,7 +65,7 @@ class Contest:
         """The chosen step, its validation accuracy, and its answers by part, task and id."""
         schedule = candidate.schedule
         key = digest(self._key, asdict(candidate), schedule and schedule.digest())
-        if known := self._experiment.remembered(key):
+        if known := self._experiment.cached(key):
             return known
         work, domains = self._experiment.out / "cache" / f"training-{key}", self._domains
         model, step = self._trained(candidate, work)
@@ -69,8 +73,8 @@ class Contest:
         for part, stimuli in (("shared", domains.shared), ("unseen", domains.unseen)):
             said = zip(stimuli.rows, self._predict(model, stimuli), strict=True)
             result[part] = {self.task: {row["id"]: name for row, name in said}}
-        self._experiment.remember(key, result)
-        tidy(work)
+        self._experiment.cache(key, result)
+        delete_checkpoints(work)
         return result
 
     def _captions(self, stimuli: Stimuli) -> dict[str, str]:
@@ -115,7 +119,7 @@ class Contest:
 
     @torch.no_grad()
     def _predict(self, model: Classifier, stimuli: Stimuli) -> list[str]:
-        chunks = torch.arange(len(stimuli.rows)).split(CHUNK)
+        chunks = torch.arange(len(stimuli.rows)).split(INFERENCE_BATCH)
         logits = torch.cat([model(self._inputs(model, stimuli, rows.tolist())) for rows in chunks])
         return [self.classes[index] for index in logits.argmax(1).tolist()]
 
@@ -124,6 +128,8 @@ class Contest:
             return self.pretrained.pixels([stimuli.picture(stimuli.rows[i]).open() for i in rows])
         if stimuli not in self._embeddings:
             pictures = [stimuli.picture(row) for row in stimuli.rows]
-            found = features_of(pictures, self.pretrained, self._experiment.out, CHUNK, "embedding")
+            found = features_of(
+                pictures, self.pretrained, self._experiment.out, INFERENCE_BATCH, "embedding"
+            )
             self._embeddings[stimuli] = torch.from_numpy(found["embedding"])
         return self._embeddings[stimuli][rows]
