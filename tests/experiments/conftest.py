@@ -55,7 +55,8 @@ def command(monkeypatch, tmp_path):
 
     def run(name, data, model, flags="", out="run", report=False):
         monkeypatch.setattr(experiment, "publish", publish if report else lambda *_: None)
-        main([name, str(data), "--model", model, "--out", str(tmp_path / out), *flags.split()])
+        data = map(str, data if isinstance(data, tuple) else [data])  # a folder, and a subset
+        main([name, *data, "--model", model, "--out", str(tmp_path / out), *flags.split()])
         return json.loads((tmp_path / out / "metrics.json").read_text())
 
     return run

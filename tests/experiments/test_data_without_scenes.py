@@ -17,15 +17,16 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    return {
-        name: trompe.build(preset, out=tmp_path_factory.mktemp(name), size=32, workers=0, **more)
-        for name, (preset, more) in SETTINGS.items()
-    }
+    """The folder and subset of each recipe. All three have the same masks."""
+    out = tmp_path_factory.mktemp("recipes")
+    for preset, more in SETTINGS.values():
+        trompe.build(preset, out=out, size=32, workers=0, **more)
+    return {name: (str(out), preset) for name, (preset, _) in SETTINGS.items()}
 
 
 @pytest.mark.parametrize(("name", "domain"), [("textured", "textures"), ("photo", "scene")])
 def test_texture_pairs_and_photographs_are_domains(built, command, encoder, tmp_path, name, domain):
-    domains = Domains.of(Experiment(str(built[name]), None, "", tmp_path), [])
+    domains = Domains.of(Experiment(*built[name], "", tmp_path), [])
     assert {row[domain] for row in domains.train.rows} == set(domains.sources)
     assert {row[domain] for row in domains.unseen.rows}.isdisjoint(domains.sources)
     assert all(row["shape"] != "none" for part in PARTS for row in getattr(domains, part).rows)
@@ -36,7 +37,7 @@ def test_texture_pairs_and_photographs_are_domains(built, command, encoder, tmp_
 
 def test_there_is_nothing_to_generalise_over_in_a_plate(built, tmp_path):
     with pytest.raises(InputError, match="no scenes to generalise over"):
-        Domains.of(Experiment(str(built["plate"]), None, "", tmp_path), [])
+        Domains.of(Experiment(*built["plate"], "", tmp_path), [])
 
 
 @pytest.mark.parametrize(("name", "targets"), [("plate", []), ("textured", ["textures"])])
@@ -55,3 +56,10 @@ def test_a_chat_model_is_tested_on_controls_and_not_trained_on_them(built, comma
     flags = f"{limits} --heads 0.0 --train-limit 16"
     intact, _ = command("ablate", built["plate"], model, flags, "ablated")["heads"]
     assert "control_alarms" in intact and "scene_recall" not in intact
+
+
+def test_another_recipe_is_trained_on_without_the_masks_of_the_test(built, tmp_path):
+    train, test = Experiment(*built["plate"], "", tmp_path, train_subset="IN_photo").stimuli()
+    assert (train.subset, test.subset) == ("IN_photo", "IN_plate")
+    trained, tested = ({row.get("mask_id") for row in part.rows} for part in (train, test))
+    assert len(trained) == 48 and trained.isdisjoint(tested)

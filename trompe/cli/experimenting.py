@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
-from trompe.cli.scoring import MODULES
+from trompe.cli.scoring import MODULES, add_benchmark
 from trompe.errors import InputError, require
 from trompe.io.files import user_path
 
@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from trompe.experiments.experiment import Experiment
 
 LIST: dict[str, Any] = {"type": words, "action": "extend", "default": []}
+TRAIN_SUBSET = "another subset of DATA to train on; default: SUBSET"
 
 
 def add_to(commands: Any) -> None:
     purpose = "fit a linear probe to every layer of a vision tower"
     parser = _command(commands, "probe", purpose, "hf:ID, clip:ID or autoencoder", "images")
+    parser.add_argument("--train-subset", metavar="NAME", help=TRAIN_SUBSET)
     parser.add_argument("--no-untrained", action="store_true", help="skip the untrained tower")
     parser.add_argument("--no-spoken", action="store_true", help="don't ask a chat model too")
     _add_questions(parser)
@@ -25,6 +27,7 @@ def add_to(commands: Any) -> None:
 
     purpose = "train a LoRA adapter, and compare before and after"
     parser = _command(commands, "finetune", purpose, "hf:ID", "examples")
+    parser.add_argument("--train-subset", metavar="NAME", help=TRAIN_SUBSET)
     _add_training(parser, steps=750, rate=2e-4)
     parser.add_argument("--rank", type=count, default=16, metavar="N", help="default: 16")
     parser.add_argument("--vision", action="store_true", help="adapt the tower and projector too")
@@ -53,6 +56,7 @@ def add_to(commands: Any) -> None:
 def _command(commands: Any, name: str, purpose: str, models: str, batch: str) -> Any:
     parser = commands.add_parser(name, help=purpose)
     add_data(parser, "as for `trompe eval`")
+    add_benchmark(parser)
     parser.add_argument("--model", required=True, help=models)
     parser.add_argument("--out", type=user_path, required=True, metavar="RUN", help="its folder")
     parser.add_argument("--split", help="the split to test on; default: test")
@@ -65,7 +69,9 @@ def _command(commands: Any, name: str, purpose: str, models: str, batch: str) ->
         "--prompts", type=user_path, metavar="FILE", help="your own wording, in TOML"
     )
     add_set(parser, "for the image processor, as in do_image_splitting=false")
-    parser.set_defaults(task=[], style=[], shots=[], max_tokens=None, micro_batch=None)
+    parser.set_defaults(
+        task=[], style=[], shots=[], max_tokens=None, micro_batch=None, train_subset=None
+    )
     return parser
 
 
@@ -115,6 +121,8 @@ def _experiment(options: argparse.Namespace) -> "Experiment":
         options.out,
         design,
         split=options.split,
+        train_subset=options.train_subset,
+        benchmark=options.benchmark,
         train_limit=options.train_limit,
         batch=options.batch,
         micro_batch=options.micro_batch,

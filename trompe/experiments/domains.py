@@ -11,7 +11,7 @@ from trompe.dataset.columns import Row
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.experiments.experiment import Experiment
-from trompe.experiments.splits import random_share, train_and_test, without_controls
+from trompe.experiments.splits import random_share, without_controls
 from trompe.io.words import unknown
 
 VALIDATION = 0.2
@@ -32,7 +32,7 @@ class Domains:
     def of(cls, experiment: Experiment, names: Sequence[str]) -> Self:
         """Splits an experiment's data. `names` are the source scenes, or empty for the default."""
         seed, limit = experiment.design.seed, experiment.design.limit
-        known, other = train_and_test(experiment.data, experiment.subset, experiment.split, seed)
+        known, other = experiment.all_stimuli()
         if (domain := known.benchmark.domain)(known.rows[0]) is None:
             raise InputError(
                 f"{known.subset} has no scenes to generalise over; name illusions that are set in "

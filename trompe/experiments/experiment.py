@@ -45,6 +45,8 @@ class Experiment:
     design: Design = field(default_factory=Design)
     """How the model is asked. Its limit is on the test rows, and its seed is the experiment's."""
     split: str | None = None
+    train_subset: str | None = None
+    benchmark: str | None = None
     train_limit: int | None = None
     batch: int | None = None
     micro_batch: int | None = None
@@ -61,9 +63,16 @@ class Experiment:
         found = Checkpoint.find(name)
         return found.in_bf16() if self.bf16 else found
 
+    def all_stimuli(self) -> tuple[Stimuli, Stimuli]:
+        """All rows to train on, and all rows to test on."""
+        seed = self.design.seed
+        return train_and_test(
+            self.data, self.subset, self.split, seed, self.train_subset, self.benchmark
+        )
+
     def stimuli(self) -> tuple[Stimuli, Stimuli]:
         """The training rows within their limit, and all test rows."""
-        train, test = train_and_test(self.data, self.subset, self.split, self.design.seed)
+        train, test = self.all_stimuli()
         return train.with_rows(train.spread(self.train_limit)), test
 
     @cached_property
@@ -111,6 +120,7 @@ class Experiment:
         """Writes metrics.json and report.html, and prints the summary."""
         tables = {table.kind: [flat(row) for row in table.rows] for table in findings.tables}
         common = {"seed": self.design.seed, "set": self.options, "bf16": self.bf16}
+        common |= {"train_subset": self.train_subset} if self.train_subset else {}
         about = read_json(self.out / ABOUT) | {"trompe": __version__}
         measured = {"runs": {run.name: run.metrics()["conditions"] for run in runs}}
         metrics = about | {"settings": common | settings} | tables | measured

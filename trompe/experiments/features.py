@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from trompe.evaluation.pictures import Picture
+from trompe.evaluation.pictures import Picture, encoded
 from trompe.evaluation.trials import digest
 from trompe.experiments.towers import Encoder
 from trompe.io.batches import batched
@@ -49,6 +50,21 @@ def features_of(
             progress.update(len(opened))
     rows = [known[picture.digest] for picture in pictures]
     return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+
+
+def only_region(picture: Picture, region: Sequence[float]) -> Picture:
+    """The picture in grey, except within a region: left, top, right and bottom, from 0 to 1."""
+    if tuple(region) == (0, 0, 1, 1):
+        return picture
+
+    def read() -> bytes:
+        image = picture.open()
+        left, top, right, bottom = np.rint(np.multiply(region, image.size * 2)).astype(int).tolist()
+        page = Image.new("RGB", image.size, "grey")
+        page.paste(image.crop((left, top, right, bottom)), (left, top))
+        return encoded(page)
+
+    return Picture(digest(picture.digest, region), read)
 
 
 def _read(path: Path) -> Iterator[tuple[str, Features]]:

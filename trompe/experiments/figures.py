@@ -1,6 +1,7 @@
 """The experiments' own figures."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ def method_bars(methods: Rows, chance: float) -> Iterator[Plate]:
     panel, places = figure.add_subplot(ylabel="accuracy (%)"), np.arange(len(methods))
     for shift, name, colour in ((-0.2, "shared_masks", 0), (0.2, "unseen_masks", 1)):
         values, errors = reach([row[name] for row in methods], 100)
-        look = {"color": COLOURS[colour], "label": _title(name).lower()}
+        look: dict[str, Any] = {"color": COLOURS[colour], "label": _title(name).lower()}
         panel.bar(places + shift, values, 0.4, yerr=errors, error_kw={"lw": 0.6}, **look)
     panel.axhline(100 * chance, color="0.4", linestyle=":", label="chance")
     panel.set_xticks(places, [f"{row['method']}\n{row['trained']}" for row in methods], size=7)

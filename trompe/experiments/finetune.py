@@ -83,9 +83,9 @@ def finetune(
         tenth = max(len(losses) // 10, 1)
         summary = (
             f"LoRA of rank {rank} ({record['weights']:,} weights) on {checkpoint.name}, for "
-            f"{steps:,} steps of {schedule.batch} from {len(train_rows.rows):,} images. "
-            f"The loss went from {sum(losses[:tenth]) / tenth:.2f} in the first tenth of the "
-            f"steps to {sum(losses[-tenth:]) / tenth:.2f} in the last."
+            f"{steps:,} steps of {schedule.batch} from {len(train_rows.rows):,} images of "
+            f"{train_rows.subset}. The loss went from {sum(losses[:tenth]) / tenth:.2f} in the "
+            f"first tenth of the steps to {sum(losses[-tenth:]) / tenth:.2f} in the last."
         )
         findings = Findings("Fine-tuning", summary, [], loss_curve(losses))
         experiment.write_report(

@@ -14,6 +14,7 @@ from PIL import Image
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.questions.design import Design
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.page import Findings
@@ -23,7 +24,7 @@ from trompe.evaluation.statistics.series import Rows
 from trompe.evaluation.trials import CURVATURES, sign_of
 from trompe.experiments.autoencoder import Autoencoder, AutoencoderSettings, perceived_slant
 from trompe.experiments.experiment import Experiment, Predictions
-from trompe.experiments.features import Features, features_of
+from trompe.experiments.features import Features, features_of, only_region
 from trompe.experiments.figures import layer_curves
 from trompe.experiments.linear import Array, Fit, fit_probes, score
 from trompe.experiments.splits import without_controls
@@ -49,9 +50,11 @@ class Probes:
         labels = pd.DataFrame(map(train.benchmark.probe_targets, [*train.rows, *test.rows]))
         labels = labels.dropna(axis=1)
         known, self._truth = labels[: self._count], labels[self._count :]
-        self.targets = [name for name in known if known[name].nunique() > 1]
+        # R² means nothing where the test has one value, such as one field of view.
+        constant = self._truth.select_dtypes(float).nunique() == 1
+        self.targets = [n for n in known if known[n].nunique() > 1 and not constant.get(n)]
         if not self.targets:
-            raise InputError(f"No label of {train.subset} varies; build it with several levels.")
+            raise InputError("No label varies in training and test; add levels, or raise --limit.")
         self._labels, rng = dict(known.items()), np.random.default_rng(seed)
         for number in range(SHUFFLES):
             shuffled = known[self.targets].sample(frac=1, random_state=rng)
@@ -67,6 +70,11 @@ class Probes:
 
     def score(self, fit: Fit, target: str) -> Estimate:
         return score(fit.predicted, self._truth[target], [row["cluster"] for row in self.test.rows])
+
+    def regions(self) -> Iterator[list[Picture]]:
+        """For each of the benchmark's regions, the pictures with all else greyed out."""
+        for region in self.train.benchmark.probe_regions:
+            yield [only_region(picture, region) for picture in self.pictures]
 
     def pixels(self) -> Array:
         """Small grey images as features, for a control."""
@@ -99,7 +107,11 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
         def encoded(label: str) -> Features:
             # Popped, so that only one model is in memory at a time.
             encoder = encoders.pop(label)
-            return features_of(probes.pictures, encoder, experiment.out, experiment.batch, label)
+            regions = [
+                features_of(pictures, encoder, experiment.out, experiment.batch, label)
+                for pictures in probes.regions()
+            ]
+            return {layer: np.hstack([one[layer] for one in regions]) for layer in regions[0]}
 
         features = encoded("trained")
         fits, last = probes.fit(features), list(features)[-1]
@@ -107,16 +119,17 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
         layers = list(_layers(probes, fits, controls))
         run_name = "autoencoder" if name == "autoencoder" else "probe"
         answers = _answers(probes, fits[last], features[last], by_plane=name == "autoencoder")
-        read_out = Predictions(f"probe:{name}", answers)
+        origin = f" trained on {train.subset}" if train.subset != test.subset else ""
+        read_out = Predictions(f"probe:{name}{origin}", answers)
         runs = [experiment.run(run_name, read_out, test, Design(list(answers), limit=design.limit))]
         if chat and spoken:
             runs.append(experiment.run("spoken", chat, test, design))
         best = [_best(list(rows)) for _, rows in groupby(layers, key=lambda row: row["target"])]
         scores = "; ".join(f"{r['target']} {r['score'].value:.2f} at {r['layer']}" for r in best)
         summary = (
-            f"Probes of {name}, fitted on {len(train.rows):,} images and tested on "
-            f"{len(probes.test.rows):,} of other patterns or masks. Best layers: {scores}. "
-            f"The run '{run_name}' answers from the last layer ({last})."
+            f"Probes of {name}, fitted on {len(train.rows):,} images of {train.subset} and "
+            f"tested on {len(probes.test.rows):,} of {test.subset}, with other patterns or masks. "
+            f"Best layers: {scores}. The run '{run_name}' answers from the last layer ({last})."
         )
         classified = [_title(t) for t in probes.targets if fits[last][t].predicted.dtype != float]
         tables = [Table("best_layers", best), Table("layers", layers)]

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
-from trompe.evaluation.data.sources import load_split
+from trompe.evaluation.data.clusters import Clusters
+from trompe.evaluation.data.sources import FIRST, load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.trials import digest
 
@@ -18,32 +20,62 @@ def without_controls(stimuli: Stimuli) -> Stimuli:
 
 
 def train_and_test(
-    data: str, subset: str | None, split: str | None, seed: int
+    data: str,
+    subset: str | None,
+    split: str | None,
+    seed: int,
+    train_subset: str | None = None,
+    kind: str | None = None,
 ) -> tuple[Stimuli, Stimuli]:
-    """Without a `train` split, a quarter of the patterns or of each class's masks are the test.
+    """The rows to train on, without controls, and the rows to test on.
 
-    Controls are never among the training rows.
+    Training takes the split `train`, or else the only split, less every pattern or mask of the
+    test. If that leaves nothing, the test is cut to a quarter of its patterns, or of each class's
+    masks.
+
+    Args:
+        data: A folder or a repo.
+        subset: The subset to test on.
+        split: The split to test on. By default `test`, or the only one.
+        seed: Chooses that quarter.
+        train_subset: The subset to train on. By default, the one to test on.
+        kind: The benchmark, if the data fits several.
     """
-    loaded = load_split(data, subset, split)
-    test = Stimuli(loaded)
+    tested = load_split(data, subset, split)
+    trained = load_split(data, train_subset, FIRST) if train_subset else tested
+    if "train" in trained.among:
+        trained = load_split(data, train_subset or subset, "train")
+    test = Stimuli(tested, kind)
+    train = without_controls(test if trained is tested else Stimuli(trained, kind))
     if not test.benchmark.probe_targets(test.rows[0]):
         raise InputError(f"An experiment needs one shape an image; build {test.subset} with one.")
-    if "train" in loaded.among and loaded.name != "train":
-        train = Stimuli(load_split(data, subset, "train"))
-    else:
-        train, test = test, test.with_rows(_held_out(test, seed))
-    # A row with no named pattern goes by its file's name, which another split may use too.
-    named = (row for row in test.rows if train.split == test.split or row["cluster"] != row["id"])
-    taken = {row["cluster"] for row in named}
-    if train.split != test.split:
-        taken |= train.clusters.shared_with(test.clusters)
-    train = without_controls(train.with_rows(r for r in train.rows if r["cluster"] not in taken))
-    if not train.rows or all(map(test.benchmark.is_control, test.rows)):
+    if train.benchmark.kind != test.benchmark.kind:
+        raise InputError(
+            f"{train.subset} is for the benchmark {train.benchmark.kind}, and {test.subset} for "
+            f"{test.benchmark.kind}; give a --train-subset that is asked the same question."
+        )
+    rows = _apart(train, test, test.clusters)
+    if not rows:
+        test = test.with_rows(_held_out(test, seed))
+        if places := [test.place_of(row["id"]) for row in test.rows]:
+            # The clusters of `test` are still those of its whole split.
+            held = Stimuli(replace(tested, rows=tested.rows.select(places)), kind)
+            rows = _apart(train, test, held.clusters)
+    if not rows or all(map(test.benchmark.is_control, test.rows)):
         raise InputError(
             f"{test.subset} can't be split so that training and test share no pattern or mask; "
             "it needs several values of pattern_id, or of mask_id in a class."
         )
-    return train, test
+    return train.with_rows(rows), test
+
+
+def _apart(train: Stimuli, test: Stimuli, clusters: Clusters) -> list[Row]:
+    """The training rows that share no pattern or mask with the test, by name or by content."""
+    is_one_split = (train.subset, train.split) == (test.subset, test.split)
+    # A row with no named pattern goes by its file's name, which another split may use too.
+    taken = {row["cluster"] for row in test.rows if is_one_split or row["cluster"] != row["id"]}
+    taken |= train.clusters.shared_with(clusters)
+    return [row for row in train.rows if row["cluster"] not in taken]
 
 
 def _held_out(stimuli: Stimuli, seed: int) -> list[Row]:
