@@ -165,9 +165,9 @@ def test_a_run_without_one_answer_still_gets_a_report(slant, tmp_path, reply):
     [
         ("report DATA", "is not a run"),
         ("report DATA --out report.pdf", "name an .html file"),
-        ("eval DATA --model qwen --out RUN", "openai:NAME, hf:ID"),
+        ("eval DATA --model qwen --out RUN", "hf:ID, import:FILE, openai:NAME"),
         ("eval DATA --model baseline:zeor --out RUN", "did you mean 'zero'"),
-        ("eval DATA --model hf:a/b --base-url x --out RUN", "write --model openai:a/b"),
+        ("eval DATA --model hf:a/b --base-url x --out RUN", "a --model that starts with openai:"),
         ("eval DATA --model baseline:zero --shots two --out RUN", "not a whole number"),
     ],
 )

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 MAX_NUMBERS = 13
 """A factor with more is cut into ranges."""
+UNTYPED = ("answer", "reply", "earlier_reply", "prompt")
+"""pandas would turn an answer of None into NaN, and refuses text that is not valid Unicode."""
 MAX_NAMES = 100
 """A column with more is free text, unless the benchmark knows it as a factor."""
 
@@ -94,9 +96,9 @@ class Series:
     def _outcomes(self, trials: list[Trial]) -> pd.DataFrame:
         if not trials:
             return pd.DataFrame({"status": []})
-        # pandas would turn an answer of None into NaN, and whole numbers beside it into floats.
-        answers = pd.Series([trial["answer"] for trial in trials], dtype=object)
-        frame = self.measures.outcomes(pd.DataFrame(trials).assign(answer=answers))
+        given = pd.DataFrame(trials, dtype=object)
+        typed = given.drop(columns=list(UNTYPED), errors="ignore").infer_objects()
+        frame = self.measures.outcomes(given.assign(**typed))
         return frame.assign(
             cluster=pd.factorize(frame["cluster"])[0],
             followed_up=["follow_up" in trial for trial in trials],
