@@ -7,7 +7,6 @@ from tests import small
 from tests.builders import samples
 from tests.builders.samples import REPO, build, files_of, forge, push, run
 from tests.loopback_hub import WRITES
-from trompe.api import publishing
 from trompe.cli import main
 
 hub, original, data = samples.hub, samples.original, samples.data
@@ -23,14 +22,14 @@ def other_pixels(rows):
 
 
 def test_a_copy_has_no_differences(original, data):
-    diff = publishing.diff(original, data)
+    diff = trompe.diff(original, data)
     assert not diff and str(diff) == "slant: unchanged\nknown: unchanged"
 
 
 def test_settings_and_rows_that_came_and_went_are_listed(original, data, capsys):
     old = ids_in(original)
     build("slant", data, limit=6, exclude=old[0])
-    diff = publishing.diff(original, data).subsets["slant"]
+    diff = trompe.diff(original, data).subsets["slant"]
     assert diff.settings == {"limit": (4, 6), "exclude": (None, [old[0]])}
     assert diff.rows() == {"added": [i for i in ids_in(data) if i not in old], "removed": old[:1]}
     capsys.readouterr()
@@ -41,7 +40,7 @@ def test_settings_and_rows_that_came_and_went_are_listed(original, data, capsys)
 
 
 def test_another_size_redraws_every_row_and_a_subset_can_go(original, tmp_path):
-    diff = publishing.diff(original, build("slant", tmp_path, size=48))
+    diff = trompe.diff(original, build("slant", tmp_path, size=48))
     assert (diff.added, diff.removed) == ({}, {"known": 8})
     assert diff.subsets["slant"].settings == {"size": (32, 48)}
     assert diff.subsets["slant"].rows() == {"redrawn": ids_in(original)}
@@ -50,7 +49,7 @@ def test_another_size_redraws_every_row_and_a_subset_can_go(original, tmp_path):
 def test_other_pixels_or_labels_under_the_same_key_are_found(original, data):
     samples.rewrite(data, "slant", other_pixels)
     samples.rewrite(data, "known", lambda rows: [*rows[:-1], rows[-1] | {"fov": 1.0}])
-    diff = publishing.diff(original, data).subsets
+    diff = trompe.diff(original, data).subsets
     assert diff["slant"].rows() == {"redrawn": ids_in(data)[::4]}
     assert diff["known"].rows() == {"relabelled": ids_in(data, "known")[3::4]}
 
@@ -59,7 +58,7 @@ def test_a_class_that_only_got_another_number_is_no_change(tmp_path):
     shapes = {"recipe": "silhouette", "limit": None, "scenes": "preset:simple"}
     old = build("IN", tmp_path / "old", masks="preset:IN/dog", **shapes)
     new = build("IN", tmp_path / "new", masks=["preset:IN/cat", "preset:IN/dog"], **shapes)
-    diff = publishing.diff(old, new)
+    diff = trompe.diff(old, new)
     assert diff.subsets["IN"].rows().keys() == {"added"}
     assert "masks: 4 values added, 0 removed" in str(diff)
 
@@ -67,7 +66,7 @@ def test_a_class_that_only_got_another_number_is_no_change(tmp_path):
 def test_a_damaged_shard_is_not_compared(original, tmp_path):
     next(build("slant", tmp_path, seed=1).glob("slant/test-*")).write_bytes(b"torn")
     with pytest.raises(trompe.TrompeError, match="should have"):
-        publishing.diff(original, tmp_path)
+        trompe.diff(original, tmp_path)
 
 
 def test_a_push_tells_what_changed_and_downloads_no_images_for_that(hub, tmp_path):

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,7 @@ from tests.small import SLANT, build_slant, contents, record, rows, subset
 from trompe import InputError
 from trompe.builders import shards
 from trompe.cli import main
+from trompe.registry import load_plugin
 from trompe.spec import read_spec
 
 
@@ -143,3 +145,15 @@ def test_a_file_of_ids_is_read_as_people_save_it(tmp_path, ids, name, text):
     text = text.replace("A", ids[0]).replace("B", ids[5])
     (tmp_path / name).write_text(text, "utf-8", newline="")
     assert subset("slant", **SLANT, exclude=tmp_path / name).exclude == {ids[0], ids[5]}
+
+
+def test_verify_redraws_a_curated_dataset(data, ids):
+    report = trompe.verify(rebuild(data, exclude=[ids[0], ids[1], ids[18]]), regenerate=21)
+    assert report.ok, str(report)
+    assert len(report.redrawn[0].ids) == 21
+
+
+def test_a_plug_in_s_rows_can_be_excluded(tmp_path):
+    load_plugin(Path(__file__).parents[2] / "examples" / "numerosity.py")
+    first, *others = ids_in(trompe.build("numerosity", out=tmp_path, limit=3), "numerosity")
+    assert ids_in(rebuild(tmp_path, exclude=first), "numerosity") == others
