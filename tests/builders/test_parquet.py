@@ -1,8 +1,11 @@
 import io
+import os
 
 import pyarrow.parquet as pq
 
 import trompe
+from trompe.dataset.columns import Column
+from trompe.dataset.parquet import Footer, Writer, array, read_image
 
 
 class CountingFile(io.FileIO):
@@ -29,3 +32,13 @@ def test_any_row_s_image_lies_in_an_indexed_page_of_about_a_megabyte(tmp_path):
     assert all(chunk.has_offset_index for chunk in chunks.values())
     assert sum(reads) >= chunks["image.bytes"].total_compressed_size > 3e6
     assert max(reads) < 1.5e6
+
+
+def test_one_image_is_read_from_any_group_and_page(tmp_path):
+    columns = [Column(name=name, type="image", meaning="") for name in ("image", "depth")]
+    rows = [{c.name: os.urandom(40_000 + n) for c in columns} for n in range(130)]
+    with Writer(tmp_path / "shard", columns, Footer()) as writer:
+        writer.write([array(column, rows) for column in columns])
+    for number in (0, 27, 99, 100, 129):
+        found = {c.name: read_image(tmp_path / "shard", c.name, number) for c in columns}
+        assert found == rows[number]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
@@ -70,6 +71,16 @@ def array(column: Column, rows: Sequence[Row]) -> pa.Array:
         parts = [pa.array(values, pa.binary()), pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, ["bytes", "path"])
     return pa.array(values, ARROW.get(column.type) or pa.type_for_alias(column.type))
+
+
+def read_image(shard: Path, column: str, row: int) -> bytes:
+    """One PNG. It holds one image in memory at a time, and not the whole row group."""
+    with pq.ParquetFile(shard, memory_map=True, pre_buffer=False) as file:
+        group = 0
+        while row >= (size := file.metadata.row_group(group).num_rows):
+            group, row = group + 1, row - size
+        batches = file.iter_batches(1, [group], [f"{column}.bytes"], use_threads=False)
+        return bytes(next(islice(batches, row, None))[column][0]["bytes"].as_py())
 
 
 class Writer:
