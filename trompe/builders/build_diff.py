@@ -76,9 +76,14 @@ def refuse_losses(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
     for diff in diffs:
         name, stored = diff.subset.name, folder.manifest.subsets.get(diff.subset.name)
         if diff.to_delete:
-            cause = ""
+            cause, roles = "", {role for models in folder.models_of(name) for role in models}
             if stored and stored.recipe.seed != diff.subset.seed:
                 cause = f", which have another seed (to keep it, give {folder.path} as the SPEC)"
+            elif roles and (added := sorted(diff.subset.models().keys() - roles)):
+                cause = (
+                    f", which were drawn without model.{added[0]} (the manual's page on "
+                    "illusions says how to keep them)"
+                )
             raise InputError(
                 f"This would delete {counted(diff.to_delete, 'finished row')} of {name} in "
                 f"{folder.path}{cause}; give another --out, or --overwrite to replace them."
