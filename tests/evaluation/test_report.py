@@ -103,7 +103,7 @@ def test_runs_are_compared_on_the_images_that_both_saw(compared):
 def test_runs_on_other_pictures_with_the_same_ids_are_not_paired(compared):
     one, other = (Run.read(RunFolder(compared / "sign")).series[0] for _ in range(2))
     for trial in list(other.trials):
-        other.trials.put(trial | {"image": trial["image"] + "0"})
+        trial["image"] += "0"
     assert comparisons([one, other]) == []
 
 
