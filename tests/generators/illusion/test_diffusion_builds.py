@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from unittest.mock import Mock
 
 import numpy as np
@@ -34,7 +32,10 @@ def build(out, model, *specs, **settings):
     return trompe.build(*specs or ["IN"], out=out, model=model, **defaults | settings)
 
 
-def test_the_code_on_the_card_redraws_a_row_with_stock_diffusers(tmp_path, model, capsys):
+@pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
+def test_the_code_on_the_card_redraws_a_row_with_stock_diffusers(
+    tmp_path, model, capsys, monkeypatch
+):
     card = (build(tmp_path / "data", model) / "README.md").read_text()
     assert "There is no GPU" in capsys.readouterr().err or torch.cuda.is_available()
     assert "Every image passed the base model's safety checker" in card
@@ -42,7 +43,8 @@ def test_the_code_on_the_card_redraws_a_row_with_stock_diffusers(tmp_path, model
     assert "trompe" not in code
     for role, folder in model.items() | {("this/folder", tmp_path / "data")}:
         code = code.replace(f"path/to/{role}", str(folder))
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+    monkeypatch.chdir(tmp_path)
+    exec(code, {"__name__": "__main__"})
     ours = np.asarray(load_dataset(str(tmp_path / "data"), "IN", split="test")[0]["image"], int)
     assert ours.std() > 10
     assert np.abs(ours - np.asarray(Image.open(tmp_path / "row.png"))).max() <= 2
