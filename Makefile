@@ -20,6 +20,8 @@ gallery: .venv/base
 	$(BIN)/trompe preview docs/gallery/textures.toml --limit 18 --out docs/gallery/textures.png
 	$(BIN)/trompe preview docs/gallery/surfaces.toml --limit 2 --out docs/gallery/surfaces.png
 	$(BIN)/trompe preview docs/gallery/cues.toml --limit 2 --out docs/gallery/cues.png
+	$(BIN)/trompe preview slant_cues --limit 12 --out docs/gallery/conflicts.png
+	$(BIN)/trompe preview slant_pairs --limit 12 --out docs/gallery/pairs.png
 	$(BIN)/trompe preview IN_photo --set signal=0.75 --seed 4 --limit 12 --out docs/gallery/photo.png
 	$(BIN)/trompe preview IN_plate IN_orientation IN_contour --limit 6 --out docs/gallery/recipes.png
 	$(BIN)/trompe preview docs/gallery/illusions.toml --limit 6 --out docs/gallery/illusions.png
