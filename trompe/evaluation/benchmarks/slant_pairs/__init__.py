@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from datasets import Features
     from PIL import Image
 
+    from trompe.evaluation.benchmarks.briefing import Briefing
     from trompe.evaluation.questions.prompts import Prompts
     from trompe.evaluation.shortcuts import Shortcuts
 
@@ -56,7 +57,7 @@ class SlantPairs(Benchmark):
     factors = ("subset", "difference", "reference_slant", "steeper", "fov")
     not_factors = ("pattern_id", *SLANTS)
     cluster_name = "pattern"
-    study_responses = ("choice",)
+    study_responses = ("side",)
     probe_regions = ((0, 0, 0.5, 1), (0.5, 0, 1, 1))
 
     def read_row(self, cells: Row, others: Row) -> Row:
@@ -137,6 +138,12 @@ class SlantPairs(Benchmark):
         if predicted.keys() >= {*SLANTS}:
             return {"compare": max(SIDES, key=lambda side: predicted[f"{side}_slant"])}
         return super().probe_replies(predicted)
+
+    @cached_property
+    def briefing(self) -> Briefing:
+        from trompe.evaluation.benchmarks.slant_pairs.briefing import PairBriefing
+
+        return PairBriefing(self)
 
     def visual_angle(self, row: Row) -> float | None:
         return row.get("fov") or None
