@@ -35,6 +35,8 @@ class About(BaseModel):
     classes: dict[str, Classes] = {}
     planned: dict[str, int] = {}
     """Trials in each condition, once it is finished."""
+    adaptive: dict[str, str] | None = None
+    """The conditions whose rows `trompe threshold` chose, each with why it stopped."""
     adjustments: dict[str, str] = {}
     """What the observer had to change in its requests, by setting."""
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from datasets import Features
     from PIL import Image
 
+    from trompe.evaluation.benchmarks.briefing import Briefing
     from trompe.evaluation.questions.prompts import Prompts
     from trompe.evaluation.shortcuts import Shortcuts
     from trompe.evaluation.statistics.measures import Measures
@@ -374,6 +375,13 @@ class Benchmark:
         return None
 
     # People
+
+    @cached_property
+    def briefing(self) -> Briefing:
+        """The instructions, question and worked examples that people get."""
+        from trompe.evaluation.benchmarks.briefing import Briefing
+
+        return Briefing(self)
 
     def check_study(self, subset: str) -> None:
         """Raises InputError if people can't be asked about this data."""

@@ -28,6 +28,7 @@ from trompe.io.files import read_toml
 from trompe.registry import register
 
 if TYPE_CHECKING:
+    from trompe.evaluation.benchmarks.briefing import Briefing
     from trompe.evaluation.questions.prompts import Prompts
     from trompe.evaluation.statistics.measures import Measures
 
@@ -156,6 +157,12 @@ class Shapes(ShapesInScenes):
 
     def domain(self, row: Row) -> str | None:
         return row.get("scene", row.get("textures"))
+
+    @cached_property
+    def briefing(self) -> Briefing:
+        from trompe.evaluation.benchmarks.shapes.briefing import ShapeBriefing
+
+        return ShapeBriefing(self)
 
     def check_study(self, subset: str) -> None:
         if len(self.classes) > 1:

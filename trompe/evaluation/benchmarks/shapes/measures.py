@@ -48,6 +48,8 @@ class ShapeMeasures(Measures):
                 alarms = pd.Series([n in c.shapes for n, c in named], dtype=float)
                 frame["control_alarms"] = alarms.where(controls & frame["said_shape"].notna())
             frame.loc[controls, frame.columns.intersection(lacking)] = math.nan
+        if "participant" in trials:  # people are offered no scenes
+            return frame.drop(columns=["any_scene", "scene_recall", "paper_scene"], errors="ignore")
         return frame
 
     def headline(self, frame: pd.DataFrame) -> dict[str, Any]:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from datasets import Features
 
+    from trompe.evaluation.benchmarks.briefing import Briefing
     from trompe.evaluation.questions.prompts import Prompts
     from trompe.evaluation.shortcuts import Shortcuts
     from trompe.evaluation.statistics.measures import Measures
@@ -175,6 +176,12 @@ class Slant(Benchmark):
     def probe_replies(self, predicted: Row) -> dict[str, str]:
         [sign] = [sign for sign, name in CURVATURES.items() if name == predicted["curvature"]]
         return {"slant": f"{sign * min(max(predicted['physical_slant'], 0), 90):.2f}"}
+
+    @cached_property
+    def briefing(self) -> Briefing:
+        from trompe.evaluation.benchmarks.slant.briefing import SlantBriefing
+
+        return SlantBriefing(self)
 
     def check_study(self, subset: str) -> None:
         if self.default_style == "plane":
