@@ -29,11 +29,14 @@ class View:
     @classmethod
     def named(cls, name: str) -> Self:
         """The view that `--view` means by this name, such as "plain" or "small:40"."""
-        if name in ("plain", "blank"):
+        if name in ("plain", "blank", "multiscale"):
             return cls(name)
-        if match := re.fullmatch(r"(shrink|blur):([1-9]\d{0,3})", name):
+        if match := re.fullmatch(r"(shrink|small|blur):([1-9]\d{0,3})", name):
             return cls(match[1], int(match[2]))
-        raise InputError(f"--view takes plain, blank, shrink:PIXELS or blur:PIXELS, not {name!r}.")
+        raise InputError(
+            "--view takes plain, blank, multiscale, shrink:PIXELS, small:PIXELS or blur:PIXELS, "
+            f"not {name!r}."
+        )
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.amount}" if self.amount else self.kind
