@@ -1,5 +1,6 @@
 """python: a function of the user's, from a prompt and its images to a reply."""
 
+import itertools
 import secrets
 import sys
 import traceback
@@ -11,6 +12,7 @@ from typing import Any
 from PIL import Image
 
 from trompe.evaluation.observers.base import Model, converse
+from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import Reply, Request, Turn, digest
 from trompe.io import batches
 
@@ -132,17 +134,21 @@ def prompt_of(turns: Sequence[Turn]) -> str:
     """One turn as it is, and several as a transcript that ends with the question to answer."""
     if len(turns) == 1:
         return turns[0].text
-    shown = [place for place, turn in enumerate(turns) if turn.picture]
+    counts, numbers = [len(_parts(turn)) for turn in turns], itertools.count(1)
     # Not <image>, which many processors take for their own token.
-    marks = {place: f"[Image {n}]\n" for n, place in enumerate(shown, 1) if len(shown) > 1}
+    marks = ["".join(f"[Image {next(numbers)}]\n" for _ in range(count)) for count in counts]
     return "\n\n".join(
-        f"{'Assistant' if place % 2 else 'User'}: {marks.get(place, '')}{turn.text}"
+        f"{'Assistant' if place % 2 else 'User'}: {marks[place] * (sum(counts) > 1)}{turn.text}"
         for place, turn in enumerate(turns)
     )
 
 
 def _images_of(turns: Sequence[Turn]) -> list[Image.Image]:
-    return [turn.picture.open() for turn in turns if turn.picture]
+    return [part.open() for turn in turns for part in _parts(turn)]
+
+
+def _parts(turn: Turn) -> list[Picture]:
+    return turn.picture.parts() if turn.picture else []
 
 
 def _is_ordered(texts: object) -> bool:
