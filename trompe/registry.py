@@ -42,8 +42,9 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         if is_plugin(cls):
             _import_ours(self._ours)
         for kind in kinds_of(cls):
-            # A notebook's cell that runs again defines its class again.
-            if (other := self._classes.get(kind)) and _path(other) != _path(cls):
+            # A class is defined again when its notebook cell runs again, or when one plug-in
+            # imports the file of another.
+            if (other := self._classes.get(kind)) and _origin(other) != _origin(cls):
                 raise InputError(
                     f"{_path(cls)} and {_path(other)} are both the {self.family} {kind!r}. "
                     "Give yours a `kind` of its own."
@@ -160,6 +161,11 @@ def _load_installed_plugins() -> None:
                 f"The installed plug-in {entry_point.value} failed to load with {error!r}. "
                 "Repair or uninstall its package."
             ) from error
+
+
+def _origin(cls: type[Any]) -> tuple[Path | str, str]:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return Path(file).resolve() if file else cls.__module__, cls.__qualname__
 
 
 def _path(cls: type[Any]) -> str:

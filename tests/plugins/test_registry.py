@@ -1,4 +1,7 @@
+import random
+import shutil
 import sys
+from pathlib import Path
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -10,8 +13,11 @@ from trompe.io.code import UserCode
 from trompe.registry import load_plugin
 
 SOURCE = """
-import functools, threading
+import dataclasses, functools, threading
 import numpy as np
+from math import sqrt
+from os.path import join
+import pydantic
 import trompe
 import helper
 
@@ -23,7 +29,26 @@ scaled = functools.partial(np.multiply, 3)
 def wave(n):
     return wave(n - 1) if n else [x * 4 for x in TABLE]
 
+@dataclasses.dataclass
+class Curve:
+    func: object
+    power: float
+
+def first(): return 1
+def second(): return 2
+CURVE, OPTIONS, PICKED = Curve(abs, 1.5), [first, second], first
+
+class Inner(pydantic.BaseModel):
+    def gain(self): return 11
+
 class Base(trompe.Texture):
+    _contrast = 9
+    inner: list[Inner] = []
+
+    @functools.cached_property
+    def chosen(self):
+        return sqrt(CURVE.power), join, OPTIONS, PICKED
+
     @property
     def depth(self):
         return 5
@@ -60,6 +85,12 @@ def digest_of(monkeypatch, old="", new=""):
         ("shift=6", "shift=7"),
         ("STEP = 7", "STEP = 8"),
         ("return STEP", "return -STEP"),
+        ("_contrast = 9", "_contrast = 10"),
+        ("return 11", "return 12"),
+        ("abs, 1.5", "abs, 2.5"),
+        ("second], first", "second], second"),
+        ("from math", "from cmath"),
+        ("from os.path", "from shlex"),
     ],
 )
 def test_the_hash_follows_all_that_a_class_reaches(monkeypatch, old, new):
@@ -72,6 +103,28 @@ def test_the_hash_follows_all_that_a_class_reaches(monkeypatch, old, new):
 )
 def test_the_hash_ignores_comments_and_code_that_is_not_used(monkeypatch, old, new):
     assert digest_of(monkeypatch, old, new) == digest_of(monkeypatch)
+
+
+def test_the_hash_of_tensors_and_of_random_functions_is_the_same_every_time():
+    import torch
+
+    def digest_with(tensor, seed):
+        random.seed(seed)
+        np.random.seed(seed)
+        used = tensor, random.choice, random.random, np.random.rand
+        return UserCode(lambda: used).digest
+
+    ones, copy, zeros = (make(3, dtype=torch.bfloat16) for make in (*[torch.ones] * 2, torch.zeros))
+    assert digest_with(ones, 0) == digest_with(copy, 1) != digest_with(zeros, 0)
+
+
+def test_a_plug_in_may_import_another_that_is_given_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    shutil.copy(Path(__file__).parents[2] / "examples" / "checks.py", tmp_path / "my_checks.py")
+    (tmp_path / "other.py").write_text("import my_checks")
+    load_plugin(tmp_path / "my_checks.py")
+    load_plugin(tmp_path / "other.py")
+    assert TEXTURES["checks"] is sys.modules.pop("my_checks").Checks
 
 
 def test_a_class_that_cannot_work_is_refused_when_it_is_registered():

@@ -4,9 +4,10 @@ import copyreg
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping, Set
+from functools import cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, get_args
 
 from trompe.io.hashing import digest
 
@@ -27,12 +28,13 @@ class UserCode:
 
     def __init__(self, root: Any) -> None:
         self._package = str(root.__module__).partition(".")[0]
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, tuple[Any, str]] = {}
+        """Each object with its hash, by id. Holding the object keeps its id from being reused."""
         self.modules: set[ModuleType] = set()
         self.digest = digest(self._describe(root))
 
     def _describe(self, value: Any) -> Any:
-        """As JSON values."""
+        """The value as JSON values, in which an object is a hash of its parts."""
         if value is None or isinstance(value, str | int | float):
             return repr(value)
         if isinstance(value, bytes | bytearray):
@@ -43,21 +45,26 @@ class UserCode:
             return sorted(digest(self._describe(item)) for item in value)
         if isinstance(value, ModuleType):
             return value.__name__
-        if isinstance(value, type | FunctionType) and not self._is_users(str(value.__module__)):
-            return value.__qualname__
-        if id(value) in self._seen:
-            return "seen"
-        self._seen[id(value)] = value  # holding it keeps its id from being used again
-        return [self._describe(part) for part in self._parts(value)]
+        if (module := _defined_in(value)) and not self._is_users(module):
+            # Without the module for our own classes, so that moving one changes no plug-in's keys.
+            return ["" if module.startswith("trompe.") else module, value.__qualname__]
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, "cycle"
+            self._seen[id(value)] = value, digest(*map(self._describe, self._parts(value)))
+        return self._seen[id(value)][1]
 
     def _parts(self, value: Any) -> Iterator[Any]:
+        torch = sys.modules.get("torch")
         if isinstance(value, type):
             yield value.__bases__
             for name, member in vars(value).items():
                 if isinstance(member, FunctionType) or not name.startswith(BOOKKEEPING):
                     yield name, member
+            # pydantic takes fields, and names that start with an underscore, out of the class.
             for name, field in getattr(value, "model_fields", {}).items():
-                yield name, field.default, field.default_factory
+                yield name, field.default, field.default_factory, *_classes_in(field.annotation)
+            for name, private in getattr(value, "__private_attributes__", {}).items():
+                yield name, private.default, private.default_factory
         elif isinstance(value, FunctionType):
             yield value.__code__, value.__defaults__, value.__kwdefaults__
             yield from (cell.cell_contents for cell in value.__closure__ or ())
@@ -66,8 +73,13 @@ class UserCode:
             yield value.co_code, value.co_names, value.co_consts
         elif isinstance(value, list | Mapping):
             yield from value.items() if isinstance(value, Mapping) else value
-        elif wrapped := _wrapped(value):
-            yield wrapped
+        elif isinstance(value, property | cached_property):
+            yield value.fget if isinstance(value, property) else value.func
+        elif hasattr(value, "__wrapped__") and not self._is_users(type(value).__module__):
+            yield value.__wrapped__  # the function in a class method, a cache or numba's wrapper
+        elif torch and isinstance(value, torch.Tensor):  # its pickle holds a memory address
+            content = value.detach().cpu().contiguous().flatten().view(torch.uint8)
+            yield str(value.dtype), tuple(value.shape), content.numpy().tobytes()
         else:
             try:
                 reduce = copyreg.dispatch_table.get(type(value))
@@ -105,7 +117,18 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _wrapped(value: Any) -> Any:
-    """The function inside a property, a class method, a cache or a function of numba."""
-    found = (getattr(value, name, None) for name in ("fget", "__wrapped__", "func"))
-    return next((each for each in found if callable(each) and not hasattr(value, "args")), None)
+def _defined_in(value: Any) -> str | None:
+    """The name of the module of a class or function. Other values have none."""
+    if isinstance(value, type | FunctionType):
+        return str(value.__module__)
+    if isinstance(value, MethodType | BuiltinFunctionType):
+        # `random.choice` is a method of a hidden object, whose state differs in every process.
+        name = value.__module__ or type(value.__self__).__module__
+        if getattr(sys.modules.get(name), getattr(value, "__name__", ""), None) is value:
+            return name
+    return None
+
+
+def _classes_in(annotation: Any) -> list[type]:
+    inner = [cls for argument in get_args(annotation) for cls in _classes_in(argument)]
+    return [annotation] if isinstance(annotation, type) else inner
