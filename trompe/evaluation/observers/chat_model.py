@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from trompe.evaluation.observers.checkpoints import image_options
 from trompe.evaluation.observers.feature_cache import FeatureCache, takes_features, with_features
-from trompe.evaluation.observers.thinking import THINKING_TOKENS, TokenLimit, is_thinking
-from trompe.evaluation.scoring.text import without_thoughts
+from trompe.evaluation.observers.thinking import THINKING_TOKENS, TokenLimit
+from trompe.evaluation.scoring.text import is_thinking, without_thoughts
 from trompe.evaluation.trials import Reply, Request, Turn
 from trompe.io.batches import batched
 

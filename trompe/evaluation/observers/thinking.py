@@ -8,11 +8,6 @@ from trompe.evaluation.scoring.text import without_thoughts
 THINKING_TOKENS = 16_384
 
 
-def is_thinking(text: str) -> bool:
-    """Whether `text` ends inside a thought."""
-    return not without_thoughts(f"{text}\0").endswith("\0")
-
-
 class TokenLimit:
     """A stopping criterion for `generate`, under which thoughts don't count towards the limit.
 

@@ -38,6 +38,11 @@ def without_thoughts(reply: str) -> str:
     return "\n".join(kept if thinking else [*kept, reply[start:]]).strip()
 
 
+def is_thinking(text: str) -> bool:
+    """Whether `text` ends inside a thought."""
+    return not without_thoughts(f"{text}\0").endswith("\0")
+
+
 def spelling(label: str) -> str:
     """The same for labels that differ only in case and in what separates their words.
 
