@@ -13,6 +13,7 @@ from tests.study.studies import table
 from trompe.cli import main
 from trompe.evaluation.audit import audit
 from trompe.evaluation.benchmarks.base import BENCHMARKS
+from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.base import OBSERVERS
 from trompe.generators.base import Generator
 from trompe.io.tables import read_table, write_csv
@@ -69,6 +70,23 @@ def test_a_plugin_observer_is_scored_resumed_and_reported(discs, load, tmp_path,
     load("blobs", "- 1}", "+ 1}")
     main(command)
     assert all(trial["answer"] == trial["truth"] + 2 for trial in trials(tmp_path / "run"))
+
+
+def test_a_plugin_observer_is_asked_again_when_its_adapter_changes(discs, load, tmp_path):
+    @trompe.register
+    class Tuned(trompe.ChatObserver):
+        kind = "tuned"
+
+        def __init__(self, name, adapter):
+            self.answer_text = (adapter / "weights").read_text()
+
+        def respond(self, prompt, images):
+            return self.answer_text
+
+    for answer in ("1", " 2"):
+        (tmp_path / "weights").write_text(answer)
+        run(discs, observer_named("tuned:x", adapter=tmp_path), tmp_path / "run", limit=1)
+        assert [trial["answer"] for trial in trials(tmp_path / "run")] == [int(answer)]
 
 
 def test_replies_to_an_export_are_imported_and_compared(discs, load, tmp_path):

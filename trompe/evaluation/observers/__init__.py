@@ -7,6 +7,7 @@ from typing import Any
 
 from trompe.errors import InputError
 from trompe.evaluation.observers.base import OBSERVERS, Observer
+from trompe.evaluation.observers.checkpoints import listing
 from trompe.io.code import UserCode
 from trompe.io.hashing import digest
 from trompe.registry import HOW_TO_LOAD, is_plugin
@@ -39,5 +40,6 @@ def observer_named(
     if is_plugin(cls):  # so that no reply outlives the code or the settings that gave it
         observer.name = getattr(observer, "name", model)
         own = getattr(observer, "fingerprint", None)
-        observer.fingerprint = digest(model, own, UserCode(cls).digest, options, base_url)
+        weights = adapter and listing(adapter)
+        observer.fingerprint = digest(model, own, UserCode(cls).digest, options, base_url, weights)
     return observer

@@ -41,7 +41,7 @@ class Checkpoint:
         require("eval", "torch", "torchvision", "transformers")
         place = locate(model)
         if isinstance(place, Path):
-            return cls(place.resolve().name, str(place), None, digest(_listing(place)))
+            return cls(place.resolve().name, str(place), None, digest(listing(place)))
         commit = hub.resolve(place, "model")
         # Anyone can resolve a gated repo, so only a file shows whether the user has access.
         config = partial(hf_hub_download, place.repo, "config.json", revision=commit)
@@ -53,7 +53,7 @@ class Checkpoint:
         require("eval", "peft")
         if not (adapter / "adapter_config.json").is_file():
             raise InputError(f"{adapter} is no adapter; name RUN/adapter of a `trompe finetune`.")
-        name, version = f"{self.name}+adapter", digest(self.version, _listing(adapter))
+        name, version = f"{self.name}+adapter", digest(self.version, listing(adapter))
         return replace(self, name=name, version=version, adapter=adapter)
 
     def in_bf16(self) -> Self:
@@ -113,6 +113,12 @@ def image_options(processor: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in known}
 
 
+def listing(place: Path) -> dict[str, tuple[int, int]]:
+    """The size and time of modification of a file, or of each file in a folder, by name."""
+    files = {path.name: path.stat() for path in (place, *place.glob("*")) if path.is_file()}
+    return {name: (file.st_size, file.st_mtime_ns) for name, file in files.items()}
+
+
 def _check_template_option(processor: Any, name: str, value: Any, others: Iterable[str]) -> None:
     from jinja2 import TemplateError
 
@@ -133,11 +139,6 @@ def _check_template_option(processor: Any, name: str, value: Any, others: Iterab
             f"--set: {name}={value!r} has no effect on this model's chat template; give another "
             "value, such as true or false, or leave it out."
         )
-
-
-def _listing(folder: Path) -> dict[str, tuple[int, int]]:
-    files = {path.name: path.stat() for path in sorted(folder.iterdir()) if path.is_file()}
-    return {name: (file.st_size, file.st_mtime_ns) for name, file in files.items()}
 
 
 def _with_adapter(model: Any, adapter: Path) -> Any:
