@@ -103,6 +103,13 @@ def test_images_on_the_hub_are_read_when_other_hardware_drew_them(hub, original,
     assert "slant: 2 rows redrawn\n" in run(hub, "diff", original, f"{REPO}@main")
 
 
+def test_images_on_the_hub_are_read_when_the_same_two_devices_drew_both(hub, data):
+    forge(data, lambda table: table["subsets"]["slant"]["drawn_by"].append({"renderer": "Other"}))
+    hub.add(REPO, files_of(data))
+    samples.rewrite(data, "slant", other_pixels)
+    assert "slant: 2 rows redrawn\n" in run(hub, "diff", data, f"{REPO}@main")
+
+
 def test_a_dry_run_makes_no_repo(hub, data):
     said = push(hub, data, "1.0.0", "--dry-run", "--public")
     assert "(public): 7 new files" in said and "known: new" in said and "Ready" not in said

@@ -80,7 +80,8 @@ def diff(old: Reader, new: Reader) -> DatasetDiff:
 
     def needs_images(name: str) -> bool:
         """On the same software and device, a key decides the pixels."""
-        return before[name].drawn_by != after[name].drawn_by or (old.is_local and new.is_local)
+        then, now = before[name].drawn_by, after[name].drawn_by
+        return then != now or len(now) > 1 or (old.is_local and new.is_local)
 
     return DatasetDiff(
         added={name: record.rows() for name, record in after.items() if name not in before},
