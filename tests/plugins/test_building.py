@@ -101,7 +101,7 @@ def test_editing_a_plug_in_leaves_no_stale_row(tmp_path):
     status, said = command("verify", "data", "--regenerate=4", "--plugin", plugin, cwd=tmp_path)
     assert "the plug-in numerosity has other code here" in said
     status, said = command(*build, cwd=tmp_path)
-    assert (status, "--overwrite" in said) == (2, True)
+    assert status == 2 and "the plug-in numerosity has changed" in said and "--overwrite" in said
     command(*build, "--overwrite", cwd=tmp_path)
     assert [pixels(row).min() for row in rows(tmp_path / "data", "numerosity")] == [9] * 4
 

@@ -76,17 +76,10 @@ def refuse_losses(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
     for diff in diffs:
         name, stored = diff.subset.name, folder.manifest.subsets.get(diff.subset.name)
         if diff.to_delete:
-            cause, roles = "", {role for models in folder.models_of(name) for role in models}
-            if stored and stored.recipe.seed != diff.subset.seed:
-                cause = f", which have another seed (to keep it, give {folder.path} as the SPEC)"
-            elif roles and (added := sorted(diff.subset.models().keys() - roles)):
-                cause = (
-                    f", which were drawn without model.{added[0]} (the manual's page on "
-                    "illusions says how to keep them)"
-                )
             raise InputError(
                 f"This would delete {counted(diff.to_delete, 'finished row')} of {name} in "
-                f"{folder.path}{cause}; give another --out, or --overwrite to replace them."
+                f"{folder.path}{_cause_of_loss(folder, diff.subset)}; give another --out, or "
+                "--overwrite to replace them."
             )
         if stored and (forgotten := sorted(set(stored.recipe.exclude) - diff.subset.exclude)):
             raise InputError(
@@ -94,6 +87,27 @@ def refuse_losses(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
                 f"Give {folder.path} as the SPEC to keep those rows out, or --overwrite to bring "
                 "them back."
             )
+
+
+def _cause_of_loss(folder: Folder, subset: Subset) -> str:
+    """A clause on why stored rows no longer fit, if the reason is one that a spec doesn't show."""
+    stored = folder.manifest.subsets.get(subset.name)
+    if stored and stored.recipe.seed != subset.seed:
+        return f", which have another seed (to keep it, give {folder.path} as the SPEC)"
+    roles = {role for models in folder.models_of(subset.name) for role in models}
+    if roles and (added := sorted(subset.models().keys() - roles)):
+        return (
+            f", which were drawn without model.{added[0]} (the manual's page on illusions says "
+            "how to keep them)"
+        )
+    codes = {plugin.kind: plugin.code for plugin in stored.recipe.plugins} if stored else {}
+    for plugin in subset.plugins:
+        if codes.get(plugin.kind, plugin.code) != plugin.code:
+            return (
+                f", because the plug-in {plugin.kind} has changed since (its code, a value that "
+                "it uses, or the version of Python)"
+            )
+    return ""
 
 
 def refuse_overflow(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
