@@ -42,9 +42,6 @@ class Footer:
         self.dropped |= other.dropped
 
 
-Notes = Footer
-
-
 def features(columns: Sequence[Column]) -> Any:
     import datasets  # slow to import, and a dry run or a finished build doesn't need it
 

@@ -18,8 +18,7 @@ def read_spec(
     sources: Sequence[Source], overrides: Mapping[str, Any], random: int | None = None
 ) -> list[Subset]:
     """`overrides` has dotted keys. `random` is the seed that the word "random" stands for."""
-    drafts = _drafts(sources, overrides)
-    return _subsets(drafts, _random_seed() if random is None else random)
+    return _subsets(_drafts(sources, overrides), random)
 
 
 def read_subset(source: Source, name: str | None, overrides: Mapping[str, Any]) -> Subset:
@@ -32,16 +31,13 @@ def read_subset(source: Source, name: str | None, overrides: Mapping[str, Any]) 
     chosen = drafts[name or next(iter(drafts))]
     # An excluded id may belong to one of the others.
     others = [draft for draft in drafts.values() if chosen.exclude and draft is not chosen]
-    return _subsets([chosen, *others], _random_seed())[0]
+    return _subsets([chosen, *others], None)[0]
 
 
-def _subsets(drafts: list[SubsetSpec], random: int) -> list[Subset]:
+def _subsets(drafts: list[SubsetSpec], random: int | None) -> list[Subset]:
+    random = secrets.randbits(63) if random is None else random
     subsets = [draft.subset(random) for draft in drafts]
     return with_exclusions(subsets, [draft.exclude for draft in drafts])
-
-
-def _random_seed() -> int:
-    return secrets.randbits(63)
 
 
 def _drafts(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[SubsetSpec]:

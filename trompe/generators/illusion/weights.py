@@ -12,6 +12,7 @@ from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-def
 from trompe.errors import InputError, TrompeError
 from trompe.generators.sources import Source
 from trompe.io import hub
+from trompe.io.files import sha256_of
 from trompe.io.locations import Remote
 
 # A tokenizer has only some of these, depending on the version that saved it.
@@ -36,8 +37,7 @@ def pin_folder(source: Source, files: Sequence[str]) -> Source:
     """A model in a folder, with the digest of these files as they are now."""
     digest, folder = hashlib.sha256(), fetch(source, files)
     for name in sorted(name for name in files if (folder / name).is_file()):
-        with (folder / name).open("rb") as file:
-            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+        digest.update(name.encode() + bytes.fromhex(sha256_of(folder / name)))
     return replace(source, exact=f"sha256:{digest.hexdigest()}")
 
 

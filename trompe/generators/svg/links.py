@@ -7,6 +7,7 @@ from urllib.parse import unquote_to_bytes
 from PIL import Image, ImageOps
 
 from trompe.generators.svg.properties import UnsupportedError, plain_id
+from trompe.io.files import data_url
 
 
 def checked_link(tag: str, href: str) -> str:
@@ -30,4 +31,4 @@ def checked_link(tag: str, href: str) -> str:
         file = io.BytesIO()
         ImageOps.exif_transpose(image).convert("RGBA").save(file, "PNG", compress_level=1)
         content = file.getvalue()
-    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
+    return data_url(content, "image/png")
