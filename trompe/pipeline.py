@@ -1,4 +1,4 @@
-"""The whole story of a build: spec → plan → actors → shards → card."""
+"""The steps of a build: spec → plan → actors → shards → card."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence

@@ -13,6 +13,8 @@ from trompe.io.words import counted, first_few, size_of
 
 @dataclass(frozen=True)
 class BuildDiff:
+    """What a build would do to one subset. Printing it gives the forecast."""
+
     subset: Subset
     splits: dict[str, Counter[str]]
     """How many rows of each split are "kept", "new", "dropped" and "excluded"."""
@@ -53,6 +55,7 @@ class BuildDiff:
 
 
 def diff_of(folder: Folder, subset: Subset) -> BuildDiff:
+    """Compares a subset's plan with the rows that the folder has."""
     folder.check_subset(subset.name)
     plans = subset.plans()
     splits = {split: Counter(excluded=len(subset.excluded.get(split, ()))) for split in plans}
@@ -111,6 +114,7 @@ def _cause_of_loss(folder: Folder, subset: Subset) -> str:
 
 
 def refuse_overflow(folder: Folder, diffs: Sequence[BuildDiff]) -> None:
+    """Refuses a build that would not fit on the disk."""
     needed = sum(found.to_draw * found.subset.generator.row_bytes() for found in diffs)
     free = shutil.disk_usage(folder.path).free
     # The estimate is rough, so only a build that can't be near fitting is refused.

@@ -30,7 +30,7 @@ from trompe.io.outputs.places import refuse_overlap
 
 WORK = ".trompe"
 PENDING = "pending.json"
-# Each of thousands of masks waits for the disk.
+# A subset may have thousands of masks, and each write waits for the disk.
 PARALLEL_WRITES = 8
 
 
@@ -80,7 +80,7 @@ class Folder:
         return path
 
     def begin(self, subsets: Sequence[Subset]) -> None:
-        """Footer the choices that a resumption must repeat: a random seed, and the weights."""
+        """Records the choices that a resumed build must repeat: a random seed, and the weights."""
         choices = {
             subset.name: {
                 "random_seed": subset.seed if subset.random_seed else None,
@@ -91,6 +91,7 @@ class Folder:
         self._write(self._work / PENDING, json.dumps(self._pending() | choices).encode())
 
     def end(self, subsets: Sequence[Subset]) -> None:
+        """Forgets what `begin` recorded for these subsets."""
         done = {subset.name for subset in subsets}
         if left := {name: noted for name, noted in self._pending().items() if name not in done}:
             self._write(self._work / PENDING, json.dumps(left).encode())
@@ -124,7 +125,7 @@ class Folder:
         ours = {self.path / name for name in self._output.names(f"{subset.name}/")}
         found = hashed_shards(self.path / subset.name)
         installed = [path for path in found if path in ours]
-        # Such as those that a killed build of an older release had not yet listed.
+        # Unlisted shards, as a killed build of an older release leaves, can be copied from.
         others = [path for path in found if path not in ours]
         others += subset.source_shards if subset.curates_source else ()
         others += [
@@ -167,7 +168,10 @@ class Folder:
         self.publish(subset)
 
     def note_audit(self, name: str, lines: list[AuditLine]) -> bool:
-        """Declines for a published version, or rows that have changed since this was opened."""
+        """Puts an audit's results on the card, and returns whether it did.
+
+        It doesn't for a published version, or if the rows have changed since this was opened.
+        """
         audited = self.manifest.subsets.get(name)
         if not audited or self.manifest.published:
             return False
@@ -191,13 +195,13 @@ class Folder:
         self._write(self.path / MANIFEST, self.manifest.text().encode())
         readme = self.path / CARD
         if readme.exists() and edited(old := readme.read_bytes()):
-            # An earlier copy of these words may have been edited further.
+            # An earlier backup of the same text may itself have been edited since.
             places = (self.path / backup_name(old, copy) for copy in itertools.count(1))
             self._write(next(p for p in places if not p.exists() or p.read_bytes() == old), old)
         self._write(readme, card(self.manifest).encode())
 
     def _pending(self) -> dict[str, dict[str, Any]]:
-        """A damaged file costs no row: without its choices, a build refuses to delete any."""
+        """What `begin` recorded. If that is lost, a build still refuses to delete any row."""
         try:
             content = (self._work / PENDING).read_bytes()
             return TypeAdapter(dict[str, dict[str, Any]]).validate_json(content)

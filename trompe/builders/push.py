@@ -73,10 +73,10 @@ def push(
         raise InputError(f"{version!r} is not a version; write three numbers, as in 1.0.0.")
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}; push takes one that `trompe build` made.")
-    Reader(folder).records(names)  # before the lock leaves a trace in a stranger's folder
+    Reader(folder).records(names)  # first, so that we put no lock file in another kind of folder
     if not get_token():
         raise InputError("A push needs a Hub token; run `hf auth login`, or set HF_TOKEN.")
-    # A folder that we can only read is safe too: a file's name fixes its content.
+    # A read-only folder needs no lock, since each file's name holds the digest of its content.
     with Folder(folder).claimed() if os.access(folder, os.W_OK) else nullcontext():
         reader = Reader(folder)
         if (content := reader.card()) and edited(content):

@@ -28,6 +28,8 @@ from trompe.ray_jobs.in_process import InProcess
 
 @dataclass
 class Redrawn:
+    """How one subset's redrawn rows compare with the stored ones."""
+
     subset: str
     comparison: ImageComparison
     """That of the column "image"."""
@@ -58,6 +60,7 @@ class Redrawn:
 
 
 def redraw(reader: Reader, subsets: Sequence[Subset], count: int) -> list[Redrawn]:
+    """Draws `count` rows again in this process, spread over the subsets and their splits."""
     picks = _picks(reader.records(), count)
     chosen = [subset.pinned() for subset in subsets if subset.name in picks]
     return [_compare(reader, subset, picks[subset.name]) for subset in chosen]
@@ -92,9 +95,8 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
         for plugin in subset.plugins
         if plugin not in record.recipe.plugins
     ]
-    subset = replace(
-        subset, plugins=tuple(record.recipe.plugins)
-    )  # the pixels decide, not the keys
+    # With the recorded plug-ins the keys stay the same, so that only the pixels can differ.
+    subset = replace(subset, plugins=tuple(record.recipe.plugins))
     planned = sum(map(len, subset.plans().values())) - record.missing_rows()
     if planned != record.rows():
         found.differences.append(f"it has {record.rows():,} rows, and its plan has {planned:,}")

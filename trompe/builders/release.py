@@ -27,6 +27,7 @@ The first version of this dataset is still being uploaded.
 
 
 def manifest_of(snapshot: Snapshot | None) -> Manifest:
+    """The repo's manifest, or an empty one if the repo or its manifest doesn't exist."""
     return snapshot.manifest if snapshot and MANIFEST in snapshot.files else Manifest()
 
 
@@ -90,7 +91,7 @@ class Release:
         return {MANIFEST: manifest.text().encode(), CARD: content, **self.readme_backup(head)}
 
     def readme_backup(self, head: Snapshot | None) -> dict[str, bytes]:
-        """The repo's README under another name, if it has words that aren't ours."""
+        """The repo's README under another name, if someone else wrote or edited it."""
         content = head.card() if head else None
         if not content or content == PLACEHOLDER or not edited(content):
             return {}
@@ -110,7 +111,7 @@ class Release:
         return [file.path for file in files if head.has(file) and file.path not in listed]
 
     def _changes(self, name: str, previous: Snapshot | None, head: Snapshot | None) -> str:
-        """For the history. It downloads no image, so it can only point out other hardware."""
+        """A subset's changes in words, for the card. No image is downloaded or compared."""
         old = manifest_of(previous).subsets.get(name)
         new = self.folder if name in self.records else head
         if not (previous and old and new):

@@ -84,7 +84,7 @@ class RowIndex(dict[str, Location]):
         return _take(pa.concat_tables(pieces), [order[k] for k in keys if k in order]), footer
 
     def _keys(self, file: pq.ParquetFile) -> list[str]:
-        """A row that these settings couldn't give is listed under a key that no plan has."""
+        """Each row's key. A row that took more tries than are now allowed gets an unplanned one."""
         limits = self._retries.max_values
         table = file.read(["key", *limits], use_threads=False)
         keys: list[str] = table["key"].to_pylist()

@@ -70,7 +70,7 @@ class ShardWriter:
         return self._written
 
     def close(self) -> None:
-        """A writer left open would put its footer into a later build's shard, when collected."""
+        """Gives up an unfinished shard, whose writer could otherwise write into a later one."""
         with suppress(OSError):  # the footer of a shard that is given up
             self._steps.close()
         self._path.unlink(missing_ok=True)
@@ -91,7 +91,7 @@ class ShardWriter:
         self._is_complete = True
 
     def _write_shard(self, split: str, number: int, rows: Iterable[Row]) -> Generator[None]:
-        """Then deletes the temporary files whose rows are all in shards."""
+        """Writes one shard, and deletes the temporary files whose rows are now all in shards."""
         footer, count, sources = Footer(), 0, Counter[Path]()
         with Writer(self._path, self._columns, footer) as writer:
             for group in batched(rows, GROUP_ROWS):

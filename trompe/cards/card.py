@@ -68,7 +68,7 @@ def _templates() -> jinja2.Environment:
 
 
 def _text(value: object) -> str:
-    """Users' words, which Markdown must show and not obey."""
+    """A user's text on one line, escaped so that Markdown shows it as it is."""
     words = " ".join(str(value).split())
     return re.sub(
         r"[\\`*\[\]<>|&~$@]|:(?=//)|(?<=www)\.|\b_|_\b", lambda m: f"&#{ord(m[0])};", words
@@ -76,7 +76,7 @@ def _text(value: object) -> str:
 
 
 def _part(record: Record, family: str, kind: str) -> Any:
-    """What has the `about` and `card` of a recipe or generator. A plug-in need not be loaded."""
+    """A recipe's or generator's class, or for a plug-in, what the manifest says about it."""
     for plugin in record.recipe.plugins:
         if (plugin.family, plugin.kind) == (family, kind):
             return {"about": _text(plugin.about)}

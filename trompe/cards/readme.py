@@ -8,7 +8,7 @@ import yaml
 
 
 def data_files(content: bytes) -> dict[str, Any]:
-    """What its header gives `load_dataset`: each config's paths by split, or else as written."""
+    """The files that a README's header lists for `load_dataset`, by config and then by split."""
     header = re.match(r"\s*---\r?\n(.*?)\n---", content.decode("utf-8-sig", "replace"), re.DOTALL)
     try:
         configs = yaml.safe_load(header[1])["configs"] if header else []
@@ -20,7 +20,7 @@ def data_files(content: bytes) -> dict[str, Any]:
 
 
 def backup_name(content: bytes, copy: int = 1) -> str:
-    """Where it is kept when a card takes its place."""
+    """The name under which a README with this content is kept when a card replaces it."""
     number = f"-{copy}" if copy > 1 else ""
     return f"README.edited-{hashlib.sha256(content).hexdigest()[:8]}{number}.md"
 

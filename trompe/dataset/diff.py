@@ -76,6 +76,7 @@ class _Fingerprint(NamedTuple):
 
 
 def diff(old: Reader, new: Reader) -> DatasetDiff:
+    """Compares every subset. Images on the Hub are downloaded only where keys can't tell."""
     before, after = old.records(), new.records()
 
     def needs_images(name: str) -> bool:

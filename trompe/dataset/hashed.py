@@ -20,6 +20,7 @@ def hashed_shards(folder: Path) -> list[Path]:
 
 
 def intact(path: Path) -> bool:
+    """Whether the file exists, and its content still matches the digest in its name."""
     if not path.is_file():
         return False
     status = path.stat()

@@ -70,6 +70,8 @@ class AuditLine(BaseModel):
 
 
 class Record(BaseModel):
+    """A finished subset: how it was made, and which files hold it."""
+
     preset: Name
     departures: list[str]
     recipe: Provenance
@@ -104,6 +106,8 @@ class Record(BaseModel):
 
 
 class Version(BaseModel):
+    """One push to the Hub, for the history on the card."""
+
     number: str = Field(pattern=f"^{VERSION}$")
     rows: dict[Name, int]
     """Of each subset that it holds."""

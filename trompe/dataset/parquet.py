@@ -43,6 +43,7 @@ class Footer:
 
 
 def features(columns: Sequence[Column]) -> Any:
+    """The columns as `datasets.Features`."""
     import datasets  # slow to import, and a dry run or a finished build doesn't need it
 
     def feature(column: Column) -> Any:
@@ -61,6 +62,7 @@ def features(columns: Sequence[Column]) -> Any:
 
 
 def array(column: Column, rows: Sequence[Row]) -> pa.Array:
+    """One column of the rows, as it is stored."""
     values = list(map(itemgetter(column.name), rows))
     if column.classes:
         values = list(map(column.number, values))

@@ -103,6 +103,7 @@ class Reader:
 
 
 def open_dataset(data: Data) -> Reader:
+    """A reader of a folder, or of REPO[@VERSION] on the Hub."""
     location = locate(data)
     if isinstance(location, Path):
         return Reader(location)

@@ -144,7 +144,7 @@ class Located(str):
 
     folder: Path
     confined: bool
-    """Whether it comes from a stranger, and may name nothing outside that folder."""
+    """Whether it comes from someone else, and so may name nothing outside that folder."""
 
     def __new__(cls, text: str, folder: Path = Path(), confined: bool = False) -> "Located":
         self = super().__new__(cls, text)

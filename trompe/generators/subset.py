@@ -137,7 +137,7 @@ class Subset:
         return sorted(named and named - self.find_ids(named))
 
     def sample(self, count: int) -> list[Row]:
-        """About so many of its rows, spread over the conditions of its first split."""
+        """About `count` of its rows, spread over the conditions of its first split."""
         split, repeats = next(iter(self.generator.splits().items()))
         return list(self.included(self.plan(split, repeats, min(count, self.limit or count))))
 

@@ -1,4 +1,4 @@
-"""Files that people bring, files inside a page, and files that appear whole or not at all."""
+"""Reading users' files within limits, and writing files atomically."""
 
 import base64
 import hashlib
@@ -15,20 +15,22 @@ MAX_TEXT_BYTES = 10_000_000
 
 
 def user_path(text: str | os.PathLike[str]) -> Path:
-    """A shell leaves the ~ of --out=~/data as it is. One that names no user is just a name."""
+    """The path with ~ expanded, which a shell doesn't do in --out=~/data."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def name_of(path: Path) -> str:
-    """Its last part as text that can be shown, even if the locale could not decode it."""
+    """The path's last part as printable text, even if the locale could not decode it."""
     return os.fsencode(path.name).decode(errors="replace")
 
 
 def read_file(path: Path, max_bytes: int) -> bytes:
+    """A user's file. Raises InputError if it is missing or too large."""
     return _within(path, max_bytes).read_bytes()
 
 
 def read_lines(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> Iterator[str]:
+    """The lines of a user's file, which must be UTF-8 and may start with a byte order mark."""
     try:
         with _within(path, max_bytes).open(encoding="utf-8-sig") as file:
             yield from file
@@ -67,7 +69,7 @@ def sha256_of(path: Path) -> str:
 
 
 def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None:
-    """Leaves a file that is already right untouched."""
+    """Replaces a file atomically, unless it has this content already."""
     if not (path.is_file() and path.read_bytes() == content):
         with replacing(path, scratch) as file:
             file.write(content)
@@ -75,7 +77,7 @@ def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None
 
 @contextmanager
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` if the block ends well."""
+    """Opens a scratch file, which replaces `path` unless the block raises an exception."""
     scratch = scratch or path.with_name(f".{path.name}.trompe-partial")
     scratch.parent.mkdir(parents=True, exist_ok=True)
     with scratch.open("wb") as file:
@@ -84,6 +86,7 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
 
 
 def put_in_place(source: Path, path: Path) -> None:
+    """Moves a file to `path`, once its content is safely on the disk."""
     flush(source)
     path.parent.mkdir(parents=True, exist_ok=True)
     source.replace(path)

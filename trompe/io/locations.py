@@ -14,6 +14,8 @@ REPO = r"\w[\w.-]*/\w[\w.-]*"
 
 @dataclass(frozen=True)
 class Remote:
+    """A repo on the Hub, at a revision or else on its main branch."""
+
     repo: str
     revision: str | None
     """A tag, branch or commit."""
@@ -33,6 +35,7 @@ def has_wildcards(folder: Path) -> bool:
 
 
 def locate(data: str | os.PathLike[str]) -> Path | Remote:
+    """The folder of that name if there is one, or else the repo. It uses no network."""
     path = user_path(data)
     if path.is_dir():
         return path

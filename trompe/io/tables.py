@@ -43,7 +43,7 @@ def read_table(
 
 
 def as_typed(cell: Any) -> Any:
-    """A number that never reaches a thousand, so that a comma in it is a decimal comma."""
+    """A typed number as Python reads it. It must be below 1,000, so that a comma is decimal."""
     return cell.replace(",", ".").replace("−", "-").rstrip("°") if isinstance(cell, str) else cell
 
 

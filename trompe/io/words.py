@@ -7,7 +7,7 @@ from itertools import islice
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """Words for a name that isn't known, with the nearest one that is."""
+    """A message that `name` is unknown, with the nearest known name or else all of them."""
     by_lower = {option.lower(): option for option in known}
     nearest = difflib.get_close_matches(name.lower(), by_lower, n=1)
     if nearest:
@@ -16,7 +16,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def tidied(text: object) -> str:
-    """With single spaces, and accents as one code point, which macOS spells with two."""
+    """The text with single spaces, and each accented letter as one code point (macOS uses two)."""
     return " ".join(unicodedata.normalize("NFC", str(text)).split())
 
 

@@ -135,7 +135,7 @@ class SubsetSpec:
 
 
 def located(value: Any, folder: Path = Path(), confined: bool = False) -> Any:
-    """The value as plain TOML data, with every string told where it was written."""
+    """The value as plain TOML data, in which each string is `Located` in that folder."""
     if isinstance(value, Mapping):
         return {str(key): located(item, folder, confined) for key, item in value.items()}
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers

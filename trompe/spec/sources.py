@@ -25,6 +25,7 @@ SHARED_KEYS = ("seed", "limit", "exclude")
 
 
 def drafts_of(source: Source) -> list[SubsetSpec]:
+    """The subsets that a source describes, before their settings are validated."""
     if isinstance(source, Mapping):
         return _from_table(located(source), "the spec")
     if isinstance(source, str) and _is_preset(source):

@@ -26,6 +26,7 @@ from trompe.io.tables import METADATA
 from trompe.io.words import unknown
 
 FIRST = "*"
+"""As the name of a split, it means the first one."""
 DEFAULT = "default"
 SPLIT_PREFIX = "Illusion_"
 """The published IllusionBench holds each subset as a split of such a name."""

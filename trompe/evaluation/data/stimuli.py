@@ -93,7 +93,7 @@ class Stimuli:
         return partial(self._read_mask, self.place_of(row["id"]))
 
     def spread(self, limit: int | None) -> Sequence[Row]:
-        """So many rows, balanced over every factor, or all of them."""
+        """`limit` rows, balanced over every factor, or all of them if it is None."""
         if limit is None:
             return self.rows
         return [self.rows[place] for place in limited(self.rows, limit, self.benchmark)]

@@ -12,7 +12,7 @@ Style = dict[str, str]
 
 
 class UnsupportedError(Exception):
-    """Its message goes on from the file's name."""
+    """Its message is the rest of a sentence that starts with the file's name."""
 
     @classmethod
     def of(cls, feature: str) -> Self:

@@ -17,7 +17,7 @@ from trompe.io.locks import LOCK, lock_or_refuse
 from trompe.io.outputs.places import in_the_way, refuse_public
 
 SCRATCH = ".trompe-scratch"
-# The last is what a killed export of trompe 0.2 left.
+# A folder that holds only these counts as empty. A killed export of trompe 0.2 left the last one.
 LITTER = {
     ".git",
     "Thumbs.db",
@@ -76,7 +76,7 @@ class OutputFolder:
         return {name for name in self._digests() if name.startswith(under)}
 
     def as_they_are(self, names: Iterable[str]) -> dict[str, str]:
-        """The digests of those that exist. For `listed`, where an older release kept only names."""
+        """The digests of those files that exist, for `listed` if an old release recorded none."""
         return {name: sha256_of(self.path / name) for name in names if (self.path / name).is_file()}
 
     def check(self, names: Iterable[str]) -> None:
@@ -168,7 +168,7 @@ class OutputFolder:
             )
 
     def drop_record(self) -> None:
-        """For when `listed` gives all of our files."""
+        """Deletes the record, which is not needed once `listed` gives all of our files."""
         self.record.unlink(missing_ok=True)
 
     def _check(self, name: str, known: list[str], new: str | None = None) -> None:

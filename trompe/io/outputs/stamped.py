@@ -35,6 +35,8 @@ def json_field(content: bytes, words: bytes) -> tuple[int, bytes]:
 
 
 class StampedFile:
+    """An output that we replace only if its stamp shows that we wrote it, and nobody edited it."""
+
     def __init__(
         self, path: Path, stamp: Stamp, is_older: Callable[[bytes], bool] = lambda _: False
     ) -> None:

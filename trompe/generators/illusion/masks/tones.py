@@ -27,7 +27,7 @@ Polarity = Literal["auto", "dark", "light"]
 
 
 class UnclearShapeError(Exception):
-    """Its message goes on from the file's name."""
+    """Its message is the rest of a sentence that starts with the file's name."""
 
 
 def _unsure(reason: str) -> UnclearShapeError:

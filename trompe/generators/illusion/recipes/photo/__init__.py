@@ -68,7 +68,7 @@ class Photo(Recipe):
 
     def material(self, row: Row, signal: float, scene: Scene) -> tuple[object, Row]:
         assert scene.photos
-        # Each draws a lot, so that one more photograph takes only its own share of the rows.
+        # The highest hash wins, so adding a photograph changes only the rows that it then gets.
         lots = [(photo.digest ^ row["seed"]) * ODD % 2**64 for photo in scene.photos]
         number = lots.index(max(lots))
         photo = scene.photos[number]

@@ -1,4 +1,4 @@
-"""The whole story of one image: crop, rearrange, stitch and shade.
+"""The steps that make one image: crop, rearrange, stitch and shade.
 
 A search for patches turns the least difference into another picture. So all that comes before
 one is computed in integers, or in float64 and then rounded, which every processor does alike.
