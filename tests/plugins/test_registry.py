@@ -1,3 +1,4 @@
+import logging
 import random
 import shutil
 import sys
@@ -105,13 +106,13 @@ def test_the_hash_ignores_comments_and_code_that_is_not_used(monkeypatch, old, n
     assert digest_of(monkeypatch, old, new) == digest_of(monkeypatch)
 
 
-def test_the_hash_of_tensors_and_of_random_functions_is_the_same_every_time():
+def test_the_hash_of_tensors_loggers_and_random_functions_is_the_same_every_time():
     import torch
 
     def digest_with(tensor, seed):
         random.seed(seed)
         np.random.seed(seed)
-        used = tensor, random.choice, random.random, np.random.rand
+        used = tensor, logging.getLogger(str(seed)), random.choice, random.random, np.random.rand
         return UserCode(lambda: used).digest
 
     ones, copy, zeros = (make(3, dtype=torch.bfloat16) for make in (*[torch.ones] * 2, torch.zeros))

@@ -2,6 +2,7 @@
 
 import copyreg
 import hashlib
+import logging
 import sys
 from collections.abc import Iterator, Mapping, Set
 from functools import cached_property
@@ -45,6 +46,8 @@ class UserCode:
             return sorted(digest(self._describe(item)) for item in value)
         if isinstance(value, ModuleType):
             return value.__name__
+        if isinstance(value, logging.Logger):  # its name depends on how the plug-in was loaded
+            return "logger"
         if (module := _defined_in(value)) and not self._is_users(module):
             # Without the module for our own classes, so that moving one changes no plug-in's keys.
             return ["" if module.startswith("trompe.") else module, value.__qualname__]
