@@ -1,6 +1,7 @@
 import json
 
 import psutil
+import pyarrow.parquet as pq
 
 import trompe
 from tests import small
@@ -54,7 +55,9 @@ def test_a_cancelled_build_stays_so_after_a_restart_until_it_is_submitted_again(
     assert client.get("/api/builds/unknown").status_code == 404
 
 
-def test_a_build_survives_a_cancel_its_own_death_and_the_servers_with_its_random_seed(tmp_path):
+def test_a_build_survives_a_cancel_its_own_death_and_the_servers_with_its_random_seed(
+    connect, tmp_path
+):
     root = tmp_path / "builds"
     with Server(root, "--workers", "0") as server:
         id = submit(server.client, slant("random", **LONG))
@@ -66,7 +69,9 @@ def test_a_build_survives_a_cancel_its_own_death_and_the_servers_with_its_random
         assert server.client.post(f"/api/builds/{id}/cancel").json()["state"] == "cancelled"
         child.resume()
         until(lambda: is_gone(child))
-        assert server.get(f"/builds/{id}")["state"] == "cancelled"
+        cancelled = server.get(f"/builds/{id}")
+        assert cancelled["state"] == "cancelled"
+        assert server.get(f"/builds/{id}/spec")["subsets"]["slant"]["seed"] == seed
 
         server.client.post(f"/api/builds/{id}/resume").raise_for_status()
         children = psutil.Process(server.process.pid).children
@@ -77,6 +82,10 @@ def test_a_build_survives_a_cancel_its_own_death_and_the_servers_with_its_random
         (second,) = children()
     until(lambda: is_gone(second))
     assert not (root / id / "manifest.json").exists()
+    batches = (root / id / ".trompe").rglob("*.parquet")
+    on_disk = {key for path in batches for key in pq.read_table(path)["key"].to_pylist()}
+    waiting = connect(root=root).get(f"/api/builds/{id}").json()
+    assert waiting["progress"]["done"] == len(on_disk) >= cancelled["progress"]["done"] > 0
 
     with Server(root, "--workers", "0") as server:
         build = server.ended(f"/builds/{id}")
@@ -84,6 +93,32 @@ def test_a_build_survives_a_cancel_its_own_death_and_the_servers_with_its_random
     assert "test: 0 kept" not in (root / f".service/build/{id}.log").read_text().split("slant:")[-2]
     trompe.build(slant(seed, **LONG), out=tmp_path / "direct", workers=0)
     assert small.rows(root / id, "slant") == small.rows(tmp_path / "direct", "slant")
+
+
+def test_a_queue_that_an_older_release_stored_still_opens(connect, tmp_path):
+    subset = {"name": "slant", "preset": "slant", "departures": ["fov"], "splits": {}, "bytes": 1}
+    job = {"id": "ab", "state": "failed", "subsets": [subset], "progress": {"total": 24}}
+    (queue := tmp_path / ".service/build").mkdir(parents=True)
+    (queue / "ab.task").write_text(json.dumps(job))
+    (queue / "ab.order").write_text(json.dumps({"id": "ab", "spec": slant("random"), "random": 5}))
+    client = connect(root=tmp_path)
+    assert client.get("/api/builds").json()[0]["subsets"][0]["seed"] is None
+    assert submit(client, client.get("/api/builds/ab/spec").json()) == submit(client, slant(5))
+    assert client.post("/api/builds/ab/resume").json()["state"] == "queued"
+
+
+def test_a_builds_spec_gives_the_same_build_however_it_was_written(connect):
+    client = connect()
+    id = next(small.subset("slant", **small.SLANT).rows())["id"]
+    shared = {"exclude": id, "subsets": slant()["subsets"] | illusion(recipe="fast")["subsets"]}
+    for spec in (shared, slant(texture={"spread": 0.1}), slant("random") | {"limit": 2}):
+        build = submit(client, spec)
+        assert submit(client, client.get(f"/api/builds/{build}/spec").json()) == build
+
+
+def test_excluding_needs_ids_of_the_builds_own_rows(server, built):
+    for ids, status in (({}, 422), ({"IN": []}, 422), ({"IN": ["ab"]}, 422), ({"x": ["ab"]}, 404)):
+        assert server.client.post(f"/api/builds/{built}/exclude", json=ids).status_code == status
 
 
 def test_a_finished_build_is_not_drawn_again_and_cant_be_cancelled(server, built):

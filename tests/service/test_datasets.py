@@ -15,8 +15,9 @@ from tests import small
 from tests.service.server import slant
 from trompe.dataset.columns import Column
 from trompe.dataset.manifest import Manifest
-from trompe.dataset.parquet import Notes, Writer, array
+from trompe.dataset.parquet import Footer, Writer, array
 from trompe.service.archive import zipped
+from trompe.service.gallery import Gallery
 from trompe.service.shard_images import PNG, read_image
 
 
@@ -65,6 +66,15 @@ def test_a_row_without_a_value_is_no_level_and_passes_no_filter(server, built, f
     assert found("mixed", "jitter<=1") == found("mixed", "texture=lattice")
 
 
+def test_the_controls_are_the_rows_whose_shape_is_none(tmp_path):
+    trompe.build("IN_plate", out=tmp_path, size=64, masks="preset:IN/cat", signal=[0, 1], workers=0)
+    gallery = Gallery(tmp_path, Manifest.read(tmp_path / "manifest.json").subsets["IN_plate"])
+    levels = {facet.name: facet.levels for facet in gallery.facets(["shape="])}
+    assert levels["shape"] == [("cat", 4), (None, 4)]
+    assert levels["signal"] == [(0, 4), (1, 0)]
+    assert gallery.page(["shape="], 0, 8) == gallery.page(["signal=0"], 0, 8)
+
+
 @pytest.mark.parametrize(
     ("where", "words"),
     [
@@ -105,7 +115,7 @@ def test_images_are_the_stored_bytes_or_a_thumbnail(server, built):
 def test_large_images_are_found_across_pages_even_if_they_hold_the_signature(tmp_path):
     columns = [Column(name=name, type="image", meaning="") for name in ("image", "depth")]
     rows = [{c.name: PNG + os.urandom(40_000 + n) + PNG for c in columns} for n in range(130)]
-    with Writer(tmp_path / "shard", columns, Notes()) as writer:
+    with Writer(tmp_path / "shard", columns, Footer()) as writer:
         writer.write([array(column, rows) for column in columns])
     for number, row in enumerate(rows):
         assert {name: read_image(tmp_path / "shard", name, number) for name in row} == row

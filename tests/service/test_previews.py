@@ -6,9 +6,9 @@ import pytest
 from tests import small
 from tests.service.server import illusion, polygon, slant, upload
 from trompe import presets, registry
-from trompe.generators.base import GENERATORS
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.recipes import diffusion
+from trompe.spec.sources import drafts_of
 
 
 def images(client, spec, rows=6):
@@ -50,19 +50,26 @@ def test_a_preview_loads_no_model_and_says_that_it_shows_silhouettes(client, mon
 def test_every_setting_of_every_preset_has_a_control(forms):
     assert list(forms) == presets.names()
     for name, settings in forms.items():
-        table = presets.table(name)
-        generator = GENERATORS[table.pop("generator")]
-        assert settings.keys() == generator.model_fields.keys() - generator.rules.unused_keys(table)
-        assert [key for key in settings if settings[key]["in_preset"]] == list(table)
+        (draft,) = drafts_of(name)
+        assert (
+            settings.keys()
+            == set(draft.keys) - draft.generator.rules.unused_keys(draft.base).keys()
+        )
+        assert [key for key in settings if settings[key]["in_preset"]] == [
+            *draft.base,
+            "seed",
+            "limit",
+        ]
 
 
 def test_controls_follow_the_types_and_docstrings_of_settings(forms):
     slant, shapes = forms["slant"], forms["IN"]
     assert slant["rounding"]["hint"].startswith("A hyperbolic surface's")
-    assert slant["fov"]["many"]
+    assert slant["fov"]["syntax"].endswith("MIN to MAX (at least 0.1, at most 120).")
     assert by_key(slant["texture"]["kinds"]["dots"])["centers"]["control"] == "file"
     assert by_key(shapes["recipe"]["kinds"]["fast"])["scheduler"]["value"] == "dpm++"
     assert "lllyasviel/Annotators" in by_key(shapes["model"]["settings"])["detector"]["choices"]
+    assert by_key(shapes["model"]["settings"])["vae"]["value"] == "stabilityai/sd-vae-ft-mse"
     assert [shapes[key]["pictures"] for key in ("masks", "scenes")] == [True, False]
     assert forms["IN_plate"].keys() & {"signal", "scenes", "scales"} == {"signal"}
 

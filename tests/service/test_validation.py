@@ -77,12 +77,18 @@ def test_a_bad_upload_is_named_as_its_owner_named_it(client):
     [
         {"base": "stranger/model"},
         {"detector": "stranger/pickles"},
+        {"safety_checker": "stranger/checker"},
         {"vae": "stabilityai/sd-vae-ft-mse@other-branch"},
         {"controlnet": "(a local folder)"},
     ],
 )
 def test_a_model_that_the_operator_didnt_allow_is_refused(client, model):
     assert "doesn't allow the model" in refused(client, illusion(model=model), 403)
+
+
+def test_a_lora_needs_the_operators_leave_too(client):
+    spec = illusion(recipe="pipeline", model={"lora": "stranger/lora"})
+    assert "doesn't allow the model" in refused(client, spec, 403)
 
 
 def test_the_operators_folder_is_offered_by_a_name_that_is_good_for_nothing_else(connect, tmp_path):

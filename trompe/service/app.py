@@ -20,7 +20,7 @@ from trompe.service.config import Config
 from trompe.service.errors import HttpError, redacted
 from trompe.service.guard import Access, Guard
 from trompe.service.routes import builds, datasets, pages, specs, studies
-from trompe.service.service import Service
+from trompe.service.service import FILES_MISSING, Service
 
 
 def application(service: Service, access: Access) -> ASGIApp:
@@ -43,15 +43,21 @@ def application(service: Service, access: Access) -> ASGIApp:
         status = error.status if isinstance(error, HttpError) else status
         return JSONResponse({"detail": redacted(error, service.config)}, status)
 
+    @app.exception_handler(FileNotFoundError)
+    def explain_missing(request: Request, error: FileNotFoundError) -> JSONResponse:
+        if "subset" not in request.path_params:
+            raise error
+        return explain(request, HttpError(410, FILES_MISSING))
+
     @app.exception_handler(RequestValidationError)
     def explain_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         if first["type"] == "json_invalid":
             words = f"The body is not JSON at character {first['loc'][1]}: {first['ctx']['error']}."
-        elif first["loc"] == ("body",):
+        elif first["loc"] == ("body",) and first["type"] != "too_short":
             words = "The body must be a JSON object, with `Content-Type: application/json`."
         else:
-            words = f"{first['loc'][1]}: {first['msg']}."
+            words = f"{first['loc'][:2][-1]}: {first['msg']}."
         return explain(request, InputError(words))
 
     return Guard(app, access, service.config.limits)

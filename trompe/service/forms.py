@@ -1,37 +1,28 @@
-"""A form for each preset, from the JSON schema of its generator's settings."""
+"""The form for a subset of a spec, which need not be valid yet."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-from pydantic._internal._docs_extraction import extract_docstrings_from_cls
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic import BaseModel
 
 from trompe import presets
-from trompe.generators.settings import Asset, Part, as_list, as_table
-from trompe.generators.sources import Source
-from trompe.registry import REGISTRIES
-from trompe.spec.sources import drafts_of
+from trompe.service.controls import Controls, Setting, Table, first_paragraph, schema_of
+from trompe.spec.draft import SubsetSpec
 
-Schema = dict[str, Any]
-
-
-class Setting(BaseModel):
-    key: str
-    control: Literal["switch", "choice", "text", "value", "file", "sources", "table", "kinds"]
-    value: Any = None
-    hint: str = ""
-    in_preset: bool = False
-    many: bool = False
-    """Whether it takes a list."""
-    optional: bool = False
-    pictures: bool = False
-    """Whether its sources can only be pictures."""
-    choices: list[str] = []
-    settings: list["Setting"] = []
-    kinds: dict[str, list["Setting"]] = {}
+COMMON = [
+    Setting(
+        key="seed",
+        value=0,
+        in_preset=True,
+        hint="A whole number, or random for a private test set.",
+    ),
+    Setting(
+        key="limit",
+        optional=True,
+        in_preset=True,
+        hint="The most rows in a split, spread over all conditions.",
+    ),
+    Setting(key="exclude", control="text", value=[], many=True, hint="Ids of rows to leave out."),
+]
 
 
 class Form(BaseModel):
@@ -40,90 +31,36 @@ class Form(BaseModel):
     settings: list[Setting]
 
 
-class FormSchema(GenerateJsonSchema):
-    """Adds docstrings, and marks the files, the models and the tables that a registry fills."""
-
-    def model_schema(self, schema: Any) -> Schema:
-        model, json = schema["cls"], super().model_schema(schema)
-        # `use_attribute_docstrings` would do the same, but at the start of every command.
-        for base in model.__mro__[: model.__mro__.index(BaseModel)]:
-            for key, text in extract_docstrings_from_cls(base, use_inspect=True).items():
-                json["properties"].get(key, {}).setdefault("description", text)
-        return json | {"family": model.registry.family} if issubclass(model, Part) else json
-
-    def dataclass_schema(self, schema: Any) -> Schema:
-        return {"format": "file"} if schema["cls"] is Asset else super().dataclass_schema(schema)
-
-    def default_schema(self, schema: Any) -> Schema:
-        if isinstance(default := schema.get("default"), Source):
-            return {"format": "model", "default": str(default)}
-        return super().default_schema(schema)
+def form(draft: SubsetSpec, models: list[str]) -> Form:
+    """The settings that have an effect, given the others: a recipe brings some and drops some."""
+    rules, schema = draft.generator.rules, schema_of(draft.generator)
+    outdated, defaults = rules.outdated_keys(draft.base, draft.table), rules.defaults(draft.table)
+    kept = {key: draft.base[key] for key in draft.base.keys() & draft.table.keys() - outdated}
+    settings = _in_use(Controls(models).of(schema, defaults | kept), rules.unused_keys(draft.table))
+    main = [*draft.base, *(key for key in defaults if key in outdated)]
+    if not draft.base:  # a plug-in's generator, whose defaults are its preset
+        main = [setting.key for setting in settings]
+    for setting in settings:
+        setting.in_preset = setting.key in main
+    settings.sort(key=lambda setting: [*main, setting.key].index(setting.key))
+    is_ours = draft.preset in presets.names()
+    title = presets.title(draft.preset) if is_ours else schema.get("description", "")
+    return Form(name=draft.preset, title=first_paragraph(title), settings=settings + COMMON)
 
 
-def form(preset: str, models: list[str]) -> Form:
-    (draft,) = drafts_of(preset)
-    unused, keys = draft.generator.rules.unused_keys(draft.base), list(draft.base)
-    schema = _schema(draft.generator)
-    settings = [s for s in _settings(schema, draft.base, models) if s.key not in unused]
-    settings.sort(key=lambda setting: [*keys, setting.key].index(setting.key))
-    title = presets.title(preset) if preset in presets.names() else schema.get("description", "")
-    return Form(name=preset, title=title.partition("\n\n")[0], settings=settings)
+def shown_in(table: Table, settings: list[Setting]) -> Table:
+    """The part of a table that these settings show."""
+    return {
+        setting.key: shown_in(value, setting.settings)
+        if setting.control == "table" and isinstance(value, dict)
+        else value
+        for setting in settings
+        for key, value in table.items()
+        if key == setting.key
+    }
 
 
-@cache
-def _schema(model: Any) -> Schema:
-    return dict(model.model_json_schema(schema_generator=FormSchema))
-
-
-def _settings(schema: Schema, table: dict[str, Any], models: list[str]) -> list[Setting]:
-    fields = {key: field for key, field in schema["properties"].items() if key != "kind"}
-    return [_setting(key, f, schema.get("$defs", {}), table, models) for key, f in fields.items()]
-
-
-def _setting(key: str, field: Schema, defs: Schema, table: Schema, models: list[str]) -> Setting:
-    nodes = list(_nodes(field, defs))
-    types = [node.get("type") for node in nodes]
-    first, *others = leaves = [n for n in nodes if n.get("type") not in ("array", "null")]
-    depth, value = types.count("array"), table.get(key, field.get("default"))
-    setting = Setting(key=key, control="value", value=value, hint=field.get("description", ""))
-    setting.in_preset, setting.many, setting.optional = key in table, depth > 0, "null" in types
-    words = [leaf.get("enum", [leaf.get("const")]) for leaf in leaves]
-    setting.choices = [word for some in words for word in some if isinstance(word, str)]
-    if first.get("format") == "model":
-        setting.control, setting.choices = "choice", models
-    elif first.get("format") == "file":
-        setting.control = "file"
-    elif "family" in first and depth <= 1:
-        setting.control, setting.value = "kinds", [as_table(v) for v in as_list(value)]
-        registry: Mapping[str, Any] = REGISTRIES[first["family"]]
-        for kind, model in registry.items():
-            setting.kinds[kind] = _settings(_schema(model), _defaults(model, kind), models)
-    elif "properties" in first and not others and depth == 1:
-        setting.control, setting.pictures = "sources", "file" in first["properties"]
-    elif "properties" in first and len(nodes) == 1:
-        setting.control, setting.value = "table", None
-        setting.settings = _settings(first | {"$defs": defs}, value or {}, models)
-    elif len(setting.choices) == sum(map(len, words)) and not depth:
-        setting.control = "choice"
-    elif not (others or depth) and first.get("type") in ("boolean", "string"):
-        setting.control = "switch" if first["type"] == "boolean" else "text"
-    return setting
-
-
-def _defaults(model: type[BaseModel], kind: str) -> dict[str, Any]:
-    """A kind may be a name for other defaults than its fields have."""
-    with suppress(ValidationError):
-        return model.model_validate({"kind": kind}).model_dump(mode="json")
-    return {}
-
-
-def _nodes(schema: Schema, defs: Schema) -> Iterator[Schema]:
-    """The alternatives of a schema, with each array followed by the alternatives of its items."""
-    if "$ref" in schema:
-        yield from _nodes(defs[schema["$ref"].rpartition("/")[2]], defs)
-    elif options := schema.get("anyOf") or schema.get("oneOf"):
-        yield from (node for option in options for node in _nodes(option, defs))
-    else:
-        yield schema
-        if schema.get("type") == "array":
-            yield from _nodes(schema.get("items", {}), defs)
+def _in_use(settings: list[Setting], unused: dict[str, Any], prefix: str = "") -> list[Setting]:
+    for setting in settings:
+        setting.settings = _in_use(setting.settings, unused, f"{prefix}{setting.key}.")
+    return [setting for setting in settings if prefix + setting.key not in unused]

@@ -60,22 +60,30 @@ class Gallery:
         sizes = [sum(shard.rows for shard in shards) for shards in record.splits.values()]
         splits = pa.array(np.repeat(np.arange(len(sizes)), sizes))
         self._table = table.add_column(0, split.name, splits).combine_chunks()
+        for column in record.recipe.columns:
+            if column.type == "classes" and (name := f"{column.name}_count") not in self._columns:
+                meaning = f"How many {column.name} the row has. A control has 0."
+                self._columns[name] = Column(name=name, type="int64", meaning=meaning)
+                counts = pc.list_value_length(self._table[column.name]).cast(pa.int64())
+                self._table = self._table.append_column(name, counts)
 
-    @cached_property
-    def facets(self) -> list[Facet]:
-        return [self._facet(column) for column in self._columns.values()]
+    def facets(self, where: Sequence[str]) -> list[Facet]:
+        """Every level is listed, with its count among the rows that pass the other filters."""
+        filters, facets = self._filters(where), []
+        for facet in self._unfiltered:
+            others = [passing for name, passing in filters if name != facet.name]
+            if facet.levels and others:
+                values = self._table[facet.name].filter(np.logical_and.reduce(others))
+                counts = dict(_levels(self._columns[facet.name], _tally(values)))
+                levels = [(level, counts.get(level, 0)) for level, _ in facet.levels]
+                facet = facet.model_copy(update={"levels": levels})
+            facets.append(facet)
+        return facets
 
     def page(self, where: Sequence[str], offset: int, limit: int) -> RowPage:
         """A row must have one of the values given for each column, and lie within all bounds."""
-        groups = defaultdict(list)
-        for text in where:
-            if not (match := re.fullmatch(r"(?s)(\w+)(=|>=|<=)(.*)", text)):
-                raise InputError(f"{text!r:.80} is no filter; write COLUMN=VALUE, or use >= or <=.")
-            name, test, value = match.groups()
-            groups[name, test].append(self._passing(self._column(name), test, value))
-        everything = np.ones(len(self._table), bool)
-        passing = reduce(np.logical_and, map(np.logical_or.reduce, groups.values()), everything)
-        numbers = np.flatnonzero(passing)
+        filters = [passing for _, passing in self._filters(where)]
+        numbers = np.flatnonzero(reduce(np.logical_and, filters, np.ones(len(self._table), bool)))
         shown = numbers[offset : offset + limit]
         rows = [
             GalleryRow(number=number, values={k: self._columns[k].named(v) for k, v in row.items()})
@@ -89,6 +97,20 @@ class Gallery:
             raise HttpError(404, f"There is no image {name:.40} in a row {number}.")
         shard = int(np.searchsorted(self._starts, number, "right")) - 1
         return read_image(self._shards[shard], name, number - int(self._starts[shard]))
+
+    @cached_property
+    def _unfiltered(self) -> list[Facet]:
+        return [self._facet(column) for column in self._columns.values()]
+
+    def _filters(self, where: Sequence[str]) -> list[tuple[str, NDArray[np.bool_]]]:
+        """For each column and comparison, the column's name and the rows that pass."""
+        groups = defaultdict(list)
+        for text in where:
+            if not (match := re.fullmatch(r"(?s)(\w+)(=|>=|<=)(.*)", text)):
+                raise InputError(f"{text!r:.80} is no filter; write COLUMN=VALUE, or use >= or <=.")
+            name, test, value = match.groups()
+            groups[name, test].append(self._passing(self._column(name), test, value))
+        return [(name, np.logical_or.reduce(any_of)) for (name, _), any_of in groups.items()]
 
     def _column(self, name: str) -> Column:
         known = [key for key, c in self._columns.items() if c.type not in ("image", "boxes")]
@@ -108,6 +130,8 @@ class Gallery:
             raise InputError(f"{column.name} is not a number; filter it with =.")
         if column.type == "string":
             return np.asarray(pc.equal(values, text), bool)
+        if column.type == "class" and not text:  # such as a control's shape
+            return np.asarray(values.is_null(), bool)
         if text not in column.classes:
             raise InputError(f"A filter has the {unknown(column.name, text, column.classes)}")
         number = column.classes.index(text)
@@ -120,15 +144,24 @@ class Gallery:
         facet = Facet(**column.model_dump(include={"name", "type", "meaning", "drawn"}))
         if column.type in ("image", "boxes"):
             return facet
-        values = self._table[column.name].drop_null()
-        counts = pc.value_counts(pc.list_flatten(values) if column.type == "classes" else values)
+        values = self._table[column.name]
+        counts = _tally(values)
         # Even a small dataset's ids are not levels.
         if column.classes or len(counts) <= min(MAX_LEVELS, max(FEW_LEVELS, len(values) // 4)):
-            tally = {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
-            facet.levels = [
-                (column.classes[value] if column.classes else value, tally[value])
-                for value in sorted(tally)
-            ]
+            facet.levels = _levels(column, counts)
         elif column.type in NUMBERS:
             facet.range = pc.min(values).as_py(), pc.max(values).as_py()
         return facet
+
+
+def _tally(values: pa.ChunkedArray) -> pa.StructArray:
+    flat = pc.list_flatten(values) if pa.types.is_list(values.type) else values
+    return pc.value_counts(flat)
+
+
+def _levels(column: Column, tally: pa.StructArray) -> list[tuple[Any, int]]:
+    """A missing class is a level, which `COLUMN=` finds. A missing number is not."""
+    counts = {entry["values"]: entry["counts"] for entry in tally.to_pylist()}
+    missing = counts.pop(None, 0)
+    levels = [(column.classes[v] if column.classes else v, counts[v]) for v in sorted(counts)]
+    return [*levels, (None, missing)] if missing and column.type == "class" else levels

@@ -6,6 +6,7 @@ import re
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
@@ -94,7 +95,7 @@ class Guard:
         try:
             await self._check(Request(scope))
         except HttpError as refusal:
-            answer = _answer(refusal, scope["path"])
+            answer = _answer(refusal, scope)
         await answer(scope, receive, send_with_policy)
 
     async def _check(self, request: Request) -> None:
@@ -118,9 +119,11 @@ class Guard:
             raise HttpError(413, f"The body is over the limit of {size_of(limit)}; send less.")
 
 
-def _answer(refusal: HttpError, path: str) -> Response:
+def _answer(refusal: HttpError, scope: Scope) -> Response:
+    path, query = scope["path"], scope["query_string"]
     if refusal.status == 401 and re.fullmatch(r"/(docs|builds(/[0-9a-f]+)?)?", path):
-        return RedirectResponse(f"/login?next={path}", 303)
+        back = path.encode() + (b"?" + query if query else b"")
+        return RedirectResponse(f"/login?next={quote(back)}", 303)
     challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
     return JSONResponse({"detail": str(refusal)}, refusal.status, challenge)
 

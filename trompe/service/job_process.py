@@ -7,14 +7,18 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
 from trompe.errors import TrompeError
 from trompe.registry import load_plugin
 from trompe.service.config import Config
+
+if TYPE_CHECKING:
+    from trompe.generators.subset import Subset
 
 Update = dict[str, Any]
 
@@ -55,11 +59,31 @@ def build(config: Config, order: dict[str, Any], report: Callable[[Update], None
     if id_of(subsets) != order["id"]:
         raise TrompeError("This release of trompe draws other rows for the spec; submit it again.")
     folder = Folder(config.root / order["id"])
-    subsets = pipeline.pinned([validator.models.resolved(subset) for subset in subsets], folder)
+    subsets = [validator.models.resolved(subset) for subset in subsets]
+    if source := order.get("copy_from"):
+        subsets = _copying(subsets, config.root / source)
+    subsets = pipeline.pinned(subsets, folder)
     meter = ProgressMeter({subset.name: subset.size() for subset in subsets}, report)
     executor = Executor(config.workers, config.address)
     pipeline.build(subsets, folder, executor, overwrite=False, progress=meter)
     return {}
+
+
+def _copying(subsets: list["Subset"], source: Path) -> list["Subset"]:
+    """With the weights and the shards of an earlier build, unless that has been deleted."""
+    from trompe.dataset.manifest import MANIFEST, Manifest
+
+    if not (source / MANIFEST).exists():
+        return subsets
+    records = Manifest.read(source / MANIFEST).subsets
+    return [
+        replace(
+            subset.remembering(records[subset.name].recipe.models),
+            curates_source=True,
+            source_shards=tuple(source / shard.path for shard in records[subset.name].shards()),
+        )
+        for subset in subsets
+    ]
 
 
 def push(config: Config, order: dict[str, Any], report: Callable[[Update], None]) -> Update:

@@ -70,8 +70,10 @@ class JobQueue(Generic[T]):
 
     def resume(self, id: str, redo: bool) -> T:
         fresh = self[id].model_dump(exclude={"state", "error", "submitted", "ahead"})
-        order = json.loads(self._path(id, "order").read_bytes())
-        return self.submit(self._kind.model_validate(fresh), order, redo)
+        return self.submit(self._kind.model_validate(fresh), self.order(id), redo)
+
+    def order(self, id: str) -> dict[str, Any]:
+        return dict(json.loads(self._path(self[id].id, "order").read_bytes()))
 
     def cancel(self, id: str) -> T:
         with self._changed:
@@ -87,7 +89,7 @@ class JobQueue(Generic[T]):
         while True:
             with self._changed:
                 id = self._changed.wait_for(self._unfinished)[0].id
-                self._report(id, {"state": "running"}, was="queued")
+                self._update(id, self.jobs[id].on_start())
             try:
                 outcomes = (self._attempt(id) for _ in range(MAX_TRIES))
                 outcome = next(filter(None, outcomes), {"state": "failed", "error": DIED})
@@ -121,10 +123,10 @@ class JobQueue(Generic[T]):
                     self._report(id, update)
         return outcome
 
-    def _report(self, id: str, update: dict[str, Any], was: str = "running") -> None:
+    def _report(self, id: str, update: dict[str, Any]) -> None:
         """Ignores what a process says after its job was cancelled."""
         with self._changed:
-            if self.jobs[id].state == was:
+            if self.jobs[id].state == "running":
                 self._update(id, update)
 
     def _update(self, id: str, update: dict[str, Any]) -> None:

@@ -1,13 +1,14 @@
 """Builds and pushes as clients see them."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from trompe.io.locations import REPO, VERSION
 
-State = Literal["queued", "running", "done", "failed", "cancelled"]
+State = Literal["queued", "running", "done", "failed", "cancelled", "missing"]
+"""A build is missing if it was done, and files of it have since been deleted."""
 
 
 class Job(BaseModel, frozen=True):
@@ -21,6 +22,10 @@ class Job(BaseModel, frozen=True):
     def unfinished(self) -> bool:
         return self.state in ("queued", "running")
 
+    def on_start(self) -> dict[str, Any]:
+        """The fields that change when its process starts."""
+        return {"state": "running"}
+
 
 class Progress(BaseModel, frozen=True):
     done: int = 0
@@ -31,7 +36,11 @@ class Progress(BaseModel, frozen=True):
 class SubsetSummary(BaseModel, frozen=True):
     name: str
     preset: str
+    seed: int | Literal["random"] | None = Field(default=None, description="Null if not recorded.")
+    limit: int | None = None
+    excluded: int = Field(default=0, description="How many rows `exclude` leaves out.")
     departures: list[str] = Field(description="The keys whose values are not the preset's.")
+    changes: dict[str, str] = Field(default={}, description="Their values, in a few words.")
     splits: dict[str, int] = Field(description="The rows of each.")
     bytes: int = Field(description="Roughly, on disk.")
 
@@ -39,6 +48,9 @@ class SubsetSummary(BaseModel, frozen=True):
 class Build(Job, frozen=True):
     subsets: list[SubsetSummary]
     progress: Progress
+
+    def on_start(self) -> dict[str, Any]:
+        return super().on_start() | {"progress": Progress(total=self.progress.total)}
 
 
 class Destination(BaseModel, frozen=True, extra="forbid"):

@@ -22,7 +22,9 @@ class AllowedModels:
 
     def __init__(self, extra: Sequence[str]) -> None:
         self._by_name = {OWN_VAE: Source(OWN_VAE)}
-        for subset in read_spec(presets.names(), {}):
+        subsets = read_spec(presets.names(), {})
+        self.presets_with_models = [subset.name for subset in subsets if subset.stand_ins()]
+        for subset in subsets:
             _map_models(subset.generator, lambda s: self._by_name.setdefault(str(s), s))
         for text in extra:
             source = _parse_model(text)

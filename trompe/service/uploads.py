@@ -50,6 +50,13 @@ class Uploads:
         # A mask takes its label from its folder only if the spec names the folder above.
         return Upload(name=name, source=folder if "/" in name else f"{folder}/{name}")
 
+    def name_of(self, source: str) -> str | None:
+        """The name under which a source was uploaded, if it is an upload's."""
+        if not (match := re.fullmatch(r"(\.[0-9a-f]{16})(?:/(.+))?", source)):
+            return None
+        files = (self._config.uploads / match[1]).glob("*/*")
+        return match[2] or next((f"{file.parent.name}/{file.name}" for file in files), None)
+
     def _check(self, name: str, content: bytes) -> None:
         if not re.fullmatch(f"({PART}/)?{PART}", name) or len(name.encode()) > MAX_NAME_BYTES:
             raise InputError(

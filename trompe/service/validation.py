@@ -10,7 +10,8 @@ from trompe.service.config import Config
 from trompe.service.errors import HttpError
 from trompe.service.models import AllowedModels
 from trompe.spec import read_spec
-from trompe.spec.draft import located
+from trompe.spec.draft import SubsetSpec, located
+from trompe.spec.sources import drafts_of
 
 Spec = dict[str, Any]
 
@@ -29,19 +30,31 @@ class SpecValidator:
         self, spec: Spec, random: int | None = None, overrides: Mapping[str, Any] = {}
     ) -> list[Subset]:
         """The spec's subsets. Paths can name only uploads, and models keep their public names."""
+        if any(draft.exclude for draft in self.drafts(spec)):
+            # Looking for ids walks the whole plan, so its size is checked first.
+            self._read(spec, random, {**overrides, "exclude": []})
+        return self._read(spec, random, overrides)
+
+    def drafts(self, spec: Spec) -> list[SubsetSpec]:
+        """Each subset's table laid over its preset. No value is checked, and no file is read."""
         if _count(spec) > MAX_VALUES:
             raise HttpError(413, f"The spec has over {MAX_VALUES:,} values; split it into builds.")
         if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MAX_SUBSETS:
             raise HttpError(413, f"The spec has over {MAX_SUBSETS} subsets; split it into builds.")
-        confined = located(spec, self._config.uploads, confined=True)
+        return drafts_of(self._confined(spec))
+
+    def _read(self, spec: Spec, random: int | None, overrides: Mapping[str, Any]) -> list[Subset]:
         try:
-            subsets = read_spec([confined], overrides, random)
+            subsets = read_spec([self._confined(spec)], self._confined(overrides), random)
         except OSError as error:
             raise InputError(f"The spec names no upload ({error.strerror}); check it.") from None
         for subset in subsets:
             self.models.resolved(subset)
         self._check_limits(subsets)
         return subsets
+
+    def _confined(self, table: Mapping[str, Any]) -> Spec:
+        return dict(located(table, self._config.uploads, confined=True))
 
     def _check_limits(self, subsets: Sequence[Subset]) -> None:
         limits = self._config.limits

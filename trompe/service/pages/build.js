@@ -1,36 +1,40 @@
 // One build: its progress, and then its dataset.
 
-import { browse } from "./gallery.js";
-import { $, api, button, element, reporting, watch } from "./page.js";
+import { closeGallery, showGallery } from "./gallery.js";
+import { $, api, button, element, reporting, toJson, watch } from "./page.js";
 import { about, badge, isUnfinished, progress, title } from "./status.js";
+import { go, onView, view } from "./view.js";
 
 const path = location.pathname;
-let build, subset, push;
+let build, push;
 
-async function look() {
-  build = await api(path);
+const subset = () => build.subsets.find(({ name }) => name === view.subset) ?? build.subsets[0];
+
+function showBuild(latest) {
+  if (toJson(latest) === toJson(build)) return;
+  build = latest;
   const done = build.state === "done";
   document.title = `${title(build)} · trompe`;
   $("title").replaceChildren(title(build), badge(build));
-  $("about").textContent = about(build);
+  $("about").replaceChildren(...about(build));
   $("progress").replaceChildren(...progress(build), element("p", { className: "problem" }, build.error));
   $("progress").hidden = done;
+  $("edit").hidden = false;
   $("cancel").hidden = !isUnfinished(build);
   $("resume").hidden = done || isUnfinished(build);
   $("publish").hidden = $("download").hidden = $("dataset").hidden = !done;
-  if (done) {
-    choose(build.subsets[0]);
-    watch(lookAtPush, $("push-problem"));
-  }
-  return !done;
+  const tab = ({ name }) => button(name, () => go({ subset: name, where: [], page: 1, row: null }));
+  $("subsets").replaceChildren(...(build.subsets.length > 1 ? build.subsets.map(tab) : []));
+  if (done) watch(lookAtPush, $("push-problem"));
+  else closeGallery();
+  showView();
 }
 
-function choose(chosen) {
-  subset = chosen;
-  const tab = (other) => button(other.name, () => choose(other), { ariaPressed: other === subset });
-  $("subsets").replaceChildren(...(build.subsets.length > 1 ? build.subsets.map(tab) : []));
+function showView() {
+  if (build?.state !== "done") return;
+  for (const tab of $("subsets").children) tab.ariaPressed = tab.textContent === subset().name;
   showLine();
-  browse(`${path}/subsets/${subset.name}`);
+  showGallery(subset().name);
 }
 
 function showLine() {
@@ -38,7 +42,7 @@ function showLine() {
   const source = onHub ? push.to.repo : build.id;
   const revision = onHub ? `, revision="${push.tag}"` : "";
   $("whence").textContent = onHub ? "From the Hub" : "Beside the unzipped download";
-  $("line").textContent = `load_dataset("${source}", "${subset.name}"${revision})`;
+  $("line").textContent = `load_dataset("${source}", "${subset().name}"${revision})`;
   $("copy").textContent = "Copy";
 }
 
@@ -51,8 +55,9 @@ async function lookAtPush() {
 }
 
 $("download").href = `/api${path}/download`;
+$("edit").href = `/?from=${path.split("/").at(-1)}`;
 for (const action of ["cancel", "resume"]) {
-  $(action).onclick = () => reporting(() => api(`${path}/${action}`, "POST"), $("refusal"));
+  $(action).onclick = () => reporting(async () => showBuild(await api(`${path}/${action}`, "POST")), $("refusal"));
 }
 $("copy").onclick = () => {
   getSelection().selectAllChildren($("line"));
@@ -70,4 +75,9 @@ $("destination").onsubmit = (event) => {
   }, $("push-problem"));
 };
 
-watch(look);
+onView(showView);
+// A finished build is watched too, since its files may be deleted.
+watch(async () => {
+  showBuild(await api(path));
+  return true;
+});

@@ -1,15 +1,14 @@
 // Every build, the newest first.
 
-import { $, api, element, watch } from "./page.js";
+import { $, api, element, toJson, watch } from "./page.js";
 import { about, badge, isUnfinished, progress, title } from "./status.js";
 
 const A_PAGE = 50;
-const offset = Number(new URLSearchParams(location.search).get("offset"));
+const offset = Math.max(parseInt(new URLSearchParams(location.search).get("offset")) || 0, 0);
 let shown;
 
 function entry(build) {
-  const words = element("div", {}, element("h2", {}, title(build), badge(build)));
-  words.append(element("p", { className: "quiet" }, about(build)));
+  const words = element("div", {}, element("h2", {}, title(build), badge(build)), about(build));
   const bar = isUnfinished(build) && element("div", {}, progress(build));
   return element("a", { className: "card", href: `/builds/${build.id}` }, words, bar);
 }
@@ -19,9 +18,11 @@ $("older").onclick = () => (location.search = `offset=${offset + A_PAGE}`);
 
 watch(async () => {
   const builds = await api(`/builds?offset=${offset}&limit=${A_PAGE + 1}`);
-  if (shown !== JSON.stringify(builds)) {
-    shown = JSON.stringify(builds);
+  if (shown !== toJson(builds)) {
+    shown = toJson(builds);
+    const focused = document.activeElement.closest("#builds a")?.href;
     $("builds").replaceChildren(...builds.slice(0, A_PAGE).map(entry));
+    [...$("builds").children].find(({ href }) => href === focused)?.focus({ preventScroll: true });
   }
   $("none").hidden = builds.length > 0;
   $("newer").hidden = !offset;

@@ -1,24 +1,34 @@
-// A control for each setting. Its `read` gives undefined while it has the preset's value.
+// A control for each setting. It shows a cell of the page's state, and writes every edit there.
 
-import { announce, button, element, spaced } from "./page.js";
+import { button, element, spaced } from "./page.js";
 import { sources } from "./sources.js";
-import { parsed, written } from "./values.js";
+import { asList, isTable, parsed, same, written } from "./values.js";
 
-const MAKERS = { switch: toggle, choice, text: typed, value: typed, file: sources, sources, table, kinds };
+const CHARACTERS_A_LINE = 48;
+const MAKERS = { switch: toggle, choice, choices, text: typed, value: typed, file: sources, sources, table, kinds };
 
-export function control(setting, path = setting.key) {
-  const { node, read } = MAKERS[setting.control](setting, path);
+/**
+ * `table` holds only what differs from each setting's own `value`, and `save` is called after an edit.
+ * `memory` keeps the settings of kinds that are not chosen now.
+ */
+export function control(setting, { table, save, memory, prefix = "" }) {
+  const cell = {
+    path: prefix + setting.key,
+    memory,
+    value: setting.key in table ? table[setting.key] : setting.value,
+    set(value) {
+      if (value === undefined || same(value, setting.value)) delete table[setting.key];
+      else table[setting.key] = value;
+      save();
+    },
+  };
+  const node = MAKERS[setting.control](setting, cell);
   node.classList.add("setting");
-  node.dataset.key = path;
-  if (setting.hint) node.append(element("p", { className: "hint" }, setting.hint));
-  return { key: setting.key, node, read };
-}
-
-/** The table of what was changed, if anything was. */
-export function changes(controls) {
-  const entries = controls.map(({ key, read }) => [key, read()]);
-  const changed = entries.filter(([, value]) => value !== undefined);
-  return changed.length ? Object.fromEntries(changed) : undefined;
+  node.dataset.key = cell.path;
+  // Inside a table the bounds would crowd the boxes, and an error states them anyway.
+  const hint = [setting.hint, !prefix && setting.syntax].filter(Boolean).join(" ");
+  node.append(element("p", { className: "hint" }, hint));
+  return node;
 }
 
 const labelled = (setting, input) =>
@@ -27,94 +37,96 @@ const labelled = (setting, input) =>
 const group = (setting, ...children) =>
   element("fieldset", {}, element("legend", {}, spaced(setting.key)), ...children);
 
-function select(choices, value) {
-  const options = choices.map((name) => new Option(name, name, false, name === value));
-  return element("select", {}, options);
+const checkbox = (name, input) => element("label", { className: "switch" }, input, name);
+
+/** A value that is not on offer, as from another server's link, is listed too. */
+function select(offered, value, choose) {
+  const values = offered.some((other) => same(other, value)) ? offered : [value, ...offered];
+  const options = values.map((each) => new Option(written(each) || "none", written(each), false, same(each, value)));
+  const input = element("select", {}, options);
+  input.onchange = () => choose(values[input.selectedIndex]);
+  return input;
 }
 
-function toggle(setting) {
-  const input = element("input", { type: "checkbox", checked: setting.value });
-  const label = element("label", { className: "switch" }, input, spaced(setting.key));
-  const read = () => (input.checked === setting.value ? undefined : input.checked);
-  return { node: element("div", {}, label), read };
+function toggle(setting, cell) {
+  const input = element("input", { type: "checkbox", checked: cell.value });
+  input.onchange = () => cell.set(input.checked);
+  return element("div", {}, checkbox(spaced(setting.key), input));
 }
 
-function choice(setting) {
-  const input = select(setting.choices, setting.value);
-  const read = () => (input.value === setting.value ? undefined : input.value);
-  return { node: labelled(setting, input), read };
+function choice(setting, cell) {
+  const offered = [...(setting.optional ? [null] : []), ...setting.choices];
+  return labelled(setting, select(offered, cell.value, cell.set));
 }
 
-function typed(setting) {
-  const original = written(setting.value);
-  const isText = setting.control === "text";
-  // What an empty box means. A single number can't be absent, so it stays the preset's.
-  const empty = setting.optional ? null : setting.many ? [] : isText ? "" : undefined;
-  const placeholder = empty === undefined ? original : "none";
-  const input = element("input", { value: original, placeholder, spellcheck: false });
-  const node = labelled(setting, input);
-  if (setting.choices?.length) {
-    node.append(element("p", { className: "hint" }, `From ${setting.choices.join(", ")}.`));
-  }
-  function read() {
-    const text = input.value.trim();
-    if (text === original) return undefined;
-    if (!text) return empty;
-    return isText ? text : parsed(text, setting.many);
-  }
-  return { node, read };
+function choices(setting, cell) {
+  const chosen = asList(cell.value);
+  const onchange = () => cell.set(inputs.filter(({ checked }) => checked).map(({ value }) => value));
+  const inputs = [...new Set([...setting.choices, ...chosen])].map((value) =>
+    element("input", { type: "checkbox", value, checked: chosen.includes(value), onchange }),
+  );
+  return group(setting, element("div", { className: "choices" }, inputs.map((input) => checkbox(input.value, input))));
 }
 
-function table(setting, path) {
-  const controls = setting.settings.map((inner) => control(inner, `${path}.${inner.key}`));
-  const grid = element("div", { className: "pair" }, controls.map(({ node }) => node));
-  return { node: group(setting, grid), grid, read: () => changes(controls) };
+function typed(setting, cell) {
+  // What an empty box means. A single number can't be absent, so it is the one shown in grey.
+  const empty = setting.optional ? null : setting.many ? [] : setting.control === "text" ? "" : undefined;
+  const placeholder = empty === undefined ? written(setting.value) : "none";
+  const input = element(setting.many ? "textarea" : "input", { value: written(cell.value), placeholder, spellcheck: false });
+  if (setting.many) input.rows = Math.min(6, Math.ceil(input.value.length / CHARACTERS_A_LINE) || 1);
+  input.oninput = () => cell.set(input.value.trim() ? parsed(input.value.trim(), setting) : empty);
+  return labelled(setting, input);
+}
+
+function grid(settings, table, save, cell) {
+  const place = { table, save, memory: cell.memory, prefix: `${cell.path}.` };
+  return element("div", { className: "pair" }, settings.map((setting) => control(setting, place)));
+}
+
+function table(setting, cell) {
+  const inner = { ...cell.value };
+  const save = () => cell.set(Object.keys(inner).length ? inner : undefined);
+  return group(setting, grid(setting.settings, inner, save, cell));
 }
 
 /** One table with a kind, or a list of them. */
-function kinds(setting, path) {
-  const entries = new Set();
+function kinds(setting, cell) {
+  const entries = asList(cell.value).map((entry) => (isTable(entry) ? structuredClone(entry) : { kind: entry }));
   const list = element("div", { className: "kinds" });
-  function add(given) {
-    const entry = kind(setting, given, path);
-    entries.add(entry);
-    list.append(entry.node);
-    const remove = () => {
-      entries.delete(entry);
-      entry.node.remove();
-      announce(list);
-    };
-    if (setting.many) entry.node.append(button("×", remove, { ariaLabel: `Remove this ${setting.key}` }));
-    announce(list);
-  }
-  setting.value.forEach(add);
-  const more = setting.many && button("Add another", () => add({ kind: unused() }));
-  function unused() {
-    const names = Object.keys(setting.kinds);
-    return names.find((name) => [...entries].every((entry) => entry.read().kind !== name)) ?? names[0];
-  }
-  function read() {
-    const tables = [...entries].map((entry) => entry.read());
-    if (JSON.stringify(tables) === JSON.stringify(setting.value)) return undefined;
-    return setting.many ? tables : tables[0];
-  }
-  return { node: group(setting, list, more), read };
-}
+  const drawn = new WeakMap();
+  const save = () => cell.set(same(entries, setting.value) ? undefined : setting.many ? entries : entries[0]);
 
-function kind(setting, given, path) {
-  const input = select(Object.keys(setting.kinds), given.kind);
-  input.ariaLabel = spaced(setting.key);
-  const summary = element("summary", {}, "Its settings");
-  const details = element("details");
-  let base, chosen;
-  function show() {
-    base = input.value === given.kind ? given : { kind: input.value };
-    const settings = setting.kinds[base.kind].map((s) => ({ ...s, value: base[s.key] ?? s.value }));
-    chosen = table({ key: setting.key, settings }, path);
-    details.replaceChildren(summary, chosen.grid);
-    details.hidden = !settings.length;
+  function edit(at, count, ...added) {
+    entries.splice(at, count, ...added);
+    list.replaceChildren(...entries.map(row));
+    list.children[Math.min(at, entries.length - 1)]?.querySelector("select").focus();
+    save();
   }
-  input.oninput = show;
-  show();
-  return { node: element("div", {}, input, details), read: () => ({ ...base, ...chosen.read() }) };
+  function row(entry, at) {
+    const slot = (kind) => `${cell.path}.${at}.${kind}`;
+    const input = select(Object.keys(setting.kinds), entry.kind, (kind) => {
+      cell.memory[slot(entry.kind)] = entry;
+      const earlier = cell.memory[slot(kind)] ?? { kind };
+      delete cell.memory[slot(kind)];
+      edit(at, 1, earlier);
+    });
+    input.ariaLabel = spaced(setting.key);
+    const remove = entries.length > 1 && button("×", () => edit(at, 1), { ariaLabel: `Remove this ${setting.key}` });
+    if (!drawn.has(entry)) drawn.set(entry, settingsOf(entry));
+    return element("div", {}, input, remove, drawn.get(entry));
+  }
+  function settingsOf(entry) {
+    const settings = setting.kinds[entry.kind] ?? [];
+    const isNeeded = ({ value, optional, control }) => value === null && !optional && control !== "table";
+    const others = settings.filter((inner) => !isNeeded(inner));
+    const open = Object.keys(entry).length > 1 && !setting.value.some((given) => same(given, entry));
+    const details = element("details", { open }, element("summary", {}, "Its settings"), grid(others, entry, save, cell));
+    return element("div", { className: "of-kind" }, grid(settings.filter(isNeeded), entry, save, cell), others.length > 0 && details);
+  }
+  function add() {
+    const names = Object.keys(setting.kinds);
+    edit(entries.length, 0, { kind: names.find((name) => entries.every(({ kind }) => kind !== name)) ?? names[0] });
+  }
+  list.append(...entries.map(row));
+  return group(setting, list, setting.many && button("Add another", add));
 }

@@ -1,91 +1,97 @@
-// A subset's rows as tiles, with a filter for each column.
+// A page of a subset's rows. All that it shows follows from the view.
 
-import { $, api, counted, element, reporting, rounded, spaced } from "./page.js";
-import { shown, showRow } from "./row.js";
+import { makeFilters, showCounts, showFilters, varies } from "./filters.js";
+import { markBox, showMarks } from "./marks.js";
+import { $, api, counted, element, retrying, spaced } from "./page.js";
+import { closeRow, shortened, showRow } from "./row.js";
+import { go, view } from "./view.js";
 
 const A_PAGE = 48;
 const TILE_WIDTH = 320;
-const LONGEST_LABEL = 40;
 
-let path, columns, filters, offset, latest;
+/** The request that the view stands for, and its answer once that has come. */
+let wanted, loaded;
+let subsetOfFilters;
+let lastPage = 1;
 
-export function browse(subset) {
-  path = subset;
-  reporting(async () => {
-    const answer = await api(`${subset}/columns`);
-    if (path !== subset) return;
-    columns = answer;
-    filters = columns.toSorted((a, b) => isName(a) - isName(b)).map(filter).filter(Boolean);
-    const clear = element("button", { type: "reset" }, "Clear");
-    $("filters").replaceChildren(...filters.map(({ node }) => node), clear);
-    turnTo(0);
-  }, $("refusal"));
-}
-
-const varies = ({ levels }) => levels?.length > 1;
-const isName = ({ levels, type }) => !levels && ["string", "int64"].includes(type);
-
-/** A control, and the conditions that it stands for. */
-function filter(column) {
-  const { name, type, levels, range } = column;
-  const box = (test, properties) => [test, element("input", properties)];
-  let inputs;
-  if (varies(column) || (levels?.length && type === "classes")) {
-    const option = ([value, rows]) => new Option(`${label(value)} (${rows.toLocaleString("en")})`, `=${value}`);
-    inputs = [["", element("select", {}, new Option("any", ""), levels.map(option))]];
-  } else if (range && type === "float64") {
-    inputs = [">=", "<="].map((test, end) =>
-      box(test, { type: "number", step: "any", placeholder: rounded(range[end]), ariaLabel: `${name} ${test}` }),
-    );
-  } else if (isName(column)) {
-    inputs = [box("=", { placeholder: "exactly" })];
-  } else {
-    return null;
+export function showGallery(subset) {
+  const where = new URLSearchParams(view.where.map((condition) => ["where", condition]));
+  const path = `${location.pathname}/subsets/${subset}`;
+  const address = `${path}/rows?${where}&offset=${(view.page - 1) * A_PAGE}&limit=${A_PAGE}`;
+  if (address !== wanted?.address) {
+    const request = (wanted = { subset, path, where, address });
+    clear("Loading…");
+    const report = (error) => clear("", error.message);
+    retrying(() => load(request), report, () => request === wanted);
   }
-  inputs[0][1].name = name;
-  const row = element("span", { className: "ends" }, inputs.map(([, input]) => input));
-  const where = () => inputs.filter(([, { value }]) => value).map(([test, { value }]) => name + test + value);
-  return { node: element("label", { title: column.meaning }, spaced(name), row), where };
+  showFilters();
+  showMarks();
+  const row = loaded?.rows.find(({ number }) => String(number) === view.row);
+  if (row) showRow(row, loaded.columns, `/api${path}/rows/${row.number}`, markBox(subset, row.values.id));
+  else closeRow();
 }
 
-const label = (value) => shown(rounded(value)).slice(0, LONGEST_LABEL);
+/** The next `showGallery` asks anew, as it must once a build has been drawn again. */
+export function closeGallery() {
+  wanted = subsetOfFilters = undefined;
+  clear("");
+  closeRow();
+}
 
-function turnTo(start) {
-  offset = start;
-  const where = filters.flatMap((filter) => filter.where()).map((condition) => ["where", condition]);
-  const query = (latest = new URLSearchParams([...where, ["offset", offset], ["limit", A_PAGE]]));
-  reporting(async () => {
-    const { total, rows } = await api(`${path}/rows?${query}`);
-    if (query !== latest) return;
-    const span = `${(offset + 1).toLocaleString("en")}–${(offset + rows.length).toLocaleString("en")}`;
-    $("shown").textContent = total ? `${span} of ${counted(total, "row")}` : "No row passes these filters.";
-    $("previous").disabled = offset === 0;
-    $("next").disabled = offset + A_PAGE >= total;
-    $("rows").replaceChildren(...rows.map(tile));
-  }, $("refusal"));
+/** Rows of another view are never left under this one's labels. */
+function clear(words, problem = "") {
+  loaded = undefined;
+  $("shown").textContent = words;
+  $("rows-problem").textContent = problem;
+  $("rows").replaceChildren();
+  if (wanted?.subset !== subsetOfFilters) $("filters").replaceChildren();
+}
+
+async function load(request) {
+  const { subset, path, where, address } = request;
+  if (subset !== subsetOfFilters || !$("filters").children.length) {
+    const columns = await api(`${path}/columns`);
+    if (request !== wanted) return;
+    subsetOfFilters = subset;
+    makeFilters(columns);
+    showFilters();
+  }
+  const [{ total, rows }, columns] = await Promise.all([api(address), api(`${path}/columns?${where}`)]);
+  if (request !== wanted) return;
+  lastPage = Math.ceil(total / A_PAGE) || 1;
+  if (view.page > lastPage) return go({ page: lastPage }, "replaceState");
+  const first = (view.page - 1) * A_PAGE;
+  const span = `${(first + 1).toLocaleString("en")}–${(first + rows.length).toLocaleString("en")}`;
+  clear(total ? `${span} of ${counted(total, "row")}` : "No row passes these filters.");
+  loaded = { rows, columns };
+  // Unlike a disabled button, these keep the keyboard's focus.
+  $("previous").ariaDisabled = view.page === 1;
+  $("next").ariaDisabled = view.page === lastPage;
+  $("rows").append(...rows.map((row) => tile(row, columns, request)));
+  showCounts(columns);
+  showGallery(subset);
 }
 
 /** Its caption has the classes, then the first planned numbers that vary. */
-function tile(row) {
-  const pictures = `/api${path}/rows/${row.number}`;
+function tile(row, columns, { subset, path }) {
   const classes = columns.filter(({ name, type }) => type.startsWith("class") && name !== "split");
-  const numbers = columns.filter((c) => c.type === "float64" && !c.drawn && (varies(c) || c.range));
+  const numbers = columns.filter((c) => c.type === "float64" && !c.drawn && (varies(c) || c.range) && row.values[c.name] !== null);
   const caption = [
-    classes.map(({ name }) => label(row.values[name])).join(" · "),
-    ...numbers.filter(({ name }) => row.values[name] !== null).slice(0, 2).map(({ name }) => `${spaced(name)} ${label(row.values[name])}`),
+    [...new Set(classes.map(({ name }) => shortened(row.values[name])))].join(" · "),
+    ...numbers.slice(0, 2).map(({ name }) => `${spaced(name)} ${shortened(row.values[name])}`),
   ];
-  const image = element("img", { src: `${pictures}/image?width=${TILE_WIDTH}`, alt: "", loading: "lazy" });
+  const image = element("img", { src: `/api${path}/rows/${row.number}/image?width=${TILE_WIDTH}`, alt: "", loading: "lazy" });
   const figure = element("figure", {}, image, element("figcaption", {}, caption.join("\n")));
-  return element("button", { className: "tile", onclick: () => showRow(row, columns, pictures) }, figure);
+  const open = element("button", { className: "tile", onclick: () => go({ row: String(row.number) }) }, figure);
+  return element("div", {}, open, markBox(subset, row.values.id));
 }
 
-$("filtering").open = matchMedia("(min-width: 800px)").matches;
-$("filters").onchange = () => turnTo(0);
-$("filters").onreset = () => setTimeout(turnTo, 0, 0); // the fields are cleared after the event
-$("filters").onsubmit = (event) => event.preventDefault();
-for (const [id, step] of [["previous", -A_PAGE], ["next", A_PAGE]]) {
+for (const [id, step] of [["previous", -1], ["next", 1]]) {
   $(id).onclick = () => {
-    turnTo(offset + step);
-    scrollTo(0, 0);
+    const page = Math.min(Math.max(view.page + step, 1), lastPage);
+    if (page === view.page) return;
+    // Only so far that the buttons stay under the pointer, for a second click.
+    if ($("results").getBoundingClientRect().top < 0) $("results").scrollIntoView();
+    go({ page, row: null });
   };
 }

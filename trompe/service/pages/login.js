@@ -5,6 +5,7 @@ $("form").onsubmit = (event) => {
   reporting(async () => {
     await api("/login", "POST", { token: $("token").value.trim() });
     const next = new URL(new URLSearchParams(location.search).get("next") ?? "/", location);
+    next.hash = location.hash;
     location.replace(next.origin === location.origin ? next : "/");
   });
 };

@@ -1,83 +1,146 @@
-// Pick a preset, change it, and see what it would draw.
+// The New build page. Its whole state is one object, which is kept in the address.
 
-import { changes, control } from "./controls.js";
-import { $, api, counted, element, reporting } from "./page.js";
+import { control } from "./controls.js";
+import { $, api, button, element, fromJson, retrying, sleep, toJson } from "./page.js";
+import { showBusy, showError, showPreview } from "./preview.js";
+import { pictureSuffixes, uploadNames, uploadsFinished } from "./uploads.js";
+import { isTable } from "./values.js";
 
-const PAUSE_MS = 150;
-const SHARED = [
-  { key: "seed", control: "value", value: 0, hint: "A number, or random for a private test set." },
-  { key: "limit", control: "value", value: null, hint: "Rows a split, over all conditions." },
-].map((setting) => control(setting));
+const TYPING_PAUSE_MS = 150;
 
-let preset, controls, timer, asked;
+/**
+ * `subsets` are the spec's tables, and `name` is the one in the form. `presets` and `kinds` hold
+ * what was entered for a preset or a kind that is not chosen now.
+ */
+let state;
+/** Resolves to the spec and preview of the latest state, or to nothing if that can't be built. */
+let checked;
+let edits = 0;
+/** For each table, its controls by key, with the setting that each was made from. */
+const made = new WeakMap();
 
-const spec = () => ({
-  ...changes(SHARED),
-  subsets: { [preset.name]: { preset: preset.name, ...changes(controls) } },
-});
+const report = (error) => showError(error, state?.name, state?.subsets[state.name]);
 
-function choose(chosen) {
-  preset = chosen;
-  controls = preset.settings.map((setting) => control(setting));
-  const nodes = (wanted) =>
-    controls.filter((_, at) => preset.settings[at].in_preset === wanted).map(({ node }) => node);
-  $("settings").replaceChildren(...nodes(true));
-  $("more").replaceChildren(...nodes(false));
-  $("about").textContent = preset.title;
-  history.replaceState(null, "", `#${preset.name}`);
+function changed(pause = 0) {
+  history.replaceState(null, "", `/#${encodeURIComponent(toJson(state))}`);
+  showBusy();
+  const edit = ++edits;
+  const isLatest = () => edit === edits;
+  checked = sleep(pause).then(() => retrying(() => check(isLatest), report, isLatest));
+}
+
+async function check(isLatest) {
+  const { subsets, spec, uploads } = await api("/forms", "POST", { subsets: state.subsets });
+  if (!isLatest()) return undefined;
+  for (const [source, name] of Object.entries(uploads)) uploadNames.set(source, name);
+  showForm(subsets[state.name], state.subsets[state.name]);
+  $("spec").textContent = toJson(spec, 2);
+  const preview = await api("/preview", "POST", spec);
+  if (!isLatest()) return undefined;
+  showPreview(preview);
+  return { spec, preview };
+}
+
+/** A control stays as long as its setting does, so that typing and uploads go on undisturbed. */
+function showForm(form, table) {
+  const earlier = made.get(table) ?? new Map();
+  const controls = form.settings.map((setting) => {
+    const [key, from] = [setting.key, toJson(setting)];
+    if (earlier.get(key)?.from === from) return earlier.get(key);
+    function save() {
+      // An upload may end after its control was replaced, and the new one must then show it.
+      if (made.get(table).get(key)?.node !== node) made.get(table).delete(key);
+      changed(TYPING_PAUSE_MS);
+    }
+    const node = control(setting, { table, save, memory: (state.kinds[table.preset] ??= {}) });
+    return { key, from, main: setting.in_preset, node };
+  });
+  made.set(table, new Map([...earlier, ...controls.map((each) => [each.key, each])]));
+  arrange($("settings"), controls.filter(({ main }) => main));
+  arrange($("more"), controls.filter(({ main }) => !main));
+  if (!earlier.size) $("more").parentNode.open = controls.some(({ key, main }) => !main && key in table);
+  $("about").textContent = form.title;
+  $("form").inert = false;
+}
+
+/** Like replaceChildren, except that a node that stays keeps the focus. */
+function arrange(parent, controls) {
+  const nodes = controls.map(({ node }) => node);
+  for (const child of [...parent.children]) if (!nodes.includes(child)) child.remove();
+  nodes.forEach((node, at) => parent.children[at] === node || parent.insertBefore(node, parent.children[at] ?? null));
+}
+
+function showSubset(name) {
+  state.name = name;
+  $("form").inert = true; // until it shows this table
+  for (const input of $("presets").elements) input.checked = input.value === state.subsets[name].preset;
+  const names = Object.keys(state.subsets);
+  const hadFocus = $("subsets").contains(document.activeElement);
+  const tab = (other) => button(other, () => showSubset(other), { ariaPressed: other === name });
+  $("subsets").replaceChildren(...(names.length > 1 ? names.map(tab) : []));
+  if (hadFocus) $("subsets").children[names.indexOf(name)].focus();
   changed();
 }
 
-function changed() {
-  const text = JSON.stringify(spec(), null, 2);
-  if (text === asked) return;
-  $("spec").textContent = asked = text;
-  $("preview").ariaBusy = $("build").disabled = true;
-  clearTimeout(timer);
-  timer = setTimeout(preview, PAUSE_MS, text);
+/** A subset that is named after its preset goes on being so. */
+function choosePreset(preset) {
+  const old = state.subsets[state.name];
+  const name = state.name === old.preset && !(preset in state.subsets) ? preset : state.name;
+  const table = state.presets[preset] ?? { preset };
+  delete state.presets[preset];
+  if (Object.keys(old).length > 1) state.presets[old.preset] = old;
+  const entries = Object.entries(state.subsets).map((entry) => (entry[0] === state.name ? [name, table] : entry));
+  state.subsets = Object.fromEntries(entries);
+  showSubset(name);
 }
 
-async function preview(text) {
-  const answer = await api("/preview", "POST", spec()).catch((error) => error);
-  if (text !== asked) return; // a later change has overtaken it
-  const failed = answer instanceof Error;
-  $("preview").ariaBusy = false;
-  $("build").disabled = failed;
-  $("problem").textContent = failed ? answer.message.replace(/^the spec, subset \S+: /, "") : "";
-  $("note").textContent = answer.note ?? "";
-  $("samples").replaceChildren(...(answer.samples ?? []).map(tile));
-  const splits = Object.entries(answer.subsets?.[0].splits ?? {});
-  const rows = splits.reduce((sum, [, count]) => sum + count, 0);
-  $("count").textContent = failed ? "No preview" : counted(rows, "row");
-  const parts = splits.map(([split, count]) => `${count.toLocaleString("en")} ${split}`);
-  $("splits").textContent = failed ? "" : `${parts.join(", ")} · about ${size(answer.subsets[0].bytes)}`;
+async function build() {
+  $("build").disabled = true;
+  $("build").textContent = "Waiting…";
+  const allTaken = await uploadsFinished();
+  let awaited, result;
+  while (awaited !== checked) result = await (awaited = checked);
+  const warning = result?.preview.forecast.warning;
+  if (result && allTaken && (!warning || confirm(`${warning}\n\nBuild it anyway?`))) {
+    await api("/builds", "POST", result.spec).then(({ id }) => location.assign(`/builds/${id}`), report);
+  }
+  $("build").disabled = false;
+  $("build").textContent = "Build";
 }
 
-function size(bytes) {
-  const [unit, scale] = bytes >= 1e9 ? ["GB", 1e9] : bytes >= 1e6 ? ["MB", 1e6] : ["kB", 1e3];
-  return `${Number((bytes / scale).toPrecision(2))} ${unit}`;
+/** The address has a state, or `?from=ID` of a build, or the name of a preset, or nothing. */
+async function stateInAddress(catalog) {
+  const text = location.hash.slice(1);
+  const from = new URLSearchParams(location.search).get("from");
+  if (from) return api(`/builds/${encodeURIComponent(from)}/spec`);
+  if (!text || catalog.presets.some(({ name }) => name === text)) {
+    const preset = text || catalog.default;
+    return { subsets: { [preset]: { preset } } };
+  }
+  try {
+    const given = fromJson(decodeURIComponent(text));
+    if (Object.values(given.subsets).every(isTable) && given.name in given.subsets) return given;
+  } catch {
+    // The message below says it better.
+  }
+  throw new Error("This link is damaged, perhaps cut short. Copy it again, or choose New build.");
 }
 
-function tile({ image, caption }) {
-  const picture = element("img", { src: image, alt: "" });
-  return element("figure", {}, picture, element("figcaption", {}, caption));
+async function start() {
+  const catalog = await api("/presets");
+  const given = await stateInAddress(catalog);
+  state = { presets: {}, kinds: {}, ...given };
+  pictureSuffixes.push(...catalog.picture_suffixes);
+  $("presets").replaceChildren(...catalog.presets.map(({ name, title }) => {
+    const input = element("input", { type: "radio", name: "preset", value: name, onchange: () => choosePreset(name) });
+    const tag = catalog.presets_with_models.includes(name) && element("small", {}, "GPU");
+    return element("label", { title }, input, name, tag);
+  }));
+  $("build").disabled = false;
+  showSubset(state.name ?? Object.keys(state.subsets)[0]);
 }
 
-function option(offered, checked) {
-  const input = element("input", { type: "radio", name: "preset", value: offered.name, checked });
-  input.onchange = () => choose(offered);
-  return element("label", { title: offered.title }, input, offered.name);
-}
-
-$("shared").append(...SHARED.map(({ node }) => node));
-$("form").oninput = changed;
 $("form").onsubmit = (event) => event.preventDefault();
-$("build").onclick = () =>
-  reporting(async () => location.assign(`/builds/${(await api("/builds", "POST", spec())).id}`));
-
-reporting(async () => {
-  const { presets } = await api("/presets");
-  const first = presets.find(({ name }) => `#${name}` === location.hash) ?? presets[0];
-  $("presets").append(...presets.map((offered) => option(offered, offered === first)));
-  choose(first);
-});
+$("build").onclick = build;
+onhashchange = () => location.reload();
+retrying(start, report);

@@ -1,4 +1,4 @@
-// What every page needs: the API, elements, and a few phrases.
+// What every page needs: the API, signing in and out, elements, and a few phrases.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -12,28 +12,55 @@ export function element(tag, properties = {}, ...children) {
 export const button = (text, onclick, properties = {}) =>
   element("button", { type: "button", onclick, ...properties }, text);
 
-/** Tells the form around a node that its value has changed. */
-export const announce = (node) => node.dispatchEvent(new Event("input", { bubbles: true }));
+export function chip(text, remove) {
+  const cross = button("×", remove, { ariaLabel: `Remove ${text}` });
+  return element("span", { className: "chip" }, element("span", { title: text }, text), cross);
+}
 
 // Seeds have 63 bits, and a JavaScript number would round them.
-const exactly = (_, value, context) =>
-  Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+export const fromJson = (text) =>
+  JSON.parse(text, (_, value, context) => (/^\d{16,}$/.test(context?.source) ? BigInt(context.source) : value));
+
+export const toJson = (value, indent) =>
+  JSON.stringify(value, (_, item) => (typeof item === "bigint" ? JSON.rawJSON(String(item)) : item), indent);
+
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** The server, or the proxy before it, gave no answer. Asking again may work. */
+export class Unreachable extends Error {
+  message = "The server doesn't answer; check that it is running.";
+}
 
 export async function api(path, method = "GET", body = undefined) {
   const isJson = body !== undefined && !(body instanceof Blob);
-  const response = await fetch(`/api${path}`, {
-    method,
-    headers: isJson ? { "Content-Type": "application/json" } : {},
-    body: isJson ? JSON.stringify(body) : body,
-  }).catch(() => {
-    throw new Error("The server doesn't answer; check that it is running.");
-  });
-  if (response.status === 401) location.assign(`/login?next=${location.pathname}`);
-  const text = await response.text();
+  const headers = isJson ? { "Content-Type": "application/json" } : {};
+  const request = { method, headers, body: isJson ? toJson(body) : body };
+  let response, text;
+  try {
+    response = await fetch(`/api${path}`, request);
+    text = await response.text();
+  } catch {
+    throw new Unreachable();
+  }
+  if ([502, 503, 504].includes(response.status)) throw new Unreachable();
+  if (response.status === 401) signIn();
   const hasJson = text && response.headers.get("Content-Type") === "application/json";
-  const answer = hasJson ? JSON.parse(text, exactly) : null;
+  const answer = hasJson ? fromJson(text) : null;
   if (!response.ok) throw new Error(answer?.detail ?? `The server answered ${response.status}.`);
   return answer;
+}
+
+/** Runs `work` again each second while the server is unreachable, and tells `report` of every error. */
+export async function retrying(work, report, isWanted = () => true) {
+  while (isWanted()) {
+    try {
+      return await work();
+    } catch (error) {
+      if (isWanted()) report(error);
+      if (!(error instanceof Unreachable)) return undefined;
+    }
+    await sleep(1000);
+  }
 }
 
 /** Runs `work`, and shows why it failed, or else clears the last problem. */
@@ -53,6 +80,12 @@ export async function watch(look, place) {
   if (again) setTimeout(watch, 1000, look, place);
 }
 
+/** A page's state is in its address, so the whole address comes back after signing in. */
+function signIn() {
+  const next = encodeURIComponent(location.pathname + location.search);
+  location.replace(`/login?next=${next}${location.hash}`);
+}
+
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -60,3 +93,8 @@ export const spaced = (key) => key.replaceAll("_", " ");
 
 export const rounded = (value) =>
   typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value;
+
+if ($("sign-out")) {
+  $("sign-out").onclick = () => reporting(() => api("/login", "DELETE").then(signIn));
+  retrying(async () => ($("sign-out").hidden = !(await api("/login"))), () => {});
+}

@@ -1,15 +1,33 @@
 // One row: its images side by side, its values, and a slider that stands in for stepping back.
 
-import { $, element, spaced } from "./page.js";
+import { $, element, rounded, spaced } from "./page.js";
+import { go } from "./view.js";
 
-const LEAST_SCALE = 1 / 16;
+const MIN_SCALE = 1 / 16;
+const MAX_LABEL = 40;
 
-export function shown(value) {
+/** The address of the pictures in the dialog, while it is open. */
+let current;
+
+function shown(value) {
   if (!Array.isArray(value)) return (value ?? "") === "" ? "none" : String(value);
   return value.map((item) => (Array.isArray(item) ? `[${shown(item)}]` : item)).join(", ") || "none";
 }
 
-export function showRow(row, columns, pictures) {
+/** The middle goes, since long prompts often differ only at the end. */
+export function shortened(value) {
+  const letters = [...shown(rounded(value))];
+  return (letters.length > MAX_LABEL ? [...letters.slice(0, MAX_LABEL - 13), "…", ...letters.slice(-12)] : letters).join("");
+}
+
+export function closeRow() {
+  current = undefined;
+  $("row").close();
+}
+
+export function showRow(row, columns, pictures, markBox) {
+  if (pictures === current) return;
+  current = pictures;
   function figure({ name, meaning }) {
     const image = element("img", { src: `${pictures}/${name}`, alt: name });
     const frame = element("div", { className: "frame" }, image);
@@ -22,6 +40,7 @@ export function showRow(row, columns, pictures) {
   $("row-title").textContent = `Row ${row.values.id}`;
   $("pictures").replaceChildren(...columns.filter(({ type }) => type === "image").map(figure));
   $("values").replaceChildren(...columns.filter(({ type }) => type !== "image").flatMap(entry));
+  $("row-mark").replaceChildren(markBox);
   $("shrink").value = 0;
   $("row").showModal();
   shrink();
@@ -29,11 +48,12 @@ export function showRow(row, columns, pictures) {
 
 function shrink() {
   const image = $("pictures").querySelector("img");
-  image.style.width = `${100 * LEAST_SCALE ** ($("shrink").value / 100)}%`;
+  image.style.width = `${100 * MIN_SCALE ** ($("shrink").value / 100)}%`;
   $("width").value = `${Math.round(image.getBoundingClientRect().width)} px`;
 }
 
 $("shrink").oninput = shrink;
+$("row").onclose = () => current && !$("row").open && go({ row: null });
 $("row").onclick = (event) => {
   const { left, right, top, bottom } = $("row").getBoundingClientRect();
   const outside = event.x < left || event.x > right || event.y < top || event.y > bottom;

@@ -1,110 +1,98 @@
-// A list of sources, such as masks or scenes, or a single file. Files are uploaded as they drop.
+// A list of sources, such as masks or scenes, or a single file.
 
-import { announce, api, button, counted, element, reporting, spaced } from "./page.js";
-import { parsed, written } from "./values.js";
+import { chip, counted, element, spaced } from "./page.js";
+import { upload, uploadNames } from "./uploads.js";
+import { asList, isTable, parsed, same, written } from "./values.js";
 
-const PICTURE = /\.(png|jpe?g|jpe|jfif|webp|hei[cf]|hif|svg)$/i;
+const MAX_REFUSALS = 8;
 
-export function sources(setting) {
-  const original = [setting.value ?? []].flat();
-  let held = original.map((value) => ({ label: written(value), values: [value] }));
+export function sources(setting, cell) {
+  let held = [...asList(cell.value)];
   const chips = element("div", { className: "chips" });
   const problem = element("p", { className: "problem", role: "alert" });
+  const box = setting.typed_as && element("input", {
+    placeholder: `Or type a ${setting.typed_as}; Enter for another`,
+    ariaLabel: `Add to ${spaced(setting.key)}`,
+  });
 
-  function hold(entries) {
-    held = entries;
-    chips.replaceChildren(...held.map(chip));
-    announce(chips);
+  /** What is in the box counts from its first letter, whether or not Enter follows. */
+  function withTyped() {
+    const text = box ? box.value.trim() : "";
+    if (!text) return held;
+    return including(held, [/^(preset:|\{.*\}$)/.test(text) ? parsed(text, {}) : { [setting.typed_as]: text }]);
   }
-  function chip(entry) {
-    const letGo = () => hold(held.filter((other) => other !== entry));
-    const remove = button("×", letGo, { ariaLabel: `Remove ${entry.label}` });
-    return element("span", { className: "chip" }, element("span", {}, entry.label), remove);
+  const save = () => cell.set(setting.many ? withTyped() : (held[0] ?? null));
+  function show() {
+    const groups = Map.groupBy(held, (source) => labelOf(source, setting));
+    chips.replaceChildren(...[...groups].map(([label, some]) => {
+      const text = label.endsWith("/") || some.length > 1 ? `${label} (${counted(some.length, "file")})` : label;
+      return chip(text, () => {
+        hold(held.filter((source) => !some.includes(source)));
+        zone.querySelector("input").focus();
+      });
+    }));
   }
-  function add(label, values) {
-    const isOther = (entry) => JSON.stringify(entry.values) !== JSON.stringify(values);
-    hold([...(setting.many ? held.filter(isOther) : []), { label, values }]);
+  function hold(sources) {
+    held = sources;
+    show();
+    save();
   }
-  async function take(label, files) {
-    const values = [];
-    for (const [name, file] of files) values.push(await upload(name, file));
-    if (!values.length) throw new Error(`${label} holds no PNG, JPEG, WebP or SVG file.`);
-    add(values.length > 1 ? `${label} (${counted(values.length, "file")})` : label, values);
+  const zone = dropZone(setting, (sources, refusals) => {
+    const more = refusals.length - MAX_REFUSALS;
+    problem.textContent = [...refusals.slice(0, MAX_REFUSALS), ...(more > 0 ? [`And ${more} more.`] : [])].join("\n");
+    if (sources.length) hold(setting.many ? including(held, sources) : sources.slice(-1));
+    if (refusals.length) problem.scrollIntoView({ block: "nearest" });
+  });
+  if (box) {
+    box.oninput = save;
+    box.onkeydown = (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      const all = withTyped();
+      box.value = "";
+      hold(all);
+    };
   }
-  async function enter(text) {
-    const isPrompt = !setting.pictures && !/^(preset:|\{)/.test(text);
-    add(text, [isPrompt ? await upload("typed.txt", new Blob([text])) : parsed(text, false)]);
-  }
-
-  const legend = element("legend", {}, spaced(setting.key));
-  const zone = dropZone(setting, take, problem);
-  const node = element("fieldset", {}, legend, chips, zone, setting.many && typing(setting, enter, problem), problem);
-  hold(held);
-  function read() {
-    const values = held.flatMap((entry) => entry.values);
-    if (JSON.stringify(values) === JSON.stringify(original)) return undefined;
-    return setting.many ? values : values[0];
-  }
-  return { node, read };
+  show();
+  return element("fieldset", {}, element("legend", {}, spaced(setting.key)), chips, zone, box, problem);
 }
 
-async function upload(name, file) {
-  const path = name.split("/").map(encodeURIComponent).join("/");
-  return (await api(`/uploads/${path}`, "PUT", file)).source;
+function including(held, added) {
+  const isNew = (source) => !held.some((other) => same(other, source));
+  return [...held, ...new Set(added.filter(isNew))];
 }
 
-function dropZone(setting, take, problem) {
+function labelOf(source, { typed_as, key }) {
+  if (isTable(source) && same(Object.keys(source), [typed_as])) return `“${source[typed_as]}”`;
+  return uploadNames.get(source)?.replace(/\/.*/, "/") ?? (written(source).replace(/^\.[0-9a-f]{16}\//, "") || key);
+}
+
+function dropZone(setting, finish) {
   const input = element("input", { type: "file", multiple: setting.many });
-  const lines = setting.many ? "a text file" : "a file";
-  const what = setting.pictures ? "pictures or folders" : lines;
-  const zone = element("label", { className: "drop" }, `Drop ${what} here, or browse`, input);
-  async function receive(items) {
-    zone.ariaBusy = true;
-    await reporting(async () => {
-      for (const item of items) await take(item.name, await filesOf(item));
-    }, problem);
-    zone.ariaBusy = false;
-    input.value = "";
+  const what = setting.pictures ? "pictures or folders" : "photographs, folders or a text file";
+  const invitation = `Drop ${setting.many ? what : "a file"} here, or browse`;
+  const words = element("span", {}, invitation);
+  const rule = setting.many && element("small", {}, "Pictures take the name of their folder, or else their own.");
+  const zone = element("label", { className: "drop" }, words, rule, input);
+  function receive(items) {
+    if (!items.length) return;
+    const progress = (number, count) => (words.textContent = `Uploading ${number} of ${count}…`);
+    upload(items, setting.pictures, progress, (sources, refusals) => {
+      words.textContent = invitation;
+      finish(sources, refusals);
+    });
   }
-  input.onchange = () => receive([...input.files]);
-  zone.ondragover = (event) => event.preventDefault();
+  input.onchange = () => {
+    receive([...input.files]);
+    input.value = "";
+  };
   zone.ondrop = (event) => {
-    event.preventDefault();
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     receive(items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile()));
   };
   return zone;
 }
 
-/** Names and files. A dropped folder is read as a folder of masks is: <label>/* or <label>.png. */
-async function filesOf(item, parts = [item.name]) {
-  if (item instanceof File) return [[item.name, item]];
-  if (item.isFile) {
-    const name = parts.length > 1 ? `${parts[0]}/${parts.slice(1).join(" ")}` : parts[0];
-    return [[name, await new Promise((resolve, reject) => item.file(resolve, reject))]];
-  }
-  const reader = item.createReader();
-  const next = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
-  const above = item.fullPath === `/${item.name}` ? [] : parts;
-  const files = [];
-  for (let entries; (entries = await next()).length; ) {
-    for (const entry of entries) {
-      const wanted = !/^(\.|__MACOSX)/.test(entry.name) && (entry.isDirectory || PICTURE.test(entry.name));
-      if (wanted) files.push(...(await filesOf(entry, [...above, entry.name])));
-    }
-  }
-  return files;
-}
-
-function typing(setting, enter, problem) {
-  const placeholder = `Or type ${setting.pictures ? "a source" : "a line"} and press Enter`;
-  const input = element("input", { placeholder, ariaLabel: `Add to ${spaced(setting.key)}` });
-  input.onkeydown = (event) => {
-    if (event.key !== "Enter" || !input.value.trim()) return;
-    reporting(async () => {
-      await enter(input.value.trim());
-      input.value = "";
-    }, problem);
-  };
-  return input;
+// The browser would otherwise leave the page to show a file that is dropped.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }

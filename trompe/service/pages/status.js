@@ -8,11 +8,23 @@ export const title = (build) => build.subsets.map(({ name }) => name).join(" + "
 
 export const badge = ({ state }) => element("span", { className: `state ${state}` }, state);
 
+/** A line for the build, and one for each subset with all that sets it apart from its preset. */
 export function about(build) {
   const when = new Date(build.submitted).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const changed = [...new Set(build.subsets.flatMap(({ departures }) => departures))].map(spaced);
-  const parts = [counted(build.progress.total, "row"), when, build.id];
-  return [...parts, ...(changed.length ? [`changed: ${changed.join(", ")}`] : [])].join(" · ");
+  const lines = build.subsets.map((subset) => (build.subsets.length > 1 ? `${subset.name}: ` : "") + settings(subset));
+  const facts = [counted(build.progress.total, "row"), when, build.id].join(" · ");
+  return [...lines.map((line) => element("p", {}, line)), element("p", { className: "quiet" }, facts)];
+}
+
+function settings({ name, preset, seed, limit, excluded, departures, changes }) {
+  const parts = [
+    preset !== name && `preset ${preset}`,
+    seed !== null && `seed ${seed}`,
+    limit && `limit ${limit.toLocaleString("en")}`,
+    ...departures.map((key) => `${spaced(key)} ${changes[key] ?? "changed"}`),
+    excluded && `${counted(excluded, "row")} left out`,
+  ];
+  return parts.filter(Boolean).join(" · ");
 }
 
 export function progress(build) {
@@ -24,13 +36,15 @@ export function progress(build) {
 function stage({ state, ahead, progress: { done, total, seconds_left } }) {
   const drawn = `${done.toLocaleString("en")} of ${counted(total, "row")}`;
   if (state === "queued") return ahead ? `Waiting behind ${counted(ahead, "build")}` : "Starting";
+  if (state === "missing") return `Files of this build were deleted, and ${drawn} are left. Resume it to draw the rest again.`;
   if (state !== "running") return done ? `${drawn} are kept` : "No row was drawn";
   if (done === total) return "Writing the shards";
   if (seconds_left) return `${drawn}, about ${duration(seconds_left)} left`;
   return done ? drawn : "Starting the workers";
 }
 
-function duration(seconds) {
-  const [unit, scale] = seconds >= 7200 ? ["hour", 3600] : seconds >= 120 ? ["minute", 60] : ["second", 1];
-  return counted(Math.ceil(seconds / scale), unit);
+export function duration(seconds) {
+  const units = [["day", 86_400], ["hour", 3600], ["minute", 60]];
+  const [unit, scale] = units.find(([, scale]) => seconds >= 2 * scale) ?? ["second", 1];
+  return counted(Math.max(1, Math.round(seconds / scale)), unit);
 }

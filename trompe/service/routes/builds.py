@@ -2,14 +2,20 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Body, Query, Response
+from pydantic import Field
 
 from trompe.service.jobs import Build, Destination, Push
 from trompe.service.routes.specs import SpecBody
 from trompe.service.service import Service
+from trompe.service.validation import Spec
 
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=200)]
+Ids = Annotated[
+    dict[str, Annotated[list[str], Field(min_length=1)]],
+    Body(min_length=1, description="By subset.", examples=[{"slant": ["7b5b1bc47163ebc64590"]}]),
+]
 
 
 def routes(service: Service) -> APIRouter:
@@ -25,20 +31,31 @@ def routes(service: Service) -> APIRouter:
     @router.get("")
     def list_builds(offset: Offset = 0, limit: Limit = 50) -> list[Build]:
         """The newest first."""
-        return service.builds.newest(offset, limit)
+        return [service.build(build.id) for build in service.builds.newest(offset, limit)]
 
     @router.get("/{id}")
     def read_build(id: str) -> Build:
-        return service.builds[id]
+        return service.build(id)
+
+    @router.get("/{id}/spec")
+    def read_spec(id: str) -> Spec:
+        """A spec for the same rows. A random seed is replaced by the number that was drawn."""
+        return service.spec(id)
+
+    @router.post("/{id}/exclude", status_code=202)
+    def exclude(id: str, ids: Ids) -> Build:
+        """Queues a new build without these rows. The other rows are copied, not drawn again."""
+        return service.exclude(id, ids)
 
     @router.post("/{id}/cancel")
     def cancel(id: str) -> Build:
         """Stops it, and keeps its finished rows."""
-        return service.builds.cancel(id)
+        service.builds.cancel(id)
+        return service.build(id)
 
     @router.post("/{id}/resume", status_code=202)
     def resume(id: str) -> Build:
-        """Queues a cancelled, failed or deleted build again, with the seed that it had."""
+        """Queues a cancelled, failed or missing build again, with the seed that it had."""
         return service.resume(id)
 
     @router.post("/{id}/push", status_code=202)

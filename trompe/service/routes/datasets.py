@@ -30,9 +30,9 @@ def routes(service: Service) -> APIRouter:
         )
 
     @router.get("/subsets/{subset}/columns")
-    def columns(id: str, subset: str) -> list[Facet]:
-        """What each column means, and the values that it takes."""
-        return service.gallery(id, subset).facets
+    def columns(id: str, subset: str, where: Where) -> list[Facet]:
+        """What each column means, and its values. Counts obey the filters on other columns."""
+        return service.gallery(id, subset).facets(where)
 
     @router.get("/subsets/{subset}/rows")
     def rows(id: str, subset: str, where: Where, offset: Offset = 0, limit: Limit = 48) -> RowPage:

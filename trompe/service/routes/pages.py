@@ -28,6 +28,14 @@ def routes(access: Access) -> APIRouter:
         secure = request.url.scheme == "https"
         response.set_cookie(COOKIE, access.cookie, httponly=True, samesite="lax", secure=secure)
 
+    @router.get("/api/login")
+    def needs_login() -> bool:
+        return access.token is not None
+
+    @router.delete("/api/login", status_code=204)
+    def logout(response: Response) -> None:
+        response.delete_cookie(COOKIE)
+
     return router
 
 
