@@ -48,6 +48,11 @@ def test_named_rows_leave_with_no_overwrite_and_nothing_is_drawn(data, ids, draw
     assert "3 rows of the design were left out" in (data / "README.md").read_text("utf-8")
 
 
+def test_a_list_of_ids_may_be_longer_than_any_file_name(data, ids):
+    main(["build", str(data), "--out", str(data), "--exclude", ",".join(ids[:14])])
+    assert ids_in(data) == ids[14:]
+
+
 def test_a_curated_dataset_regenerates_and_equals_one_that_never_drew_the_rows(
     data, ids, tmp_path, drawn
 ):

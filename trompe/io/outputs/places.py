@@ -30,7 +30,8 @@ def refuse_public(path: Path) -> None:
 
 def refuse_overlap(output: Path, inputs: Iterable[Path]) -> None:
     """Refuses an output that is one of the inputs, lies in one, or holds one."""
-    for given in filter(Path.exists, inputs):
+    # `Path.exists` raises for text that is too long for a name, such as a list of ids to exclude.
+    for given in filter(os.path.exists, inputs):
         if _is_within(output, given) or _is_within(given, output):
             raise InputError(
                 f"This command reads {given}, and writing {output} would change it; "
