@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,13 @@ def test_a_class_that_only_got_another_number_is_no_change(tmp_path):
     diff = trompe.diff(old, new)
     assert diff.subsets["IN"].rows().keys() == {"added"}
     assert "masks: 4 values added, 0 removed" in str(diff)
+
+
+def test_slants_that_an_older_release_did_not_round_are_no_change(tmp_path):
+    old = Path(__file__).parents[1] / "released" / "format-1"
+    gone = [ids_in(old, name)[0] for name in ("textures", "geometry", "shapes")]
+    new = trompe.build(old, out=tmp_path, exclude=gone)
+    assert trompe.diff(old, new).subsets["geometry"].rows() == {"removed": gone[1:2]}
 
 
 def test_a_damaged_shard_is_not_compared(original, tmp_path):

@@ -14,6 +14,8 @@ from trompe.io import progress
 from trompe.io.words import counted, first_few
 
 MAX_VALUE_CHARS = 60
+# Slants are now stored with this many decimals. Releases up to 0.2.0 did not round them.
+DECIMALS = 9
 
 
 @dataclass
@@ -150,6 +152,8 @@ def _fingerprints(
 def _hash(row: Row, names: list[str], prefix: str = "") -> bytes:
     digest = hashlib.sha256(prefix.encode())
     for value in map(row.get, names):
+        if isinstance(value, float):
+            value = round(value, DECIMALS) + 0.0  # which also turns -0.0 into 0.0
         digest.update(value if isinstance(value, bytes) else f"{value!r},".encode())
     return digest.digest()
 
