@@ -1,6 +1,5 @@
-"""The look of the figures, and their two forms."""
+"""The look of the figures, and their files."""
 
-import io
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -8,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
+from trompe.evaluation.fonts import fonts_for
 from trompe.evaluation.statistics.intervals import Estimate
 from trompe.evaluation.statistics.series import Series
 from trompe.io.files import data_url
@@ -21,6 +22,8 @@ MAX_PANELS = 8
 MAX_MATRICES = 4
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+CHANCE: Any = {"color": "0.35", "linestyle": "--", "linewidth": 0.8, "zorder": 1.5}
+"""The look of a line that marks what guessing would score."""
 STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -32,6 +35,7 @@ STYLE: Any = {
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "svg.fonttype": "none",  # the viewer draws the text, in whatever font has its script
     "svg.hashsalt": "trompe",
     "text.parse_math": False,
 }
@@ -49,12 +53,13 @@ class Plate:
         return round(120 * self.figure.get_figwidth())
 
     def save(self, path: Path) -> str:
-        """Writes a PDF, and returns the same figure as a data URL."""
-        self.figure.savefig(path, dpi=300, metadata={"CreationDate": None})
-        self.figure.set_layout_engine("none")  # the first drawing has settled it
-        svg = io.BytesIO()
-        self.figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
-        return data_url(svg.getvalue(), "image/svg+xml")
+        """Writes a PDF at `path` and an SVG beside it, and returns the SVG as a data URL."""
+        svg = path.with_suffix(".svg")
+        with fonts_for(self.figure, path.name):
+            self.figure.savefig(path, dpi=300, metadata={"CreationDate": None})
+            self.figure.set_layout_engine("none")  # the first drawing has settled it
+            self.figure.savefig(svg, dpi=200, metadata={"Date": None})
+        return data_url(svg.read_bytes(), "image/svg+xml")
 
 
 def featured(series: Sequence[Series], most: int = MAX_PANELS) -> list[Series]:
@@ -87,6 +92,16 @@ def panels(
 def heat_map(panel: Axes, percentages: Any, colours: str) -> QuadMesh:
     # Without edges, viewers draw hairlines between the cells.
     return panel.pcolormesh(percentages, vmin=0, vmax=100, cmap=colours, edgecolors="face", lw=0.3)
+
+
+def write_percentages(panel: Axes, percentages: Any) -> None:
+    """Numbers a heat map whose high values are dark. A cell that rounds to 0 stays empty."""
+    rounded = np.nan_to_num(np.asarray(percentages, float)).round()
+    style: Any = {"ha": "center", "va": "center_baseline", "size": 5.5, "in_layout": False}
+    for row, column in np.argwhere(rounded):
+        value = rounded[row, column]
+        colour = "white" if value > 55 else "black"
+        panel.text(column + 0.5, row + 0.5, f"{value:.0f}", color=colour, **style)
 
 
 def reach(estimates: Sequence[Estimate], scale: float = 1) -> tuple[list[float], list[list[float]]]:

@@ -1,22 +1,29 @@
 """IllusionBench's figures."""
 
+import itertools
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from trompe.evaluation.benchmarks.shapes.parser import asked_for
 from trompe.evaluation.figures import (
+    CHANCE,
     COLOURS,
     MAX_MATRICES,
+    STYLE,
     Plate,
     featured,
     heat_map,
     panels,
     reach,
     sheet,
+    write_percentages,
 )
 from trompe.evaluation.pictures import View
 from trompe.evaluation.statistics.intervals import Estimate
@@ -31,31 +38,35 @@ BARS = {
     "any_scene": ("any scene", COLOURS[3]),
     "scene_recall": ("right scene", COLOURS[4]),
 }
+GUESSING = "Chance is the recall of a random one of the classes that were asked for."
 
 
 def plates(series: Sequence[Series]) -> Iterator[Plate]:
     if usable := [one for one in series if one.replies and not one.same_mask]:
-        caption = "What the replies name, read strictly, with 95% intervals."
+        caption = f"What the replies name, read strictly, with 95% intervals. {GUESSING}"
         yield Plate("shape-against-scene", caption, _bars(featured(usable, MAX_BARS)))
     if lines := _by_shots([one for one in series if one.replies]):
         yield Plate(
             "recall-by-shots",
             "Recall of what was asked for, by number of examples. Dotted lines are what copying a "
-            "random example's label would score.",
+            f"random example's label would score. {GUESSING}",
             _shots(lines),
         )
     if lines := _by_view(usable):
-        caption = "Recall of what was asked for, as the image is shrunk, blurred or blanked."
+        caption = (
+            "Recall of what was asked for, in each view of the image. Lines join only the amounts "
+            f"of one kind of view. {GUESSING}"
+        )
         yield Plate("recall-by-view", caption, _views(lines))
     if shown := [
         one for one in featured(series, MAX_MATRICES) if len(_classes(one)) <= MAX_CLASSES
     ]:
-        caption = "Confusions: the share of each true class that got each answer."
+        caption = "Confusions: the percentage of each true class that got each answer."
         yield Plate("confusions", caption, _confusions(shown))
 
 
 def _bars(series: Sequence[Series]) -> Figure:
-    figure = sheet(7.5, 0.9 + 0.45 * len(series))
+    figure = sheet(6, 1 + 0.45 * len(series))
     panel, places = figure.add_subplot(), np.arange(len(series))
     names = [name for name in BARS if any(name in one.headline for one in series)]
     height = 0.8 / len(names)
@@ -64,10 +75,23 @@ def _bars(series: Sequence[Series]) -> Figure:
         values, bars = reach([one.headline.get(name, Estimate()) for one in series], 100)
         middles, line = places - 0.4 + (number + 0.5) * height, {"elinewidth": 0.8}
         panel.barh(middles, values, height, xerr=bars, color=colour, label=label, error_kw=line)
-    panel.set_yticks(places, [f"{one.run}: {one.setting}" for one in series])
+    chances = list(map(_chance, series))
+    panel.vlines(chances, places - 0.5, places + 0.5, label="chance", **CHANCE)
+    panel.set_yticks(places, [textwrap.fill(f"{one.run}: {one.setting}", 30) for one in series])
     panel.set(xlim=(0, 100), ylim=(len(series) - 0.5, -0.5), xlabel="replies (%)")
-    figure.legend(loc="outside upper right", ncols=len(names))
+    figure.legend(loc="outside upper right", ncols=len(names) + 1, columnspacing=1)
     return figure
+
+
+def _chance(series: Series) -> float:
+    """The expected recall of `baseline:random`, in percent. Subsets may differ in their classes."""
+    kind, frame = asked_for(series.condition.task), series.frame
+    none = kind == "shape" and "may_be_none" in frame
+    counts = {
+        subset: len(getattr(classes, f"{kind}s")) + none
+        for subset, classes in series.about.classes.items()
+    }
+    return float(100 * (1 / frame["subset"][frame[f"{kind}_recall"].notna()].map(counts)).mean())
 
 
 Lines = dict[str, list[Series]]
@@ -85,18 +109,33 @@ def _by_shots(series: Sequence[Series]) -> Lines:
     return lines
 
 
+def _recall_panel(lines: Lines, label: str) -> tuple[Figure, Axes]:
+    """Empty axes with the chance lines, and room below them for the legend."""
+    figure = sheet(6, 3 + 0.1 * len(lines))
+    panel = figure.add_subplot(xlabel=label, ylabel="recall (%)", ylim=(-3, 103))
+    for chance in {round(_chance(members[0]), 6) for members in lines.values()}:
+        panel.axhline(chance, **CHANCE)
+    return figure, panel
+
+
+def _add_legend(figure: Figure, panel: Axes, lines: Lines, handles: list[Any]) -> None:
+    # Named one by one, since matplotlib leaves out a label that starts with an underscore.
+    labels = [textwrap.fill(name, 45) for name in (*lines, "chance")]
+    figure.legend([*handles, panel.lines[0]], labels, loc="outside lower center", ncols=2)
+
+
 def _shots(lines: Lines) -> Figure:
-    figure = sheet(7.5, max(3, 0.2 * len(lines)))
-    panel = figure.add_subplot(xlabel="shots", ylabel="recall (%)", ylim=(-3, 103))
-    for name, members in lines.items():
+    (figure, panel), handles = _recall_panel(lines, "shots"), []
+    for members in lines.values():
         members = sorted(members, key=lambda one: one.condition.shots)
         shots = [one.condition.shots for one in members]
         values, bars = _recalls(members)
-        line = panel.errorbar(shots, values, bars, marker="o", elinewidth=0.6, label=name)[0]
+        line = panel.errorbar(shots, values, bars, marker="o", elinewidth=0.6)[0]
+        handles.append(line)
         copier = [100 * one.headline.get("copier", np.nan) for one in members]
         panel.plot(shots, copier, ":_", color=line.get_color(), linewidth=0.8, markersize=8)
     panel.set_xticks(sorted({one.condition.shots for line in lines.values() for one in line}))
-    figure.legend(loc="outside right upper")
+    _add_legend(figure, panel, lines, handles)
     return figure
 
 
@@ -108,18 +147,23 @@ def _by_view(series: Sequence[Series]) -> Lines:
 
 
 def _views(lines: Lines) -> Figure:
-    def severity(name: str) -> tuple[int, int]:
-        return View.named(name).order()
+    def view_of(series: Series) -> View:
+        return View.named(series.condition.view)
 
-    views = sorted({one.condition.view for line in lines.values() for one in line}, key=severity)
-    figure = sheet(7.5, max(3, 0.2 * len(lines)))
-    panel = figure.add_subplot(xlabel="view (pixels)", ylabel="recall (%)", ylim=(-3, 103))
-    for name, members in lines.items():
-        members = sorted(members, key=lambda one: severity(one.condition.view))
-        places = [views.index(one.condition.view) for one in members]
-        panel.errorbar(places, *_recalls(members), marker="o", elinewidth=0.6, label=name)
-    panel.set_xticks(range(len(views)), [view.replace(":", "\n") for view in views])
-    figure.legend(loc="outside right upper")
+    views = sorted({view_of(one) for line in lines.values() for one in line}, key=View.order)
+    (figure, panel), handles = _recall_panel(lines, "view (pixels)"), []
+    shifts = np.linspace(-0.2, 0.2, len(lines) + 2)[1:-1]  # so that error bars don't overlap
+    for members, shift, style in zip(
+        lines.values(), shifts, STYLE["axes.prop_cycle"](), strict=False
+    ):
+        members = sorted(members, key=lambda one: view_of(one).order())
+        for _, of_kind in itertools.groupby(members, key=lambda one: view_of(one).kind):
+            scale = list(of_kind)
+            places = [views.index(view_of(one)) + shift for one in scale]
+            line = panel.errorbar(places, *_recalls(scale), marker="o", elinewidth=0.6, **style)[0]
+        handles.append(line)
+    panel.set_xticks(range(len(views)), [str(view).replace(":", "\n") for view in views])
+    _add_legend(figure, panel, lines, handles)
     return figure
 
 
@@ -140,7 +184,7 @@ def _classes(series: Series) -> list[str]:
 
 
 def _confusions(series: Sequence[Series]) -> Figure:
-    size = max(3.5, 1.6 + 0.115 * max(len(_classes(one)) for one in series))
+    size = max(3.5, 1.6 + 0.16 * max(len(_classes(one)) for one in series))
     figure, axes = panels(series, "answer", "truth", size=size, across=2, margin=0.7)
     for one, panel in axes:
         kind, classes = asked_for(one.condition.task), _classes(one)
@@ -153,6 +197,7 @@ def _confusions(series: Sequence[Series]) -> Figure:
         truths, answers = [name for name in classes if name in shares.index], classes + others
         shares = shares.reindex(index=truths, columns=[*answers, "no answer"], fill_value=0)
         mesh = heat_map(panel, shares, "Blues")
+        write_percentages(panel, shares)
         panel.set_xticks(np.arange(shares.shape[1]) + 0.5, shares.columns, rotation=90, size=6.5)
         panel.set_yticks(np.arange(len(truths)) + 0.5, truths, size=6.5)
         panel.invert_yaxis()

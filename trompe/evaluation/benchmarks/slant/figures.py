@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from trompe.evaluation.figures import COLOURS, Plate, featured, heat_map, panels
+from trompe.evaluation.figures import CHANCE, COLOURS, Plate, featured, heat_map, panels
 from trompe.evaluation.statistics.series import Series, levels
 
 PEOPLE = pd.read_csv(Path(__file__).with_name("todd2005.csv"))
@@ -81,7 +81,9 @@ def _beside_people(series: Sequence[Series], measure: str, people: pd.Series, la
     figure, axes = panels(series, "optical slant (°)", label, margin=1)
     fovs = PEOPLE["fov"].unique()
     colours = dict(zip(fovs, colormaps["viridis"](np.linspace(0, 0.9, len(fovs))), strict=True))
-    scale, top = (100, 100) if measure == "sign_accuracy" else (1, 90)
+    has_chance = measure == "sign_accuracy"
+    scale, top = (100, 100) if has_chance else (1, 90)
+    chance = CHANCE | {"linestyle": ":"}  # dashed lines are people here
     for one, panel in axes:
         cells = [_nearest(one.frame[name], PEOPLE[name]) for name in ("fov", "optical_slant")]
         means = one.frame[["optical_slant", measure]].groupby(cells).mean()
@@ -92,9 +94,12 @@ def _beside_people(series: Sequence[Series], measure: str, people: pd.Series, la
             if fov in means.index:
                 ours = means.loc[fov]
                 panel.plot(ours["optical_slant"], scale * ours[measure], "o-", color=colour)
+        if has_chance:
+            panel.axhline(50, **chance)
         panel.set_ylim(-0.04 * top, 1.04 * top)
     handles = [Line2D([], [], color=c, marker="o", label=f"fov {f}°") for f, c in colours.items()]
     handles.append(Line2D([], [], color="0.3", linestyle="--", linewidth=0.8, label="people"))
+    handles += [Line2D([], [], label="chance", **chance)] * has_chance
     figure.legend(handles=handles, loc="outside right center")
     return figure
 

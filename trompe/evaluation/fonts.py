@@ -1,0 +1,56 @@
+"""Fonts for labels in scripts that matplotlib's own font lacks, such as Chinese."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font, StyleFlags
+from matplotlib.text import Text
+
+from trompe.io.words import first_few
+
+
+@contextmanager
+def fonts_for(figure: Figure, file_name: str) -> Iterator[None]:
+    """Gives the figure's labels installed fonts to fall back on, and says what none can draw."""
+    labels = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
+    characters = frozenset("".join(text.get_text() for text in labels).replace("\n", ""))
+    families, lacking = _fallbacks(characters)
+    for text in labels:
+        text.set_fontfamily([*text.get_fontfamily(), *families])
+    if lacking:
+        print(
+            f"Warning: no installed font has {first_few(sorted(lacking))}, so {file_name} shows "
+            "boxes. Install one that does, such as Noto Sans CJK. The page and the SVG use the "
+            "reader's fonts.",
+            file=sys.stderr,
+        )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+        yield
+
+
+@cache
+def _fallbacks(characters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
+    """The families that draw what the usual font can't, and the characters that are left."""
+    usual = font_manager.findfont(font_manager.FontProperties())
+    families, lacking = list[str](), _lacking(font_manager.get_font(usual), characters)
+    # matplotlib's own list is cached on disk, and misses fonts that were installed since.
+    for path in sorted(font_manager.findSystemFonts()) if lacking else ():
+        with suppress(OSError, RuntimeError):  # damaged, or a bitmap font
+            font = FT2Font(path)
+            if (
+                left := _lacking(font, lacking)
+            ) != lacking and font.style_flags == StyleFlags.NORMAL:
+                font_manager.fontManager.addfont(path)
+                families.append(font.family_name)
+                lacking = left
+    return families, lacking
+
+
+def _lacking(font: FT2Font, characters: frozenset[str]) -> frozenset[str]:
+    return frozenset(one for one in characters if not font.get_char_index(ord(one)))
