@@ -11,7 +11,9 @@ import datasets
 import pytest
 from pytest import approx
 
+from tests.evaluation import tiny_models
 from tests.evaluation.runs import Simulated, picture, run, trials
+from tests.study.participant import chromium, needs_chromium
 from trompe.cli import main
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.runs import Run
@@ -25,12 +27,14 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.sources, self.links, self.texts = set(), [], [], []
+        self.anchors = []
         self.feed(path.read_text(encoding="utf-8").partition("<body>")[2])
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
         self.sources += [value for name, value in attributes if name == "src"]
         self.links += [value for name, value in attributes if name == "href"]
+        self.anchors += [f"#{value}" for name, value in attributes if name == "id"]
 
     def handle_data(self, data):
         self.texts += [data.strip()] if data.strip() else []
@@ -61,14 +65,84 @@ def compared(slant, illusions, tmp_path_factory):
 def test_the_page_needs_no_other_file_and_its_links_lead_to_tables_and_figures(compared):
     page = Page(compared / "all.html")
     assert page.sources and all(source.startswith("data:image/") for source in page.sources)
-    assert {compared / link for link in page.links} == set(compared.glob("all_files/[!.]*"))
-    figures = {link.split(".")[1] for link in page.links if link.endswith(".pdf")}
+    files = [link for link in page.links if link not in page.anchors]
+    assert {compared / link for link in files} == set(compared.glob("all_files/[!.]*"))
+    stems = {
+        suffix: {link.removesuffix(suffix) for link in files if link.endswith(suffix)}
+        for suffix in (".csv", ".tex", ".pdf", ".svg")
+    }
+    assert stems[".tex"] == {stem for stem in stems[".csv"] if not stem.endswith(".trials")}
+    assert stems[".svg"] == stems[".pdf"]
+    figures = {stem.split(".")[1] for stem in stems[".svg"]}
     assert figures == {
         *("answer-against-truth", "anchors", "sign-accuracy", "magnitude", "flips"),
         *("shape-against-scene", "recall-by-shots", "recall-by-view", "confusions"),
     }
     assert any("model-digitised" in text for text in page.texts)
     assert any(text.startswith("Slope of the answer's magnitude") for text in page.texts)
+
+
+def test_the_page_opens_with_who_is_better(compared):
+    texts = Page(compared / "all.html").texts
+    assert texts[1].startswith("The runs saw 2 different sets of images")
+    opening = texts[: texts.index("Results: shape task")]
+    assert any(text.startswith("Measured by Error, sign is clearly better") for text in opening)
+
+
+def test_every_name_in_a_table_file_is_on_the_page_beside_its_title(compared):
+    texts = [text.lower().replace(" ", "_") for text in Page(compared / "all.html").texts]
+    assert texts[texts.index("paper_shape") - 1] == "shape_(substring)"
+    for path in compared.glob("all_files/*.csv"):
+        rows = [] if "trials" in path.name else table(path)
+        names = {re.sub("_(low|high)$", "", name) for row in rows for name in row}
+        assert names | {row.get("outcome", "run") for row in rows} <= {*texts}, path
+
+
+@needs_chromium
+def test_on_a_phone_every_cell_is_in_view_and_wrong_examples_look_wrong(compared):
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 390, "height": 664})
+        page.goto((compared / "all.html").as_uri())
+        page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
+        edges = page.eval_on_selector_all(
+            "td, .example, dd", "all => all.map(one => one.getBoundingClientRect().right)"
+        )
+        assert 300 < max(edges) <= 390 == page.evaluate("document.documentElement.scrollWidth")
+        title = "cell => getComputedStyle(cell, '::before').content"
+        assert page.locator("td", has_text="17.0°").first.evaluate(title) == '"Error"'
+        looks = page.eval_on_selector_all(
+            ".example",
+            """all => all.map(one => [
+                one.querySelector('.verdict').textContent, getComputedStyle(one).borderLeftColor
+            ])""",
+        )
+    colours = dict(looks)
+    assert colours["✓ right"] == colours["✓ within 10°"] != colours["✗ off by over 10°"]
+    assert colours["✗ off by over 10°"] == colours["✗ no clear answer"]
+
+
+def test_examples_have_their_ids_and_their_answers_in_words(illusions, tmp_path):
+    asked = run(illusions, lambda t: f"Scene: {t['scene']}", tmp_path, tasks=["both"], limit=1)[0]
+    trompe("report", tmp_path, "--out", tmp_path / "all.html")
+    shape, scene = asked["shape"], asked["scene"]
+    words = {asked["id"], f"shape: {shape}, scene: {scene}", f"shape: unclear, scene: {scene}"}
+    assert words | {"✗ wrong"} <= {*Page(tmp_path / "all.html").texts}
+
+
+def test_a_local_models_run_gets_a_whole_report(slant, tmp_path):
+    model = tiny_models.save(tiny_models.smolvlm, tmp_path / "model")
+    asked = ["--task", "graded", "--limit", 8, "--batch", 37, "--max-tokens", 2]
+    trompe("eval", slant, "--model", f"hf:{model}", "--out", tmp_path / "tiny", *asked)
+    texts = Page(tmp_path / "tiny/report.html").texts
+    errors = [abs(trial["answer"] - trial["truth"]) for trial in trials(tmp_path / "tiny")]
+    error = f"{sum(errors) / 8:.1f}°"
+    assert texts[0].startswith("tiny failed the digit check")  # its weights are random
+    assert any(text.startswith("tiny is the only run") and error in text for text in texts[:4])
+    assert {error, "Seeing or saying"} <= {*texts}
+    assert len({trial["id"] for trial in trials(tmp_path / "tiny")} & {*texts}) >= 3
+    latex = (tmp_path / "tiny/report_files/slant-test.headline.tex").read_text()
+    assert f"tiny & graded, technical & 8 & {error[:-1]}" in latex
+    assert str(tmp_path) not in (tmp_path / "tiny/report.html").read_text(encoding="utf-8")
 
 
 def test_replies_stay_text_in_the_page_and_in_the_csv(compared):
@@ -96,7 +170,9 @@ def test_trivial_observers_stand_beside_the_headline(compared):
 def test_runs_are_compared_on_the_images_that_both_saw(compared):
     rows = {row["outcome"]: row for row in table(compared / "all_files/slant-test.comparisons.csv")}
     assert {row["images"] for row in rows.values()} == {"100"}
-    assert (float(rows["gain"]["change"]), float(rows["gain"]["p_holm"])) == (approx(-0.6), 0)
+    assert (float(rows["gain"]["change"]), float(rows["gain"]["p_holm"])) == approx(
+        (-0.6, 0), abs=1e-6
+    )
     assert (float(rows["sign_accuracy"]["change"]), rows["sign_accuracy"]["p_holm"]) == (0, "1.0")
 
 

@@ -10,7 +10,7 @@ from trompe.io.outputs.stamped import STAMP, StampedFile, html_comment
 
 # Releases up to 0.2 kept no record, but their pages end like this and link to all their files.
 OLDER_END = re.compile(rb"<footer>Made by trompe 0\.[12]\.[^<]*</footer>\s</body>\s</html>\Z")
-OLDER_LINK = re.compile(r'<a href="[^"/]+/([\w.-]+)">(?:CSV|PDF)</a>')
+OLDER_LINK = re.compile(r'<a href="[^"/]+/([\w.-]+)">(?:CSV|LaTeX|PDF|SVG)</a>')
 
 
 class ReportFiles:

@@ -1,26 +1,37 @@
 """Reports on runs that are on disk. Neither the model nor the data is needed."""
 
 import sys
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from trompe.errors import InputError
 from trompe.evaluation.folder import METRICS, RunFolder
 from trompe.evaluation.questions.checks import DIGIT_CHECK
+from trompe.evaluation.report.groups import Groups, matched_groups, read_groups
+from trompe.evaluation.report.names import Named, Source, names_of
 from trompe.evaluation.report.page import Findings, write_report
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import COUNTS, cell, glossary_of
 from trompe.evaluation.report_files import ReportFiles
 from trompe.evaluation.scoring.trials import scored, up_to_date
-from trompe.io.files import name_of
 
 
-def report(given: Sequence[Path | Run], page: Path, rescore: bool = False) -> None:
-    """Compares runs, each of which is a folder or has been read already."""
+def report(
+    given: Sequence[Source | Named],
+    page: Path,
+    rescore: bool = False,
+    groups: Path | Mapping[str, Any] | None = None,
+) -> None:
+    """Compares runs, each of which is a folder or has been read already.
+
+    `groups` has the classes of each group, or is a TOML file that does.
+    """
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
         raise InputError(f"--out is {page}; name an .html file.")
-    sources = [one if isinstance(one, Run) else RunFolder(one) for one in _distinct(given, page)]
+    distinct = _distinct([one if isinstance(one, Named) else Named(one) for one in given], page)
+    names, class_groups = names_of(distinct), None if groups is None else read_groups(groups)
+    sources = [one if isinstance(one, Run) else RunFolder(one) for one, _ in distinct]
     folders = [source for source in sources if isinstance(source, RunFolder)]
     for folder in folders:
         folder.benchmark()
@@ -30,36 +41,34 @@ def report(given: Sequence[Path | Run], page: Path, rescore: bool = False) -> No
     for folder in folders if rescore else ():
         if not any(folder.participants.read()):  # people's answers were never text
             _rescore(folder)
-    seen: Counter[str] = Counter()
-    runs = []
-    for source in sources:
-        run = source if isinstance(source, Run) else _read(source)
-        seen[run.name] += 1
-        runs.append(run if seen[run.name] == 1 else run.named(f"{run.name} ({seen[run.name]})"))
-    publish(runs, page)
+    runs = [
+        source.named(name) if isinstance(source, Run) else Run.read(source, name)
+        for source, name in zip(sources, names, strict=True)
+    ]
+    publish(runs, page, groups=class_groups and matched_groups(class_groups, runs))
 
 
-def _distinct(given: Sequence[Path | Run], page: Path) -> Sequence[Path | Run]:
+def _distinct(given: Sequence[Named], page: Path) -> Sequence[Named]:
     """Each run once. `runs/*` also matches what an earlier report left in runs/."""
-    paths = [one for one in given if isinstance(one, Path)]
+    paths = [one for one, _ in given if isinstance(one, Path)]
     reports = [path for path in [*paths, page] if path.suffix.lower() in (".html", ".htm")]
     ours = {path.resolve() for one in reports for path in (one, ReportFiles(one).folder.path)}
-    unique: dict[Path | int, Path | Run] = {}
+    unique: dict[Path | int, Named] = {}
     for one in given:
-        if isinstance(one, Run):
-            unique[id(one)] = one
-        elif one.resolve() not in ours or RunFolder(one).is_run():
-            unique[one.resolve()] = one
+        key = one.source.resolve() if isinstance(one.source, Path) else id(one.source)
+        if isinstance(key, Path) and key in ours and not RunFolder(key).is_run():
+            continue
+        earlier = unique.setdefault(key, one).name
+        if one.name is not None:
+            if earlier not in (None, one.name):
+                raise InputError(f"One run is named both {earlier!r} and {one.name!r}; keep one.")
+            unique[key] = one
     return list(unique.values()) or given
-
-
-def _read(folder: RunFolder) -> Run:
-    return Run.read(folder, name_of(folder.path.resolve()))
 
 
 def summarise(folder: RunFolder) -> Run:
     """Writes a run's own metrics and report, prints its headlines, and returns it."""
-    run = _read(folder)
+    run = Run.read(folder)
     folder.write_json(METRICS, run.metrics())
     print_headlines(run)
     publish([run], folder.report)
@@ -94,8 +103,10 @@ def _rescore(folder: RunFolder) -> None:
         summarise(folder)
 
 
-def publish(runs: Sequence[Run], page: Path, findings: Findings | None = None) -> None:
-    write_report(runs, page, findings)
+def publish(
+    runs: Sequence[Run], page: Path, findings: Findings | None = None, groups: Groups | None = None
+) -> None:
+    write_report(runs, page, findings, groups)
     print_warnings(runs)
     print(f"Wrote {page}", file=sys.stderr)
 

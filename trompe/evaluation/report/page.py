@@ -1,7 +1,6 @@
 """Writes the page, and beside it a folder of its tables and figures."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +10,14 @@ import matplotlib
 from trompe import __version__
 from trompe.evaluation.figures import MAX_MATRICES, STYLE, Plate
 from trompe.evaluation.folder import About
+from trompe.evaluation.report.examples import examples_of
+from trompe.evaluation.report.groups import Groups, group_tables
+from trompe.evaluation.report.latex import tabular
 from trompe.evaluation.report.people import people_tables
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.sections import sections_of
+from trompe.evaluation.report.summary import summary_of
 from trompe.evaluation.report.tables import Table, cell, flat, tables_of
-from trompe.evaluation.report.thumbnails import verdict
 from trompe.evaluation.report_files import ReportFiles
 from trompe.evaluation.trials import PEOPLE_FIELDS, Condition
 from trompe.io.files import name_of
@@ -37,24 +39,28 @@ class Findings(NamedTuple):
     plates: Iterable[Plate]
 
 
-def write_report(runs: Sequence[Run], page: Path, findings: Findings | None = None) -> None:
+def write_report(
+    runs: Sequence[Run], page: Path, findings: Findings | None = None, groups: Groups | None = None
+) -> None:
     report = ReportFiles(page)
     with report.replacing() as (files, write_page):
-        html = _page(runs, findings, files, name_of(report.folder.path))
+        html = _page(runs, findings, groups or {}, files, name_of(report.folder.path))
         write_page(html.encode(errors="replace"))
 
 
-def _page(runs: Sequence[Run], findings: Findings | None, files: Path, linked_as: str) -> str:
+def _page(
+    runs: Sequence[Run], findings: Findings | None, groups: Groups, files: Path, linked_as: str
+) -> str:
     """Saves the tables and figures in `files`, and returns the page that links to them."""
     with matplotlib.rc_context(STYLE):
         sections = [
-            _section(name, members, files) | {"about": _heading(members, runs)}
+            _section(name, members, groups, files) | {"about": _heading(members, runs)}
             for name, members in sections_of(runs).items()
         ]
         found = [_found(findings, files)] if findings else []
     tables = [table for section in found + sections for table in section["tables"]]
-    used = (table.glossary["columns"][name] for table in tables for name in table.columns)
-    defined = {(column["title"], column["means"]): column for column in used if "means" in column}
+    used = ((name, table.glossary["columns"][name]) for table in tables for name in table.terms)
+    terms = dict.fromkeys((column["title"], name, column.get("means", "")) for name, column in used)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -66,7 +72,9 @@ def _page(runs: Sequence[Run], findings: Findings | None, files: Path, linked_as
         runs=runs,
         sections=sections,
         findings=found,
-        defined=defined.values(),
+        terms=[
+            (title, name, means) for title, name, means in terms if means or title.lower() != name
+        ],
         cell=cell,
         files=linked_as,
         always_drawn=MAX_MATRICES,
@@ -83,10 +91,10 @@ def _heading(members: Sequence[Run], runs: Sequence[Run]) -> About:
     return about.model_copy(update={"subset": f"{about.subset} as shown to {first_few(names)}"})
 
 
-def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
+def _section(name: str, runs: Sequence[Run], groups: Groups, files: Path) -> dict[str, Any]:
     series = [one for run in runs for one in run.series]
     benchmark = series[0].benchmark
-    tables = people_tables(runs) + tables_of(series)
+    tables = people_tables(runs) + tables_of(series) + group_tables(series, groups)
     trials = (
         trial | {"run": one.run} | {k: _plain(trial[k]) for k in ("truth", "answer")}
         for one in series
@@ -98,7 +106,8 @@ def _section(name: str, runs: Sequence[Run], files: Path) -> dict[str, Any]:
     _write_rows(files / f"{name}.trials.csv", trials, columns)
     return _saved(name, tables, benchmark.measures.figures(series), files) | {
         "series": len(series),
-        "examples": {run.name: list(_examples(run)) for run in runs},
+        "summary": summary_of(runs, tables),
+        "examples": {run.name: list(examples_of(run)) for run in runs},
     }
 
 
@@ -113,6 +122,7 @@ def _saved(
         rows = [flat(row) for row in table.rows]
         columns = list(dict.fromkeys(column for row in rows for column in row))
         _write_rows(files / f"{name}.{table.name}.csv", rows, columns)
+        (files / f"{name}.{table.name}.tex").write_bytes(tabular(table).encode(errors="replace"))
     figures = [(plate, plate.save(files / f"{name}.{plate.name}.pdf")) for plate in plates]
     return {"name": name, "tables": tables, "figures": figures}
 
@@ -121,15 +131,5 @@ def _write_rows(path: Path, rows: Iterable[dict[str, Any]], columns: Sequence[st
     write_csv(path, columns, (map(row.get, columns) for row in rows))
 
 
-def _examples(run: Run) -> Iterator[dict[str, Any]]:
-    for one in run.series:
-        for trial in (trial for trial in one.trials if trial["key"] in run.thumbnails):
-            plain = {name: _plain(trial[name], 1) for name in ("truth", "answer")}
-            url, judged = run.thumbnails[trial["key"]], verdict(trial, one.benchmark)
-            yield trial | plain | {"url": url, "setting": one.setting, "verdict": judged}
-
-
-def _plain(answer: Any, decimals: int = 6) -> Any:
-    if isinstance(answer, dict | list):
-        return json.dumps(answer, ensure_ascii=False)
-    return round(answer, decimals) if isinstance(answer, float) else answer
+def _plain(answer: Any) -> Any:
+    return round(answer, 6) if isinstance(answer, float) else answer

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 from trompe.errors import InputError
@@ -20,6 +21,7 @@ from trompe.evaluation.report.tables import flat
 from trompe.evaluation.scoring.trials import up_to_date
 from trompe.evaluation.statistics.series import Series, series_of
 from trompe.evaluation.trials import WRONG_SIZE, Trial
+from trompe.io.files import name_of
 from trompe.io.words import counted
 
 
@@ -35,10 +37,13 @@ class Run:
     few_shot_checks: list[FewShotCheck] = field(default_factory=list)
     correction: str = ""
     """What was wrong with the labels that an older release stored."""
+    path: Path | None = None
+    """The folder that it is named after, unless it has a name of its own."""
 
     @classmethod
     def read(cls, folder: RunFolder, name: str | None = None) -> Self:
-        name, about = name or folder.path.resolve().name, folder.about()
+        path = None if name else folder.path.resolve()
+        name, about = name or name_of(folder.path.resolve()), folder.about()
         benchmark, note = folder.benchmark(), ""
         stored = {trial["key"]: trial for trial in folder.trials.read()}
         trials = [up_to_date(trial, benchmark) for trial in stored.values()]
@@ -56,7 +61,7 @@ class Run:
         shots = {one.condition.shots for one in series}
         few_shot = [check for check in few_shot_checks(checks) if check.shots in shots]
         people = list(folder.participants.read())
-        return cls(name, about, series, single, folder.thumbnails(), people, few_shot, note)
+        return cls(name, about, series, single, folder.thumbnails(), people, few_shot, note, path)
 
     def named(self, name: str) -> Self:
         if name == self.name:

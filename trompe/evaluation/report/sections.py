@@ -17,8 +17,9 @@ def sections_of(runs: Sequence[Run]) -> dict[str, list[Run]]:
     def belong_together(one: int, other: int) -> bool:
         if runs[one].about.benchmark != runs[other].about.benchmark:
             return False
-        # A study's people may not have got through its images, and their gaps can be anywhere.
-        if runs[one].participants or runs[other].participants:
+        # People may not get through a study, and `trompe threshold` picks other rows for each
+        # observer, so the gaps in such runs can be anywhere.
+        if any(runs[n].participants or runs[n].about.adaptive for n in (one, other)):
             return not images(one).isdisjoint(images(other))
         # A limit takes a sample of the data, and the samples of smaller limits are part of it.
         return images(one) <= images(other) or images(other) <= images(one)

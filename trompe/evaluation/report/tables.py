@@ -62,10 +62,20 @@ class Table:
         return bool(self.glossary["tables"][self.kind].get("prominent"))
 
     @property
+    def is_before_figures(self) -> bool:
+        """It follows the prominent tables, and is folded away if it is long."""
+        return bool(self.glossary["tables"][self.kind].get("before_figures"))
+
+    @property
     def columns(self) -> list[str]:
         known = self.glossary["columns"]
         names = dict.fromkeys(name for row in self.rows for name in row if name in known)
         return sorted(names, key=lambda name: name in COUNTS)
+
+    @property
+    def terms(self) -> list[str]:
+        """The glossary's entries that it uses, as columns or as the measures that rows name."""
+        return [*self.columns, *(row["outcome"] for row in self.rows if "outcome" in row)]
 
 
 def tables_of(series: Sequence[Series]) -> list[Table]:
@@ -77,10 +87,10 @@ def tables_of(series: Sequence[Series]) -> list[Table]:
         task = one.condition.task if benchmark.measures.table_for_each_task else ""
         tasks.setdefault(task, []).append(one)
         for kind, rows in one.details.items():
-            details.setdefault(kind, []).extend(_named(one) | row for row in rows)
+            details.setdefault(kind, []).extend(named(one) | row for row in rows)
     tables = []
     for task, members in tasks.items():
-        rows = [_named(one) | one.headline for one in members]
+        rows = [named(one) | one.headline for one in members]
         largest = max(members, key=lambda one: one.replies)
         for baseline in largest.benchmark.baselines().values() if largest.replies else ():
             if isinstance(baseline, Baseline) and baseline.in_reports:
@@ -94,7 +104,8 @@ def tables_of(series: Sequence[Series]) -> list[Table]:
     ]
 
 
-def _named(series: Series) -> dict[str, Any]:
+def named(series: Series) -> dict[str, Any]:
+    """The cells that begin each of its rows."""
     return {"run": series.run, "condition": series.setting}
 
 
@@ -107,12 +118,13 @@ def cell(row: Mapping[str, Any], column: str, glossary: Tables) -> tuple[str, st
     if unit == "outcome":
         unit = columns[row["outcome"]]["unit"]
     if not isinstance(value, Estimate):
-        return _text(value, unit), ""
-    low, high = (_text(end, unit).rstrip("%°") for end in (value.low, value.high))
-    return _text(value.value, unit), f"[{low}, {high}]" if value.df else ""
+        return text_of(value, unit), ""
+    low, high = (text_of(end, unit).rstrip("%°") for end in (value.low, value.high))
+    return text_of(value.value, unit), f"[{low}, {high}]" if value.df else ""
 
 
-def _text(value: Any, unit: str | None) -> str:
+def text_of(value: Any, unit: str | None) -> str:
+    """A value as the page shows it."""
     if isinstance(value, str):
         return value
     if math.isnan(value):
