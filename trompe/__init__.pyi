@@ -3,6 +3,7 @@ from .api.building import load as load
 from .api.building import stream as stream
 from .api.evaluating import evaluate as evaluate
 from .api.evaluating import report as report
+from .api.evaluating import threshold as threshold
 from .api.publishing import diff as diff
 from .api.publishing import export as export
 from .api.publishing import push as push

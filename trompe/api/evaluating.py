@@ -1,5 +1,6 @@
 """Scoring a model, and comparing runs."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from trompe.dataset.reader import Data
 from trompe.errors import require
-from trompe.evaluation import MODULES
+from trompe.evaluation import BUDGET, MODULES
 from trompe.io.files import user_path
 
 if TYPE_CHECKING:
@@ -94,7 +95,42 @@ def evaluate(
         >>> run = trompe.evaluate("data", "slant", model=lambda prompt, images: "30", limit=100)
         >>> run.trials.groupby("fov")["answer"].mean()
     """
-    given = dict(locals())
+    return _run(dict(locals()))
+
+
+def threshold(
+    data: "Data | Dataset | DatasetDict",
+    subset: str | None = None,
+    *,
+    model: str | Callable[..., Any],
+    budget: int = BUDGET,
+    **options: Any,
+) -> "Result":
+    """Finds a model's threshold, as `trompe threshold` does. It needs the extra `eval`.
+
+    It asks batches of rows near the threshold, until the interval is narrow or the budget is spent.
+
+    Args:
+        data: As for `evaluate`. Its rows need an axis of difficulty, such as `signal`.
+        subset: Which subset, if the data has several.
+        model: As for `evaluate`.
+        budget: The most trials in each condition.
+        **options: Any other argument of `evaluate` but `limit`, such as `out` or `style`.
+
+    Returns:
+        The run. Its `metrics` have `threshold`, `threshold_low`, `threshold_high` and
+        `threshold_reason`, and no accuracy, since its rows are not a fair sample of the data.
+
+    Example:
+        >>> run = trompe.threshold("data", "slant_pairs", model=my_model, out="runs/mine")
+        >>> run.metrics[["threshold", "threshold_low", "threshold_high"]]
+    """
+    given = inspect.signature(evaluate).bind(data, subset, model=model, **options)
+    given.apply_defaults()
+    return _run(given.arguments | {"budget": BUDGET if budget is None else budget})
+
+
+def _run(given: dict[str, Any]) -> "Result":
     require("eval", *MODULES)
     from trompe.evaluation.options import Options
     from trompe.evaluation.results import flags_as_keywords, result_of

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from trompe.cli.arguments import add_data, add_set, assigned, count, counts, words
 from trompe.errors import require
+from trompe.evaluation import BUDGET
 from trompe.evaluation import MODULES as MODULES
 from trompe.io.files import user_path
 
@@ -14,6 +15,23 @@ if TYPE_CHECKING:
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("eval", help="score a model on a dataset, or finish doing so")
+    _add_run(parser)
+    parser.add_argument("--limit", type=count, metavar="N", help="N rows, over all conditions")
+
+    parser = commands.add_parser("threshold", help="find a model's threshold, in few trials")
+    _add_run(parser)
+    parser.set_defaults(limit=None)
+    most = f"the most trials in each condition; default: {BUDGET}"
+    parser.add_argument("--budget", type=count, default=BUDGET, metavar="N", help=most)
+
+    parser = commands.add_parser("report", help="compare runs on one page")
+    parser.add_argument("runs", nargs="+", type=user_path, metavar="RUN")
+    parser.add_argument("--out", type=user_path, default="report.html", help="default: report.html")
+    parser.add_argument("--rescore", action="store_true", help="parse the stored replies again")
+    parser.set_defaults(run=_report)
+
+
+def _add_run(parser: Any) -> None:
     add_data(parser)
     add_benchmark(parser)
     parser.add_argument(
@@ -23,17 +41,10 @@ def add_to(commands: Any) -> None:
         "--out", type=user_path, required=True, metavar="RUN", help="the run's folder"
     )
     parser.add_argument("--split", help="default: test")
-    parser.add_argument("--limit", type=count, metavar="N", help="N rows, over all conditions")
     parser.add_argument("--dry-run", action="store_true", help="count the requests, and make none")
     _add_conditions(parser.add_argument_group("conditions (lists take commas, and are crossed)"))
     _add_decoding(parser.add_argument_group("the model"))
     parser.set_defaults(run=_eval)
-
-    parser = commands.add_parser("report", help="compare runs on one page")
-    parser.add_argument("runs", nargs="+", type=user_path, metavar="RUN")
-    parser.add_argument("--out", type=user_path, default="report.html", help="default: report.html")
-    parser.add_argument("--rescore", action="store_true", help="parse the stored replies again")
-    parser.set_defaults(run=_report)
 
 
 def add_benchmark(parser: Any) -> None:
@@ -44,7 +55,7 @@ def add_benchmark(parser: Any) -> None:
 
 def _add_conditions(group: Any) -> None:
     for flag, kind, meaning in (
-        ("--task", words, "slant, reasoned, staged or graded; shape, scene or both"),
+        ("--task", words, "slant, reasoned, staged or graded; compare; shape, scene or both"),
         (
             "--style",
             words,

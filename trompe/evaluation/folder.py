@@ -116,7 +116,17 @@ class RunFolder:
             raise InputError(
                 f"{self.path} is a run of the benchmark {old.benchmark!r}; choose another --out."
             )
-        kept = {"planned": old.planned | about.planned, "adjustments": old.adjustments}
+        adaptive, was_adaptive = about.adaptive or {}, old.adaptive or {}
+        for condition in adaptive.keys() & old.planned.keys() - was_adaptive.keys():
+            raise InputError(
+                f"{self.path} has been asked '{condition}' on a fixed set of rows, whose accuracy "
+                "adaptive ones would spoil; choose another --out."
+            )
+        kept = {
+            "planned": old.planned | about.planned,
+            "adaptive": was_adaptive | adaptive or None,
+            "adjustments": old.adjustments,
+        }
         return about.model_copy(update=kept)
 
     def is_run(self) -> bool:
@@ -142,6 +152,7 @@ class RunFolder:
     def describe(self, about: About) -> None:
         """Keeps any field that the user has added to the file."""
         old = read_json(self.path / ABOUT)
+        old.pop("adaptive", None)
         self._output.write(
             ABOUT, json_text(old | about.model_dump(exclude_none=True)), editable=True
         )

@@ -85,6 +85,7 @@ class Options(BaseModel):
     name: Text | None = None
     version: Annotated[Text, BeforeValidator(_version)] | None = None
     batched: bool = False
+    budget: Count | None = None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
@@ -106,6 +107,7 @@ class Options(BaseModel):
                 observer,
                 Path(out),
                 design,
+                budget=self.budget,
                 dry_run=self.dry_run,
                 conclude=conclude,
                 stimuli=stimuli,
@@ -122,6 +124,8 @@ class Options(BaseModel):
         return Stimuli(split, kind if fits else None)
 
     def _design(self) -> Design:
+        if self.budget:
+            self._refuse("fixes the rows, which a threshold chooses within its --budget", "limit")
         if not 0 <= (self.temperature or 0) <= 10:
             raise InputError(f"--temperature is {self.temperature:g}; give one from 0 to 10.")
         return Design(

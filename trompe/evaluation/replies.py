@@ -76,9 +76,9 @@ class ReplyCache:
         """In the order of the questions."""
         return filter(None, (self._answered.get(question.key) for question in self._questions))
 
-    def cost(self) -> tuple[int, int]:
-        """The requests that it takes to ask what is lacking, and the images in them."""
-        requests = [question.request for question in self.lacking]
+    def cost(self, most: int | None = None) -> tuple[int, int]:
+        """The requests that it takes to ask what is lacking, or `most` of it, and their images."""
+        requests = [question.request for question in self.lacking[:most]]
         images = (
             one.calls() * len(turn.picture.parts())
             for one in requests
@@ -101,13 +101,20 @@ class ReplyCache:
         answered = (question for question in self._questions if question.key in self._answered)
         return [question for question in answered if needs_follow_up(self._answered[question.key])]
 
-    def complete(self, observer: Observer, label: str, follow_up: Callable[[str], str]) -> None:
-        """Asks what is lacking, after a `save`, and then follows up on each unclear reply.
+    def complete(
+        self,
+        observer: Observer,
+        label: str,
+        follow_up: Callable[[str], str],
+        only: Sequence[Question] | None = None,
+    ) -> None:
+        """Asks what is lacking, or `only` these, after a `save`, and follows up on unclear replies.
 
         `follow_up` gives the text for a task. A first reply is stored before its follow-up is
         asked, so neither is ever asked twice.
         """
-        answers = self._record(self._replies(observer), len(self.lacking), label, observer)
+        asked = self.lacking if only is None else only
+        answers = self._record(self._replies(observer, asked), len(asked), label, observer)
         if answers and observer.converses:
             unclear = self.unclear()
             replies = self._follow_ups(observer, unclear, follow_up)
@@ -145,8 +152,8 @@ class ReplyCache:
         key = trial["key"]
         return not (trial.get("error") or key in self._answered or key in self._others)
 
-    def _replies(self, observer: Observer) -> Generator[Outcome]:
-        with closing(observer.answer(self.lacking)) as replies:
+    def _replies(self, observer: Observer, questions: Sequence[Question]) -> Generator[Outcome]:
+        with closing(observer.answer(questions)) as replies:
             for question, reply in replies:
                 yield self._keep(question.trial, reply), reply.error
 

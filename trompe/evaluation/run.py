@@ -2,9 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trompe.errors import InputError, TrompeError
 from trompe.evaluation.data import labels
@@ -19,8 +19,15 @@ from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.replies import ReplyCache
 from trompe.evaluation.report.thumbnails import thumbnails
 from trompe.evaluation.scoring.trials import up_to_date
-from trompe.evaluation.trials import Condition
+from trompe.evaluation.trials import Condition, Question
 from trompe.io.words import counted
+
+if TYPE_CHECKING:
+    from trompe.evaluation.psychophysics.selection import Selection
+
+UNFINISHED = "it was interrupted"
+MIN_FAILED_BATCH = 20
+"""An adaptive run gives up when a batch of at least this many trials gets only errors."""
 
 
 class MissingReplies(TrompeError):
@@ -38,6 +45,7 @@ def evaluate(
     out: Path,
     design: Design,
     *,
+    budget: int | None = None,
     dry_run: bool = False,
     conclude: Callable[[RunFolder], object] | None = None,
     stimuli: Stimuli | None = None,
@@ -50,6 +58,7 @@ def evaluate(
         observer: Who answers.
         out: The run's folder.
         design: The conditions to ask in, and how replies are decoded.
+        budget: Chooses rows adaptively, up to this many in each condition, to find a threshold.
         dry_run: Only prints the number of requests and the first prompt.
         conclude: Is given the folder at the end, while it is still locked.
         stimuli: The rows to ask about, in place of the test split.
@@ -59,18 +68,21 @@ def evaluate(
     plan = Plan(design, observer, stimuli, lambda: _train(data, subset, benchmark.kind))
     questions = plan.questions()
     folder = RunFolder(out)
-    about = folder.continued(
-        About(
-            model=observer.name,
-            function_version=observer.users_version,
-            benchmark=benchmark.kind,
-            subset=stimuli.subset,
-            split=stimuli.split,
-            labels=labels.VERSION,
-            classes=stimuli.classes,
-            planned=Counter(str(Condition.of(question.trial)) for question in questions),
-        )
+    about = About(
+        model=observer.name,
+        function_version=observer.users_version,
+        benchmark=benchmark.kind,
+        subset=stimuli.subset,
+        split=stimuli.split,
+        labels=labels.VERSION,
+        classes=stimuli.classes,
+        planned=Counter(str(Condition.of(question.trial)) for question in questions),
     )
+    selections = _selections(questions, stimuli, about, budget, design.seed) if budget else []
+    if selections:
+        about.planned = {str(one.condition): one.most for one in selections}
+        about.adaptive = dict.fromkeys(about.planned, UNFINISHED)
+    about = folder.continued(about)
 
     def store_adjustments() -> None:
         if observer.adjustments.items() - about.adjustments.items():
@@ -112,13 +124,13 @@ def evaluate(
         folder.describe(about.model_copy(update={"planned": trials.only_present(about.planned)}))
 
     if dry_run:
-        print(_forecast(plan, about, observer, *caches()))
+        print(_forecast(plan, about, observer, *caches(), bool(budget)))
         if observer.reads:
             print(f"\nThe first prompt:\n{questions[0].trial['prompt']}")
         return
     with folder.claimed():
         checks, trials = caches()
-        print(_forecast(plan, about, observer, checks, trials), file=sys.stderr)
+        print(_forecast(plan, about, observer, checks, trials, bool(budget)), file=sys.stderr)
         if not folder.trials.path.exists():
             folder.describe(about)
         elif observer.users_version:
@@ -128,11 +140,54 @@ def evaluate(
         checks.complete(observer, "digit check", plan.prompts.follow_up)
         _refuse_failed_checks(observer, checks)
         set_aside_old_replies(trials)  # only now, so that a mistyped server changes nothing
-        trials.complete(observer, stimuli.subset, plan.prompts.follow_up)
+        for selection in selections:
+            _ask_adaptively(selection, trials, observer, plan, folder)
+        if not selections:
+            trials.complete(observer, stimuli.subset, plan.prompts.follow_up)
+            if about.adaptive and trials.answered == len(questions):
+                _mark_as_fixed(plan.conditions, folder)
         folder.write_json("examples.json", thumbnails(trials.trials(), stimuli))
         if conclude:
             conclude(folder)
-    _refuse_errors(trials.errors, len(questions) - trials.answered)
+    _refuse_errors(trials.errors, 0 if selections else len(questions) - trials.answered)
+
+
+def _selections(
+    questions: Sequence[Question], stimuli: Stimuli, about: About, budget: int, seed: int
+) -> "list[Selection]":
+    from trompe.evaluation.psychophysics.selection import Selection  # seconds to import
+
+    by_condition: dict[Condition, list[Question]] = {}
+    for question in questions:
+        by_condition.setdefault(Condition.of(question.trial), []).append(question)
+    return [Selection(q, stimuli.benchmark, about, budget, seed) for q in by_condition.values()]
+
+
+def _ask_adaptively(
+    selection: "Selection", trials: ReplyCache, observer: Observer, plan: Plan, folder: RunFolder
+) -> None:
+    """Asks batch after batch, and then records why it stopped."""
+    name, follow_up = str(selection.condition), plan.prompts.follow_up
+    trials.complete(observer, name, follow_up, only=[])  # follow-ups that a kill left out
+    while (step := selection.next(trials.trials())).questions:
+        trials.complete(observer, f"{name}, from {step.asked + 1:,}", follow_up, step.questions)
+        keys = {question.key for question in step.questions}
+        replied = any(t["key"] in keys and t["status"] != "error" for t in trials.trials())
+        # The few rows that complete a group may fail each time, which is no reason to give up.
+        if not replied and len(keys) >= MIN_FAILED_BATCH:
+            return
+    about = folder.about()
+    about.planned[name] = step.asked
+    about.adaptive = (about.adaptive or {}) | {name: str(step.stop)}
+    folder.describe(about)
+    print(f"{name}: stopped after {counted(step.asked, 'trial')}: {step.stop}", file=sys.stderr)
+
+
+def _mark_as_fixed(conditions: Sequence[Condition], folder: RunFolder) -> None:
+    """Once `eval` has asked all of its rows, it no longer matters who chose some of them first."""
+    about, done = folder.about(), set(map(str, conditions))
+    about.adaptive = {c: why for c, why in (about.adaptive or {}).items() if c not in done} or None
+    folder.describe(about)
 
 
 def _train(data: Data, subset: str | None, kind: str) -> Stimuli:
@@ -143,18 +198,27 @@ def _train(data: Data, subset: str | None, kind: str) -> Stimuli:
 
 
 def _forecast(
-    plan: Plan, about: About, observer: Observer, checks: ReplyCache, trials: ReplyCache
+    plan: Plan,
+    about: About,
+    observer: Observer,
+    checks: ReplyCache,
+    trials: ReplyCache,
+    adaptive: bool,
 ) -> str:
-    requests, images = map(sum, zip(trials.cost(), checks.cost(), strict=True))
+    asked = Counter(str(Condition.of(trial)) for trial in trials.trials())
+    most = sum(max(about.planned[name] - asked[name], 0) for name in map(str, plan.conditions))
+    requests, images = map(sum, zip(trials.cost(most), checks.cost(), strict=True))
+    up_to = "up to " * adaptive
     lines = [f"{about.model} on {about.subset} ({about.split}), {counted(len(plan.rows), 'row')}"]
     for condition in map(str, plan.conditions):
         count = about.planned[condition]
-        left_out = f" ({len(plan.rows) - count:,} more lack examples)" * (count < len(plan.rows))
-        lines.append(f"  {condition}: {counted(count, 'trial')}{left_out}")
+        is_short = count < len(plan.rows) and not adaptive
+        left_out = f" ({len(plan.rows) - count:,} more lack examples)" * is_short
+        lines.append(f"  {condition}: {up_to}{counted(count, 'trial')}{left_out}")
     check = f", {len(checks.lacking)} of them for the digit check" * bool(checks.lacking)
     lines.append(
-        f"  {trials.answered:,} answered already; {counted(requests, 'request')} to make{check}"
-        f", with {counted(images, 'image')}"
+        f"  {trials.answered:,} answered already; {up_to}{counted(requests, 'request')} to make"
+        f"{check}, with {counted(images, 'image')}"
     )
     if about.function_version and trials.answered:
         lines.append(

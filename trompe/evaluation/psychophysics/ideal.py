@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 from scipy.optimize import least_squares
 
 from trompe.evaluation.psychophysics.elements import Ellipses, Floats, find_ellipses
@@ -43,7 +44,7 @@ class PlaneFit(NamedTuple):
         return _degrees(self.cosine)
 
 
-def fold_slant(image: ArrayLike) -> float | None:
+def fold_slant(image: Image.Image | ArrayLike) -> float | None:
     """Estimates the slant of two flat faces that meet in an upright fold in the image's middle.
 
     Args:
@@ -70,7 +71,7 @@ def fold_slant(image: ArrayLike) -> float | None:
     return None
 
 
-def pair_slants(image: ArrayLike) -> tuple[float, float] | None:
+def pair_slants(image: Image.Image | ArrayLike) -> tuple[float, float] | None:
     """Estimates the slants of the two planes in an image of `slant_pairs`.
 
     Args:
@@ -162,6 +163,6 @@ def _degrees(cosine: float) -> float:
     return math.degrees(math.acos(min(max(cosine, 0), 1)))
 
 
-def _grey(image: ArrayLike) -> NDArray[np.uint8]:
+def _grey(image: Image.Image | ArrayLike) -> NDArray[np.uint8]:
     pixels = np.asarray(image, np.uint8)
     return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., 1])

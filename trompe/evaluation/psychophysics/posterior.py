@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from trompe.evaluation.psychophysics.clusters import cluster_covariance
+from trompe.evaluation.psychophysics.clusters import Interval, cluster_covariance
 from trompe.evaluation.psychophysics.elements import Floats
 
 STEP = 0.03
@@ -25,11 +25,9 @@ MARGIN = 50
 MAX_RATIO = 10_000
 """A level that is this many times lower than the highest counts as zero."""
 MAX_OFFSET = math.ceil(math.log(MAX_RATIO) / STEP) + 2 * MARGIN
+LAPSE_GRID = np.array([0.002, 0.02, 0.06, 0.12, 0.2, 0.31, 0.44])
 SLOPES, LAPSES, TAILS = (
-    grid.ravel()
-    for grid in np.meshgrid(
-        np.geomspace(0.6, 10, 13), [0.002, 0.02, 0.06, 0.12, 0.2, 0.31, 0.44], [-0.7, 0, 1]
-    )
+    grid.ravel() for grid in np.meshgrid(np.geomspace(0.6, 10, 13), LAPSE_GRID, [-0.7, 0, 1])
 )
 
 
@@ -51,7 +49,8 @@ class Trials:
 
         Args:
             level: Higher is easier. Trials at or below zero, such as controls, are left out.
-            correct: 1 or 0. Trials with NaN, here or as their level, are left out.
+            correct: 1 or 0, or `chance` for a guess. Trials with NaN here or as their level are
+                left out.
             cluster: Each trial's mask or pattern.
             chance: The accuracy of guessing: 1 / n for n choices.
 
@@ -72,7 +71,7 @@ class Trials:
 
         Args:
             difference: Right minus left.
-            chose_right: 1 or 0. Trials with NaN are left out.
+            chose_right: 1 or 0, or 0.5 for a guess. Trials with NaN are left out.
             cluster: Each trial's pattern.
 
         Example:
@@ -84,7 +83,7 @@ class Trials:
         if len(np.unique(side)) < 2:  # one side alone can't tell sight from bias
             kept[:], side = False, side[:0]
         weight = len(side) / (2 * np.bincount(side)[side])
-        level, correct = np.abs(signed[kept]).round(9), (chose[kept] == side).astype(float)
+        level, correct = np.abs(signed[kept]).round(9), np.where(side, chose[kept], 1 - chose[kept])
         return cls(level, correct, np.asarray(cluster)[kept], 0.5, weight)
 
     @property
@@ -153,6 +152,13 @@ class Posterior:
         mass = self.mass.sum(1)
         shape = math.exp(mass @ np.log(SLOPES)), float(mass @ LAPSES), float(mass @ TAILS)
         return Curve(self.quantile(0.5), *shape, self._trials.chance)
+
+    def lapses(self) -> Interval:
+        """The expected lapse rate. The grid is coarse, so its interval is rounded outward."""
+        mass = np.bincount(np.searchsorted(LAPSE_GRID, LAPSES), self.mass.sum(1))
+        low, high = np.searchsorted(mass.cumsum(), [0.025, 0.975])
+        edges = np.concatenate([[0], (LAPSE_GRID[:-1] + LAPSE_GRID[1:]) / 2, [0.5]])
+        return Interval(float(mass @ LAPSE_GRID), float(edges[low]), float(edges[high + 1]))
 
     def likely_curves(self, levels: Floats) -> tuple[Floats, Floats, Floats]:
         """The mass and log threshold of each likely curve, and its accuracy at each level (row)."""

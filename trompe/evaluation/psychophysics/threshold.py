@@ -27,7 +27,8 @@ class Threshold(NamedTuple):
     reason: str | None = None
     """Why there is no value."""
     curve: Curve | None = None
-    """Given only with a value."""
+    """Given only with a value, as are the `lapses`."""
+    lapses: Interval | None = None
 
 
 def fit_threshold(trials: Trials) -> Threshold:
@@ -78,7 +79,7 @@ def threshold_from(trials: Trials, posterior: Posterior) -> Threshold:
         return Threshold(low=lower, reason=f"accuracy is below {target} at the easiest levels")
     if value < hardest:
         return Threshold(high=upper, reason=f"accuracy is above {target} at the hardest level")
-    return Threshold(value, lower, upper, curve=posterior.curve())
+    return Threshold(value, lower, upper, curve=posterior.curve(), lapses=posterior.lapses())
 
 
 def fit_side_bias(
@@ -88,7 +89,7 @@ def fit_side_bias(
 
     Args:
         difference: Right minus left.
-        chose_right: 1 or 0. Trials with NaN are left out.
+        chose_right: 1 or 0, or 0.5 for a guess. Trials with NaN are left out.
         cluster: Each trial's pattern.
         lapse: From the `curve` of the observer's threshold.
 
@@ -105,7 +106,7 @@ def fit_side_bias(
     chose, labels = chose[kept], np.asarray(cluster)[kept]
     signed = np.asarray(difference, float)[kept]
     # Choices that one cut separates fit every steep curve, so they give no interval.
-    overlap = signed[chose == 0].max(initial=-np.inf) > signed[chose == 1].min(initial=np.inf)
+    overlap = signed[chose < 1].max(initial=-np.inf) > signed[chose > 0].min(initial=np.inf)
     if len(np.unique(labels)) < MIN_CLUSTERS or not overlap:
         return None
     design = np.column_stack([-np.ones(len(chose)), signed])

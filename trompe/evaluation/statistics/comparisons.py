@@ -12,7 +12,8 @@ from trompe.evaluation.statistics.series import Series
 def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
     """The series are of one dataset. Holm's correction covers all the rows."""
     # People answer an image several times, so their trials don't pair off with anyone's.
-    series = [one for one in series if "participant" not in one.trials[0]]
+    # An adaptive run's images were chosen by its own answers, which would bias a difference.
+    series = [one for one in series if "participant" not in one.trials[0] and not one.adaptive]
     frames = {
         one: one.frame.set_index("stimulus") for one in series if one.replies and not one.same_mask
     }

@@ -1,6 +1,6 @@
 """How a benchmark's trials become the numbers and figures of a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -80,10 +80,22 @@ class Measures:
         """The rows that a condition adds to each further table, and to metrics.json."""
         return {}
 
+    def threshold(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """More of the headline, which stays valid if the rows were chosen adaptively."""
+        return {}
+
+    def threshold_details(self, frame: pd.DataFrame, stopped: str | None) -> dict[str, Rows]:
+        """The same for `details`. An adaptive run says why it `stopped`."""
+        return {}
+
+    def summary(self, headline: Mapping[str, Any]) -> list[str]:
+        """Lines that `eval` prints below the main measures."""
+        return []
+
     def factor(self, name: str, frame: pd.DataFrame) -> pd.Series:
         """The values that a factor is broken down by."""
         return frame[name]
 
     def figures(self, series: Sequence["Series"]) -> Iterator["Plate"]:
-        """The series are of one dataset."""
+        """The series are of one dataset. An `adaptive` one has no meaningful means."""
         return iter(())

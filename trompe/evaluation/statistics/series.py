@@ -44,7 +44,16 @@ class Series:
 
     @property
     def setting(self) -> str:
-        return f"{self.condition}{', same mask' * self.same_mask}"
+        return f"{self.condition}{', same mask' * self.same_mask}{', adaptive' * self.adaptive}"
+
+    @property
+    def adaptive(self) -> bool:
+        """Its rows were chosen near its threshold, so a mean over them would mislead."""
+        return self._stopped is not None
+
+    @property
+    def _stopped(self) -> str | None:
+        return (self.about.adaptive or {}).get(str(self.condition))
 
     @property
     def replies(self) -> int:
@@ -81,7 +90,10 @@ class Series:
     def details(self) -> dict[str, Rows]:
         if not self.replies:
             return {}
-        return self.measures.details(self.frame) | {"breakdown": list(self._breakdown())}
+        found = self.measures.threshold_details(self.frame, self._stopped)
+        if self.adaptive:
+            return found
+        return self.measures.details(self.frame) | found | {"breakdown": list(self._breakdown())}
 
     def baseline(self, baseline: "Baseline") -> dict[str, Any]:
         """The headline of a trivial observer on the same trials."""
@@ -107,10 +119,11 @@ class Series:
 
     def _headline_of(self, frame: pd.DataFrame) -> dict[str, Any]:
         counts = {name: int((frame["status"] == name).sum()) for name in ("unparsed", "truncated")}
-        measured = self.measures.headline(frame) if len(frame) else {}
+        measured = self.measures.headline(frame) if len(frame) and not self.adaptive else {}
         return {
             "replies": len(frame),
             **measured,
+            **self.measures.threshold(frame),
             "followed_up": _count(frame, "followed_up"),
             **counts,
         }

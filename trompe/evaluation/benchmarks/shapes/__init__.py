@@ -23,6 +23,7 @@ from trompe.evaluation.benchmarks.shapes import published
 from trompe.evaluation.benchmarks.shapes.examples import Examples
 from trompe.evaluation.benchmarks.shapes.labels import ShapeLabels
 from trompe.evaluation.benchmarks.shapes.scenes import LISTS, ShapesInScenes
+from trompe.evaluation.psychophysics.glossary import with_thresholds
 from trompe.evaluation.trials import NO_SHAPE, Condition, Trial
 from trompe.io.files import read_toml
 from trompe.registry import register
@@ -32,13 +33,15 @@ if TYPE_CHECKING:
     from trompe.evaluation.questions.prompts import Prompts
     from trompe.evaluation.statistics.measures import Measures
 
+GLOSSARY = read_toml(Path(__file__).with_name("glossary.toml"))
+
 
 @register
 class Shapes(ShapesInScenes):
     kind = "illusion"
     truth_column = "shape"
     prompts = read_toml(Path(__file__).with_name("prompts.toml"))
-    glossary = read_toml(Path(__file__).with_name("glossary.toml"))
+    glossary = with_thresholds(GLOSSARY)
     tasks: ClassVar[Mapping[str, Task]] = {
         "shape": Task(LISTS),
         "scene": Task(LISTS),
@@ -47,7 +50,7 @@ class Shapes(ShapesInScenes):
     labels = ShapeLabels
     reserved = (
         *ShapesInScenes.reserved,
-        *glossary["columns"],
+        *(GLOSSARY["columns"].keys() - {"threshold"}),
         "copy_rate",
         "said_shape",
         "said_scene",

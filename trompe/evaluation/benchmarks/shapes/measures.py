@@ -9,12 +9,13 @@ import pandas as pd
 from trompe.evaluation.benchmarks.shapes.figures import plates
 from trompe.evaluation.benchmarks.shapes.parser import asked_for, paper_says
 from trompe.evaluation.figures import Plate
-from trompe.evaluation.statistics.measures import Measures
+from trompe.evaluation.psychophysics.axis import Axis
+from trompe.evaluation.psychophysics.measures import ThresholdMeasures
 from trompe.evaluation.statistics.series import Series
 from trompe.evaluation.trials import Classes
 
 
-class ShapeMeasures(Measures):
+class ShapeMeasures(ThresholdMeasures):
     compared = ("shape_recall", "control_alarms", "any_scene", "scene_recall")
     of_people = ("shape_recall", "control_alarms")
 
@@ -62,8 +63,26 @@ class ShapeMeasures(Measures):
             return frame["scene"] + "/" + frame[name].fillna("(blank)").map(str)
         return frame[name]
 
+    def axis(self, rows: pd.DataFrame, task: str) -> Axis | None:
+        name = next((name for name in ("signal", "visibility") if name in rows), None)
+        counts = {len(self._shapes_of(subset)) for subset in rows["subset"].unique()}
+        # Each recipe gives signal its own meaning, and a curve has one chance level.
+        is_mixed = len(counts) > 1 or ("recipe" in rows and rows["recipe"].nunique() > 1)
+        if not name or task == "scene" or is_mixed or (count := counts.pop()) < 2:
+            return None
+        # Between two textures, the shape's may be the lighter one, and its visibility negative.
+        return Axis(name, rows[name].astype(float).abs(), rows["shape"], chance=1 / count)
+
+    def is_right(self, frame: pd.DataFrame) -> pd.Series:
+        named = zip(frame["said_shape"], frame["subset"], strict=True)
+        return frame["shape_recall"].where([name in self._shapes_of(one) for name, one in named])
+
+    def _shapes_of(self, subset: str) -> tuple[str, ...]:
+        return self.benchmark.classes.get(subset, Classes()).shapes
+
     def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
-        return plates(series)
+        yield from plates([one for one in series if not one.adaptive])
+        yield from super().figures(series)
 
 
 def _named(answer: Any, kind: str) -> Any:

@@ -22,7 +22,9 @@ from trompe.evaluation.benchmarks.base import (
     Task,
 )
 from trompe.evaluation.benchmarks.slant.examples import Examples
+from trompe.evaluation.benchmarks.slant.geometry import has_scaling_contrast
 from trompe.evaluation.benchmarks.slant.parser import angle_in, graded_angle, staged_angle
+from trompe.evaluation.psychophysics.glossary import with_thresholds
 from trompe.evaluation.trials import CURVATURES, Condition, Reply, Trial, sign_of
 from trompe.io.files import read_toml
 from trompe.registry import register
@@ -59,7 +61,7 @@ class Slant(Benchmark):
     kind = "slant"
     truth_column = "signed_slant"
     prompts = read_toml(Path(__file__).with_name("prompts.toml"))
-    glossary = read_toml(Path(__file__).with_name("glossary.toml"))
+    glossary = with_thresholds(read_toml(Path(__file__).with_name("glossary.toml")))
     tasks: ClassVar[Mapping[str, Task]] = {
         "slant": Task(("example",)),
         "reasoned": Task(("example",), is_choice=False, lengthy=True),
@@ -75,6 +77,7 @@ class Slant(Benchmark):
     reserved = ("magnitude", "sign_accuracy", "flips", "gain", "copy_rate", "copy_chance")
     cluster_name = "pattern"
     study_responses = ("adjust", "number")
+    has_scaling_contrast = False
 
     def is_reserved(self, column: str, values: Callable[[], Iterable[Any]]) -> bool:
         if column == "curvature":
@@ -82,6 +85,7 @@ class Slant(Benchmark):
         return column in self.reserved
 
     def prepare(self, rows: list[Row], features: Features) -> list[Row]:
+        self.has_scaling_contrast = all(map(has_scaling_contrast, rows))
         if any(row.get("surface") == "plane" for row in rows):
             self.default_style = "plane"
         elif any(row.get("tilt") or row.get("offset") for row in rows):
@@ -145,10 +149,15 @@ class Slant(Benchmark):
         return angle is not None and abs(angle - row["signed_slant"]) <= 0.5
 
     def baselines(self) -> dict[str, Baseline | PixelBaseline]:
+        from trompe.evaluation.benchmarks.slant.observers import ideal_reply, scaling_reply
+
+        scaling = Baseline("the scaling-contrast model", scaling_reply, in_reports=False)
         return {
             "zero": Baseline("always 0°", lambda *_: 0),
             "sign": Baseline("right sign, always 45°", lambda t, _: -45 if t["truth"] < 0 else 45),
             "random": Baseline("a random angle", lambda _, random: random.randint(-90, 90)),
+            "ideal": PixelBaseline("the ideal observer", ideal_reply),
+            **({"scaling": scaling} if self.has_scaling_contrast else {}),
             "copy": self.copier(),
             "truth": super().baselines()["truth"],
         }

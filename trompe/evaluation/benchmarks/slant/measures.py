@@ -1,15 +1,23 @@
 """Measures of slant judgements. Each is defined in glossary.toml."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from trompe.dataset.columns import Row
 from trompe.evaluation.benchmarks.slant.figures import plates
+from trompe.evaluation.benchmarks.slant.geometry import CUES, has_conflict, has_scaling_contrast
+from trompe.evaluation.benchmarks.slant.observers import scaling_model
 from trompe.evaluation.figures import Plate
+from trompe.evaluation.psychophysics.axis import Axis
+from trompe.evaluation.psychophysics.cue_weights import fit_cue_weights
+from trompe.evaluation.psychophysics.figure import Reference
+from trompe.evaluation.psychophysics.measures import ThresholdMeasures, as_estimate
+from trompe.evaluation.psychophysics.scaling import scaling_contrast
 from trompe.evaluation.statistics.intervals import (
     NAN,
     Estimate,
@@ -17,16 +25,21 @@ from trompe.evaluation.statistics.intervals import (
     regression,
     share,
 )
-from trompe.evaluation.statistics.measures import Measures, Rows
+from trompe.evaluation.statistics.measures import Rows
 from trompe.evaluation.statistics.series import Series
 from trompe.evaluation.trials import CURVATURES, DECIMALS
 
 # The largest effect that counts as none, in degrees and as a share of trials.
 MARGINS = {"magnitude": 5.0, "sign_accuracy": 0.1}
 FEW_VALUES = 0.8
+GEOMETRY = ["signed_slant", "fov", "optical_slant", "surface", "tilt", "offset"]
+MODEL_CAPTION = (
+    "The dashed line is a model, and not people's answers to these images. It is fitted to means "
+    "that were model-digitised from Todd, Thaler and Dijkstra 2005."
+)
 
 
-class SlantMeasures(Measures):
+class SlantMeasures(ThresholdMeasures):
     compared = ("error", "sign_accuracy", "gain")
     broken_down = ("error", "sign_accuracy", "magnitude")
     table_for_each_task = False
@@ -68,7 +81,28 @@ class SlantMeasures(Measures):
         return super().difference(name, first, second)
 
     def headline(self, frame: pd.DataFrame) -> dict[str, Any]:
-        return self.measured([*self.compared, "flips", "copy_rate", "copy_chance"], frame)
+        found = self.measured([*self.compared, "flips", "copy_rate", "copy_chance"], frame)
+        return found | _cue_weights(frame)
+
+    def summary(self, headline: Mapping[str, Any]) -> list[str]:
+        if "weights_reason" not in headline:
+            return super().summary(headline)
+        if reason := headline["weights_reason"]:
+            return [f"cue weights not found: {reason}"]
+        weights = ("{} {:.2f} [{:.2f}, {:.2f}]".format(c, *headline[f"{c}_weight"]) for c in CUES)
+        return [f"cue weights: {', '.join(weights)}"]
+
+    def axis(self, rows: pd.DataFrame, task: str) -> Axis | None:
+        if not all(map(has_scaling_contrast, _geometries(rows))):
+            return None
+        level = np.sign(rows["signed_slant"]) * scaling_contrast(rows["optical_slant"], rows["fov"])
+        return Axis("scaling contrast", level, rows["fov"], sides=("concave", "convex"))
+
+    def is_right(self, frame: pd.DataFrame) -> pd.Series:
+        return frame["sign_accuracy"].where(frame["magnitude"] > 0)
+
+    def reference(self) -> Reference:
+        return Reference("scaling-contrast model", MODEL_CAPTION, scaling_model().sign_accuracy)
 
     def details(self, frame: pd.DataFrame) -> dict[str, Rows]:
         effects = list(_dependence(frame))
@@ -77,7 +111,24 @@ class SlantMeasures(Measures):
         return {"anchoring": list(_anchoring(frame, effects)), "dependence": effects}
 
     def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
-        return plates(series)
+        yield from plates([one for one in series if not one.adaptive])
+        yield from super().figures(series)
+
+
+def _geometries(rows: pd.DataFrame) -> Iterator[Row]:
+    """Each different geometry once, without its blank cells."""
+    columns = rows.filter([*GEOMETRY, *(f"{cue}_slant" for cue in CUES)])
+    for row in columns.drop_duplicates().to_dict("records"):
+        yield {name: value for name, value in row.items() if not pd.isna(value)}
+
+
+def _cue_weights(frame: pd.DataFrame) -> dict[str, Any]:
+    if not any(map(has_conflict, _geometries(frame))):
+        return {}
+    cues = {cue: frame.get(f"{cue}_slant", frame["truth"]) for cue in CUES}
+    found = fit_cue_weights(frame["answer"], frame["truth"], cues, frame["cluster"])
+    weights = {f"{cue}_weight": as_estimate(found.weights.get(cue), frame) for cue in CUES}
+    return weights | {"weights_reason": found.reason or ""}
 
 
 def gain(magnitude: pd.Series, frame: pd.DataFrame) -> Estimate:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from trompe.dataset.columns import Row
 from trompe.dataset.manifest import AuditLine
+from trompe.evaluation.benchmarks.slant.geometry import CUES
 from trompe.evaluation.shortcuts import (
     Features,
     Grey,
@@ -62,6 +63,13 @@ class SlantShortcuts(Shortcuts):
                 yield from regress(
                     group, f"{' + '.join(names)} → {target}", known, size, rows["fold"]
                 )
+        # An observer that follows brightness would seem to weigh whichever cue changes it.
+        cues = rows.filter([f"{cue}_slant" for cue in CUES])
+        conflicts = cues.sub(rows["signed_slant"], axis=0).mul(sign, axis=0).fillna(0).round(6)
+        for name in ("luminance", "element count") if conflicts.nunique().gt(1).any() else ():
+            feature = pd.Series(matrix(seen, [name]).sum(1))
+            subject = f"conflicts among cues → {name}"
+            yield from regress("shortcut", subject, conflicts, feature, rows["fold"])
         # The two slants differ by ± fov / 4, so one of them must tell something of the sign.
         for name, size in sizes.items():
             yield from classify(

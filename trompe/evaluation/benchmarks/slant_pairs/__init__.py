@@ -21,6 +21,7 @@ from trompe.evaluation.benchmarks.base import (
     PixelBaseline,
 )
 from trompe.evaluation.benchmarks.slant_pairs.parser import SIDES, steeper_in
+from trompe.evaluation.psychophysics.glossary import with_thresholds
 from trompe.evaluation.scoring.text import spelling
 from trompe.evaluation.trials import DECIMALS, Classes, Condition, Trial
 from trompe.io.files import read_toml
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from trompe.evaluation.benchmarks.briefing import Briefing
     from trompe.evaluation.questions.prompts import Prompts
     from trompe.evaluation.shortcuts import Shortcuts
+    from trompe.evaluation.statistics.measures import Measures
 
 SLANTS = ("left_slant", "right_slant")
 
@@ -53,9 +55,11 @@ class SlantPairs(Benchmark):
     kind = "slant_pairs"
     truth_column = "steeper"
     prompts = read_toml(Path(__file__).with_name("prompts.toml"))
+    glossary = with_thresholds(read_toml(Path(__file__).with_name("glossary.toml")))
     labels = PairLabels
     factors = ("subset", "difference", "reference_slant", "steeper", "fov")
     not_factors = ("pattern_id", *SLANTS)
+    reserved = ("accuracy",)
     cluster_name = "pattern"
     study_responses = ("side",)
     probe_regions = ((0, 0, 0.5, 1), (0.5, 0, 1, 1))
@@ -123,6 +127,12 @@ class SlantPairs(Benchmark):
             "copy": self.copier(),
             "truth": super().baselines()["truth"],
         }
+
+    @cached_property
+    def measures(self) -> Measures:
+        from trompe.evaluation.benchmarks.slant_pairs.measures import PairMeasures
+
+        return PairMeasures(self)
 
     @cached_property
     def shortcuts(self) -> Shortcuts:
