@@ -140,30 +140,34 @@ def _run(given: dict[str, Any]) -> "Result":
 
 
 def report(
-    runs: "Result | Data | Iterable[Result | Data]",
+    runs: "Result | Data | Iterable[Result | Data] | Mapping[str, Result | Data]",
     *,
     out: str | os.PathLike[str] = "report.html",
     rescore: bool = False,
+    groups: Mapping[str, Iterable[object]] | str | os.PathLike[str] | None = None,
 ) -> Path:
     """Compares runs on one page, as `trompe report` does. It needs the extra `eval`.
 
     Args:
         runs: One run or several. Each is a result of `trompe.evaluate`, or a run's folder.
+            In a dict, the keys are what the report calls them.
         out: The page. Its tables and figures go into a folder beside it.
         rescore: Parses the replies in the folders again, and stores the new readings there.
+        groups: The classes of each group to score, as in `{"digits": range(10)}`, or a TOML file.
 
     Returns:
         The path of the page.
 
     Example:
         >>> run = trompe.evaluate("data", "slant", model="baseline:sign")
-        >>> trompe.report([run, "runs/other"], out="report.html")
+        >>> trompe.report({"Sign only": run, "Qwen": "runs/qwen"}, out="report.html")
     """
     require("eval", *MODULES)
     from trompe.evaluation.report.command import report
     from trompe.evaluation.results import flags_as_keywords, sources_of
 
     page = user_path(out)
+    grouped = user_path(groups) if isinstance(groups, str | os.PathLike) else groups
     with flags_as_keywords():
-        report(sources_of(runs), page, rescore)
+        report(sources_of(runs), page, rescore, grouped)
     return page

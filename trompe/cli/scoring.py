@@ -25,9 +25,12 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--budget", type=count, default=BUDGET, metavar="N", help=most)
 
     parser = commands.add_parser("report", help="compare runs on one page")
-    parser.add_argument("runs", nargs="+", type=user_path, metavar="RUN")
+    parser.add_argument("runs", nargs="+", metavar="[NAME=]RUN", help="a run's folder")
     parser.add_argument("--out", type=user_path, default="report.html", help="default: report.html")
     parser.add_argument("--rescore", action="store_true", help="parse the stored replies again")
+    parser.add_argument(
+        "--groups", type=user_path, metavar="FILE", help="groups of classes to score, in TOML"
+    )
     parser.set_defaults(run=_report)
 
 
@@ -107,5 +110,6 @@ def _summarise(folder: "RunFolder") -> None:
 def _report(options: argparse.Namespace) -> None:
     require("eval", *MODULES)
     from trompe.evaluation.report.command import report
+    from trompe.evaluation.report.names import named_run
 
-    report(options.runs, options.out, options.rescore)
+    report([*map(named_run, options.runs)], options.out, options.rescore, options.groups)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.options import Options, flag_of
 from trompe.evaluation.report.command import print_headlines, print_warnings, summarise
+from trompe.evaluation.report.names import Named
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.run import MissingReplies
 from trompe.evaluation.trials import Condition
@@ -82,10 +83,14 @@ def result_of(options: Options) -> Result:
     return result
 
 
-def sources_of(runs: object) -> list[Path | Run]:
+def sources_of(runs: object) -> list[Named]:
     """What `trompe.report` was given, as folders and as runs that have been read."""
     is_several = isinstance(runs, Iterable) and not isinstance(runs, str | pd.DataFrame)
-    sources = [_source_of(run) for run in (cast(Iterable[object], runs) if is_several else [runs])]
+    if isinstance(runs, Mapping):
+        sources = [Named(_source_of(run), str(name)) for name, run in runs.items()]
+    else:
+        several = cast(Iterable[object], runs) if is_several else [runs]
+        sources = [Named(_source_of(run)) for run in several]
     if not sources:
         raise InputError("There are no runs to report; give at least one.")
     return sources

@@ -89,6 +89,8 @@ def print_headlines(run: Run) -> None:
         print(
             f"{one.setting}: {', '.join(map(str.strip, parts))}".replace("−", "-")
         )  # Windows pipes lack it
+        for line in one.measures.summary(one.headline):
+            print(f"  {line}")
 
 
 def _rescore(folder: RunFolder) -> None:

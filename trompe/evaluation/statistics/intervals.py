@@ -29,6 +29,8 @@ class Estimate(NamedTuple):
 
     def p(self) -> float:
         """Two-sided, against zero."""
+        if self.df and not self.stderr:  # all clusters agree, which is as much as a sign test shows
+            return 2.0**-self.df if self.value else 1.0
         return min(1.0, 2 * self._tail(abs(self.value))) if self.df else NAN
 
     def p_within(self, margin: float) -> float:
