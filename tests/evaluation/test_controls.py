@@ -70,7 +70,7 @@ def test_the_reports_own_baselines_leave_controls_out_of_recall(data, tmp_path):
 def test_people_may_answer_none_and_are_not_told_to_guess(data, tmp_path):
     made = Made(data, tmp_path)
     assert made.key.study.choices == [*SHAPES[:4], "none"]
-    assert "guess" not in (made.folder / "index.html").read_text()
+    assert "guess" not in made.key.study.instructions[0]
     people = made.collected(made.send(made.sitting(), made.sitting(says=lambda _: "cat")))
     found = people.series[0].headline
     assert (found["shape_recall"].value, found["control_alarms"].value) == (5 / 8, 1 / 2)

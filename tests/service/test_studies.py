@@ -4,11 +4,9 @@ import json
 import shutil
 
 import pytest
-from playwright.sync_api import expect
 
-from tests.service.server import TOKEN, Server, until
-from tests.study.participant import Participant, chromium, needs_chromium
-from tests.study.studies import Made, hidden, table
+from tests.service.server import TOKEN
+from tests.study.studies import Made, hidden
 from trompe.errors import InputError
 from trompe.service.app import serve
 from trompe.service.config import Config, Limits
@@ -30,46 +28,6 @@ def visitor(connect, made):
 
 def stored(root):
     return [json.loads(path.read_text()) for path in sorted(root.glob("answers/*/*"))]
-
-
-@needs_chromium
-def test_answers_are_saved_as_they_come_and_outlast_a_reload_and_a_lost_connection(tmp_path):
-    rows = [{"fov": 10, "signed_slant": slant} for slant in (-50, -30, 20, 60)]
-    made = Made(table(tmp_path / "data", rows), tmp_path, catches=1, response="number")
-    root = tmp_path / "builds"
-
-    def script(name):
-        return made.truth(name) * (1 if name in made.key.catches else 0.5)
-
-    with (
-        Server(root, "--workers=0", f"--study={made.folder}", token=TOKEN) as server,
-        chromium() as browser,
-        Participant(browser, f"{server.url}/study/study") as person,
-    ):
-        person.agree()
-        person.calibrate(card_pixels=300, distance=57)
-        person.press("Start")
-        person.answer(script, 2)
-        until(lambda: len(stored(root)[0]["answers"]) == 2)
-        person.page.reload()
-        person.press("Go on")
-        person.look()
-        person.page.route("**/sittings", lambda request: request.abort())
-        person.answer(script, 3)
-        expect(person.page.get_by_text("Download my answers")).to_be_visible()
-        assert len(stored(root)[0]["answers"]) == 2
-        person.page.unroute("**/sittings")
-        person.page.reload()
-        expect(person.page.get_by_text("Your answers are saved")).to_be_visible()
-        assert not person.page.context.cookies()
-    (people,) = made.collected(*root.glob("answers/*")).series
-    headline = people.headline
-    assert [headline[name].value for name in ("error", "gain", "sign_accuracy")] == [20, 0.5, 1]
-    (sitting,) = stored(root)
-    assert sitting.keys() == {"study", "participant", "slot", "answers"}
-    fields = {field for answer in sitting["answers"] for field in answer}
-    assert fields == {"image", "response", "ms", "width_cm", "distance_cm"}
-    assert len(root.with_suffix(".log").read_text().splitlines()) == 2  # where to find the pages
 
 
 def test_a_participant_reaches_the_study_and_nothing_else(visitor, made):
@@ -131,3 +89,15 @@ def test_an_operators_mistakes_with_a_study_get_a_sentence(made, connect, tmp_pa
     ):
         with pytest.raises(InputError, match=words):
             connect(studies=studies)
+
+
+def test_an_id_is_stored_only_by_a_study_that_asks_for_it(visitor, connect, tmp_path):
+    assert visitor.post(SITTINGS, json={"external_id": "ada"}).status_code == 422
+    assert not stored(visitor.service.config.root)
+    made = Made(hidden(tmp_path / "data"), tmp_path, id_parameter="PROLIFIC_PID")
+    asking = connect(Access(token=TOKEN), studies=(made.folder,))
+    for refused in (None, "ada@lab.test", "-1+1", "x" * 65):
+        assert asking.post(SITTINGS, json={"external_id": refused}).status_code == 422
+    begun = asking.post(SITTINGS, json={"external_id": "5f1a"}).json()
+    assert asking.put(SITTINGS, json=begun | {"external_id": "other"}).status_code == 204
+    assert [one["external_id"] for one in stored(asking.service.config.root)] == ["5f1a"]

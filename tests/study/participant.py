@@ -1,5 +1,6 @@
-"""A person who follows a script, in Chromium."""
+"""A person who follows a script, in Chromium, or in Firefox with TROMPE_TEST_BROWSER=firefox."""
 
+import os
 import shutil
 from contextlib import contextmanager
 from pathlib import PurePosixPath
@@ -9,6 +10,14 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+
+IN_FIREFOX = os.environ.get("TROMPE_TEST_BROWSER") == "firefox"
+FIREFOX_OFFLINE = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+}
 
 
 @contextmanager
@@ -21,15 +30,33 @@ def chromium():
         browser.close()
 
 
+@contextmanager
+def firefox():
+    with sync_playwright() as playwright:
+        # This channel drives a stock Firefox, through WebDriver BiDi.
+        yield playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=shutil.which("firefox-esr") or shutil.which("firefox"),
+            firefox_user_prefs=FIREFOX_OFFLINE,
+        )
+
+
+launched = firefox if IN_FIREFOX else chromium
+
+
 class Participant:
     """On leaving, checks that the page ran no bad script and asked for nothing but the study."""
 
-    def __init__(self, browser, url, **screen):
+    def __init__(self, browser, url, hurried=True, **screen):
         self.page = page = browser.new_page(**{"viewport": {"width": 1280, "height": 720}} | screen)
         self.seen, self._faults, self._urls, self._home = [], [], [], url.split("?")[0]
         page.on("pageerror", lambda error: self._faults.append(error))
         page.on("console", lambda s: "Security Policy" in s.text and self._faults.append(s.text))
         page.on("request", lambda request: self._urls.append(request.url))
+        # A window that fills the screen can't be resized by a script.
+        page.add_init_script("Element.prototype.requestFullscreen = async () => {}")
+        if hurried:  # through the pauses that guard against double clicks
+            page.add_init_script("setTimeout = (wait => (f, ms) => wait(f, ms / 20))(setTimeout)")
         page.goto(url)
 
     def __enter__(self):
@@ -40,32 +67,60 @@ class Participant:
         assert not self._faults
         assert not [url for url in self._urls if not url.startswith((self._home, "data:", "blob:"))]
 
+    def reads(self, *texts):
+        for text in texts:
+            expect(self.page.get_by_text(text).first).to_be_visible()
+
     def press(self, name):
+        self._unlocked()
         self.page.get_by_role("button", name=name, exact=True).click()
+
+    def _unlocked(self):
+        self.page.wait_for_selector("fieldset:enabled", state="attached")
 
     def agree(self):
         self.press("I agree to take part")
 
-    def calibrate(self, card_pixels, distance):
-        self.page.get_by_label("Width of the card").fill(str(card_pixels))
+    def match_card(self, pixels):
+        self.page.get_by_label("Width of the card").fill(str(pixels))
         self.press("It matches my card")
-        self.page.get_by_label("Distance in cm").fill(str(distance))
+
+    def sit(self, distance, unit="cm"):
+        self.page.get_by_label("Distance").fill(str(distance))
+        self.page.get_by_label("Unit").select_option(label=unit)
         self.press("That is my distance")
 
-    def look(self):
-        """The name of the next picture."""
-        expect(self.page.get_by_text(f"{len(self.seen) + 1} of ")).to_be_visible()
+    def calibrate(self, card_pixels, distance):
+        self.match_card(card_pixels)
+        self.sit(distance)
+        self.press("Both are right")
+
+    def read_examples(self):
+        for heading in ("What to do", "Example 1 of 2", "Example 2 of 2"):
+            self.reads(heading)
+            self.press("Continue")
+
+    def look(self, count=None):
+        """The name of the next picture, once it can be answered."""
+        count = count or f"{len(self.seen) + 1} of "
+        self.page.wait_for_selector(f"fieldset:enabled small :text-matches('^{count}')")
         return PurePosixPath(self.page.locator(".stage img").get_attribute("src")).stem
 
     def answer(self, script, count):
         for _ in range(count):
             name = self.look()
-            if isinstance(response := script(name), str):
-                self.press(response.replace("_", " "))
-            else:
-                self.page.locator("[name=slant]").fill(f"{response:g}")
-                self.press("Next")
+            self.give(script(name))
             self.seen.append(name)
+
+    def give(self, response):
+        if isinstance(response, str):
+            self.page.locator(f"button[value='{response}']").click()
+        else:
+            self.page.locator(".controls input").fill(f"{response:g}")
+            self.press("Next")
+
+    def is_warned_on_leaving(self):
+        return self.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
 
     def download(self, folder):
         with self.page.expect_download() as download:

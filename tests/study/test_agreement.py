@@ -57,3 +57,15 @@ def test_a_report_sets_each_models_errors_beside_peoples(tmp_path):
     assert not people_tables(runs[1:])
     twice = tables_of([*runs[0].series, *made.collected(tmp_path / "inbox").series])
     assert "comparisons" not in [table.kind for table in twice]
+
+
+def test_peoples_intervals_stay_possible_and_kappa_counts_the_images_that_two_saw(tmp_path):
+    made = Made(hidden(tmp_path / "data"), tmp_path, trials=4)
+
+    def wrong(row):
+        return "dog" if row["shape"] == "cat" else "cat"
+
+    inbox = made.send(made.sitting(0), made.sitting(1, wrong), made.sitting(2, wrong))
+    _, reliability, consistency = people_tables([made.collected(inbox)])
+    assert reliability.rows[0]["over_people"][:3] == pytest.approx((1 / 3, 0, 1))
+    assert consistency.rows[0]["images"] == 4

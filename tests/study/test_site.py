@@ -1,10 +1,11 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from tests.study.studies import Made, hidden, table
+from tests.study.studies import Made, folds, hidden, table
 from trompe.cli import main
 from trompe.study.records import Study
 
@@ -96,6 +97,9 @@ def test_the_same_command_makes_the_same_study_and_another_needs_overwrite(study
         ("--consent=notes.txt", "UTF-8"),
         ("--response=number", "not for the illusion benchmark"),
         ("--distance=0.57", "give 10 to 300 cm"),
+        ("--id-parameter=?PID={{%PROLIFIC_PID%}}", "only the parameter's name"),
+        ("--completion-url=C0DE", "starts with https://"),
+        ("--completion-url=javascript:void(0)", "starts with https://"),
         ("--trials=5000", "lower --trials"),
     ],
 )
@@ -128,3 +132,48 @@ def test_the_consent_that_people_gave_is_not_erased_by_a_repeated_command(study,
     status, said = study(data)
     assert (status, "another consent text" in said) == (2, True)
     assert Study.read(tmp_path / "www" / "study").consent == "I agree."
+
+
+def test_links_can_be_added_to_a_study_but_not_dropped_by_accident(study, tmp_path):
+    data, links = (
+        hidden(tmp_path / "data"),
+        ["--id-parameter=PID", "--completion-url=https://a.test"],
+    )
+    assert [study(data, *flags)[0] for flags in ([], links)] == [0, 0]
+    assert "give the same --completion-url" in study(data, links[0])[1]
+    assert "give the same --id-parameter" in study(data, links[1])[1]
+
+
+def pixels(made, names):
+    return {Image.open(made.folder / "images" / f"{name}.png").tobytes() for name in names}
+
+
+def test_slant_is_practised_on_the_plainest_training_rows_of_each_sign(slant, tmp_path):
+    made = Made(slant, tmp_path, limit=40, catches=0, practice=4)
+    practice = made.key.study.practice
+    assert sorted(lesson.answer > 0 for lesson in practice) == [False, False, True, True]
+    assert min(lesson.degrees for lesson in practice) > 50
+    assert all(("ridge" in lesson.text) == (lesson.answer > 0) for lesson in practice)
+    shown = pixels(made, (lesson.image for lesson in practice))
+    assert len(shown) == 4 and not shown & pixels(made, made.key.rows)
+
+
+def test_practice_tells_no_answer_to_a_mask_that_is_also_a_trial(illusions, tmp_path):
+    made = Made(illusions, tmp_path, limit=64, catches=0, practice=4)
+    practice = made.key.study.practice
+    assert [(lesson.answer, lesson.text) for lesson in practice] == [(None, "")] * 4
+    assert not pixels(made, (lesson.image for lesson in practice)) & pixels(made, made.key.rows)
+
+
+def test_with_no_row_to_spare_people_practise_on_drawings(tmp_path):
+    made = Made(folds(tmp_path / "data"), tmp_path, practice=2)
+    study = made.key.study
+    for lessons in (study.examples, study.practice):
+        assert sorted(lesson.answer > 0 for lesson in lessons) == [False, True]
+        for lesson in lessons:  # a fold that is near looks taller than the edges
+            ink = (
+                np.asarray(Image.open(made.folder / "images" / f"{lesson.image}.png"))[..., 0] < 255
+            )
+            columns = np.flatnonzero(ink[512])
+            fold, edge = (ink[:, x].argmax() for x in (512, columns[2]))
+            assert (fold < edge) == (lesson.answer > 0)

@@ -32,13 +32,25 @@ def add_to(commands: Any) -> None:
         ("--limit", 1, 400, "images in all, the same as those of `trompe eval --limit N`"),
         ("--trials", 1, 64, "the most images for one participant"),
         ("--catch", 0, 4, "catch trials for each participant, besides"),
+        ("--practice", 0, 4, "practice pictures, which are never trials"),
     ):
         kind, words = partial(count, least=least), f"{words}; default: {default}"
         parser.add_argument(flag, type=kind, default=default, metavar="N", help=words)
     parser.add_argument(
         "--response", choices=("adjust", "number"), help="for slant; default: adjust a profile"
     )
-    parser.add_argument("--distance", type=float, metavar="CM", help="for slant; default: 57")
+    parser.add_argument(
+        "--distance",
+        type=float,
+        metavar="CM",
+        help="for slant, where the screen allows it; default: 57",
+    )
+    parser.add_argument(
+        "--id-parameter", metavar="NAME", help="store this parameter of the link, as PROLIFIC_PID"
+    )
+    parser.add_argument(
+        "--completion-url", metavar="URL", help="a link for those whose answers are saved"
+    )
     parser.add_argument("--seed", type=int, default=0, help="deals and orders the images")
     parser.add_argument(
         "--overwrite", action="store_true", help="replace another study and its key"
@@ -67,6 +79,9 @@ def add_to(commands: Any) -> None:
         help="of the catch trials, to be kept; default: 0.75",
     )
     parser.add_argument("--keep-unfinished", action="store_true", help="keep those who left early")
+    parser.add_argument(
+        "--keep-reversed", action="store_true", help="keep those whose signs or sides are reversed"
+    )
     parser.set_defaults(run=_collect)
 
 
@@ -87,6 +102,9 @@ def _study(options: argparse.Namespace) -> None:
             response=options.response,
             distance_cm=options.distance,
             seed=options.seed,
+            practice=options.practice,
+            id_parameter=options.id_parameter,
+            completion_url=options.completion_url,
         ),
         split=options.split,
         benchmark=options.benchmark,
@@ -105,4 +123,5 @@ def _collect(options: argparse.Namespace) -> None:
         options.out,
         pass_mark=options.pass_mark,
         keep_unfinished=options.keep_unfinished,
+        keep_reversed=options.keep_reversed,
     )

@@ -26,14 +26,22 @@ class HostedStudy:
         self.answers.mkdir(parents=True, exist_ok=True)
         self._limit, self._lock = config.limits.participants, threading.Lock()
 
-    def begin(self) -> Sitting:
+    def begin(self, external_id: str | None) -> Sitting:
         """Gives the first free slot, so that deleting a participant's file offers theirs again."""
+        if self.study.id_parameter and not external_id:
+            raise InputError("This study needs your participant id; open the link you were given.")
         with self._lock:
             taken = {path.name.partition("-")[0] for path in self.answers.glob("[0-9]*.json")}
             if len(taken) >= self._limit:
                 raise HttpError(429, "This study is full; tell the researcher.")
             slot = next(slot for slot in itertools.count() if str(slot) not in taken)
-            sitting = Sitting(study=self.study.id, participant=secrets.token_hex(16), slot=slot)
+            sitting = Sitting(
+                study=self.study.id,
+                participant=secrets.token_hex(16),
+                slot=slot,
+                external_id=external_id,
+            )
+            self.study.check(sitting)
             self._write(sitting)
         return sitting
 

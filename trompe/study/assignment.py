@@ -1,7 +1,9 @@
 """Which images each participant sees, and under what names."""
 
 import math
-from dataclasses import asdict, dataclass
+import re
+from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import cast
 
@@ -13,9 +15,13 @@ from trompe.evaluation.folder import About
 from trompe.evaluation.trials import digest
 from trompe.study import catches
 from trompe.study.key import Key
-from trompe.study.records import MAX_TRIALS, Response, Study
+from trompe.study.lessons import Lessons, Pictures
+from trompe.study.records import MAX_TRIALS, SIDES, Response, Study
 
 DISTANCES = (10, 300)
+NEAREST_CM = 20
+"""Many adults can't keep a nearer screen in focus."""
+WEB_URL = r"https?://[^\s/]\S*"
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,11 @@ class StudyOptions:
     response: Response | None = None
     distance_cm: float | None = None
     seed: int = 0
+    practice: int = 4
+    id_parameter: str | None = None
+    """The parameter of the link whose value is stored with a participant's answers."""
+    completion_url: str | None = None
+    """Where participants are sent once their answers are safe."""
 
     def __post_init__(self) -> None:
         if self.trials + self.catches > MAX_TRIALS:
@@ -34,34 +45,55 @@ class StudyOptions:
         near, far = DISTANCES
         if self.distance_cm is not None and not near <= self.distance_cm <= far:
             raise InputError(f"--distance is {self.distance_cm:g}; give {near} to {far} cm.")
+        if self.id_parameter is not None and not re.fullmatch(r"[\w-]+", self.id_parameter):
+            raise InputError(
+                f"--id-parameter is {self.id_parameter!r}; give only the parameter's name, such as "
+                "PROLIFIC_PID."
+            )
+        if self.completion_url is not None and not re.fullmatch(WEB_URL, self.completion_url):
+            raise InputError(
+                f"--completion-url is {self.completion_url!r}; give the whole address, which "
+                "starts with https://."
+            )
 
 
-def assign_images(stimuli: Stimuli, options: StudyOptions, consent: str) -> Key:
-    """Chooses the images, gives them names that hide their answers, and deals them into lists."""
+def assign_images(
+    stimuli: Stimuli, spare: Stimuli, options: StudyOptions, consent: str
+) -> tuple[Key, Pictures]:
+    """Chooses the images, gives them names that hide their answers, and deals them into lists.
+
+    Practice pictures come from `spare`, which may be `stimuli` itself.
+    """
     benchmark = stimuli.benchmark
     benchmark.check_study(stimuli.subset)
-    response, choices = _response(benchmark, options), benchmark.choices()
+    response, briefing = _response(benchmark, options), benchmark.briefing
+    choices = {"choice": benchmark.choices(), "side": SIDES}.get(response, [])
     chosen = [row | {"image": stimuli.picture(row).digest} for row in stimuli.spread(options.limit)]
     # Only someone who has the labels already can work out a name, or what a catch trial asks for.
     labels = [benchmark.answer_labels(row) | {"image": row["image"]} for row in chosen]
-    secret = digest(asdict(options), labels, choices)
+    # The links are left out, so that they can be added to a study that is under way.
+    secret = digest(vars(options) | {"id_parameter": None, "completion_url": None}, labels, choices)
     task = next(iter(benchmark.tasks))
     chosen = [row | benchmark.trial_fields(row, task, [], {}) for row in chosen]
     random, rows = Random(secret), {digest(secret, row["id"]): row for row in chosen}
-    lists, wanted = [], {}
+    pictures: Pictures = {name: stimuli.picture(row).open for name, row in rows.items()}
+    lists, wanted, diagrams = [], {}, []
     # Dealt like cards, so that the lists have equal shares of each stratum.
     deck = sorted(random.sample(list(rows), len(rows)), key=lambda n: benchmark.stratum(rows[n]))
     count = math.ceil(len(rows) / options.trials)
     for number, names in enumerate(deck[first::count] for first in range(count)):
         angles = {name: benchmark.visual_angle(rows[name]) for name in names}
-        for index, answer in enumerate(catches.asked(response, choices, options.catches, random)):
+        for index, answer in enumerate(catches.asked(choices, options.catches, random)):
             name = digest(secret, number, index)
             wanted[name], angles[name] = answer, angles[random.choice(names)]
+            if briefing.examples and index % 4 < 2:
+                diagrams.append(name)
+                draw = partial(catches.diagram, briefing, answer)
+            else:
+                draw = partial(catches.instruction, response, answer, "Attention check")
+            pictures[name] = partial(catches.sized_like, pictures[names[0]], draw)
         lists.append(dict(sorted(angles.items())))
-    if options.distance_cm and not any(angle for angles in lists for angle in angles.values()):
-        raise InputError(
-            "--distance is for images that have a true size, as slant's do; leave it out."
-        )
+    lessons = Lessons(benchmark, response, choices, secret)
     study = Study(
         id=digest(secret),
         response=response,
@@ -69,7 +101,21 @@ def assign_images(stimuli: Stimuli, options: StudyOptions, consent: str) -> Key:
         distance_cm=options.distance_cm or 57,
         consent=consent,
         lists=lists,
+        nearest_cm=min(options.distance_cm or NEAREST_CM, NEAREST_CM),
+        instructions=briefing.instructions(),
+        question=briefing.question(response),
+        examples=lessons.examples(),
+        practice=lessons.practice(options.practice, spare, chosen),
+        id_parameter=options.id_parameter,
+        completion_url=options.completion_url,
     )
+    if options.distance_cm and not study.widest:
+        raise InputError(
+            "--distance is for images that have a true size, as slant's do; leave it out."
+        )
+    if study.widest:
+        sizes = (pictures[name]().size for name in rows)
+        study.aspect = max(1, *(height / width for width, height in sizes))
     about = About(
         model=f"people:{study.id[:8]}",
         benchmark=benchmark.kind,
@@ -78,7 +124,8 @@ def assign_images(stimuli: Stimuli, options: StudyOptions, consent: str) -> Key:
         labels=VERSION,
         classes=stimuli.classes,
     )
-    return Key(study=study, about=about, rows=rows, catches=wanted)
+    key = Key(study=study, about=about, rows=rows, catches=wanted, diagrams=diagrams)
+    return key, pictures | lessons.pictures
 
 
 def _response(benchmark: Benchmark, options: StudyOptions) -> Response:

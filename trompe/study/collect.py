@@ -13,16 +13,19 @@ from trompe.errors import InputError
 from trompe.evaluation.benchmarks.base import BENCHMARKS
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.trials import WRONG_SIZE, Condition, Trial, digest
+from trompe.io.files import name_of
 from trompe.io.words import counted, size_of
 from trompe.study import catches
 from trompe.study.key import Key
-from trompe.study.records import Answer, Sitting, Study
+from trompe.study.records import Answer, Sitting, Study, direction
 
 MAX_BYTES = 1_000_000
 # How far the visual angle may be from the field of view, as a share of it.
 SLACK = 0.01
 # The rest of a participant's id lets one add to their answers on the service.
 CODE = 10
+# Someone who guesses is taken to have reversed their answers at most this often.
+REVERSED_P = 0.01
 
 
 def collect(
@@ -32,6 +35,7 @@ def collect(
     *,
     pass_mark: float,
     keep_unfinished: bool = False,
+    keep_reversed: bool = False,
     report: bool = True,
 ) -> None:
     """Scores the participants in these files. The run holds them and no others.
@@ -42,6 +46,7 @@ def collect(
         out: The run's folder.
         pass_mark: The share of catch trials that a participant must pass to be kept.
         keep_unfinished: Keeps those who left early.
+        keep_reversed: Keeps those who gave the wrong sign or side more often than chance allows.
         report: Also writes the run's metrics and report.
     """
     if not 0 <= pass_mark <= 1:
@@ -51,17 +56,23 @@ def collect(
     people: list[dict[str, Any]] = []
     kept: list[Trial] = []
     excluded: list[Trial] = []
+    allowed = {"unfinished": keep_unfinished, "reversed answers": keep_reversed}
     for sitting in _sittings(key.study, paths):
-        people.append(person := _person(key, sitting, pass_mark, keep_unfinished))
-        (kept if person["verdict"] == "kept" else excluded).extend(_trials(key, sitting))
+        person, trials = _person(key, sitting), list(_trials(key, sitting))
+        faults = _faults(key.study, person, trials, pass_mark, people)
+        person["verdict"] = next((fault for fault in faults if not allowed.get(fault)), "kept")
+        people.append(person)
+        (kept if person["verdict"] == "kept" else excluded).extend(trials)
     verdicts = Counter(person["verdict"] for person in people)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
     tally = f"{counted(len(people), 'participant')} ({tally or 'no answers'})"
-    if not kept:
-        raise InputError(
-            f"No trial is left from {tally}; add files, lower --pass-mark or add --keep-unfinished."
-        )
-    print(tally, file=sys.stderr)
+    nothing_left = InputError(
+        f"No trial is left from {tally}; add files, lower --pass-mark, or add --keep-unfinished "
+        "or --keep-reversed."
+    )
+    # A run that exists is emptied first, since its last participant may have withdrawn.
+    if not kept and not folder.is_run():
+        raise nothing_left
     with folder.claimed():
         before = {person["participant"] for person in folder.participants.read()}
         if gone := len(before - {person["participant"] for person in people}):
@@ -73,6 +84,10 @@ def collect(
         folder.participants.write(people, editable=False)
         folder.set_aside.write(excluded, editable=False)
         folder.trials.write(kept, editable=False)
+        if not kept:
+            folder.remove_summaries()
+            raise nothing_left
+        print(tally, file=sys.stderr)
         if report:
             from trompe.evaluation.report.command import summarise  # seconds to import
 
@@ -83,15 +98,29 @@ def _sittings(study: Study, paths: Sequence[Path]) -> list[Sitting]:
     """One a participant, who may have been saved by the service and have sent a file too."""
     found: dict[str, Sitting] = {}
     for path in paths:
-        for file in sorted(path.glob("[!.]*.json")) if path.is_dir() else [path]:
+        for file in _files_in(path) if path.is_dir() else [path]:
             try:
                 sitting = _read(file)
                 study.check(sitting)
                 found[sitting.participant] = found.get(sitting.participant, sitting).joined(sitting)
             except InputError as error:
                 raise InputError(f"{file}: {error}") from None
-    answered = (sitting for sitting in found.values() if sitting.answers)
-    return sorted(answered, key=lambda sitting: (sitting.slot, sitting.participant))
+    return sorted(found.values(), key=lambda sitting: (sitting.slot, sitting.participant))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Its .json files. A subfolder or a renamed file may be how someone was withdrawn."""
+    entries = sorted(folder.glob("[!.]*"))
+    files = [entry for entry in entries if entry.suffix.lower() == ".json" and entry.is_file()]
+    if skipped := [
+        name_of(entry) + "/" * entry.is_dir() for entry in entries if entry not in files
+    ]:
+        print(
+            f"Warning: only the .json files directly in {folder} are read. To read any of these, "
+            f"name it in the command: {', '.join(skipped)}",
+            file=sys.stderr,
+        )
+    return files
 
 
 def _read(file: Path) -> Sitting:
@@ -105,25 +134,62 @@ def _read(file: Path) -> Sitting:
         raise InputError("This is not a file that the study's page saved; leave it out.") from None
 
 
-def _person(key: Key, sitting: Sitting, pass_mark: float, keep_unfinished: bool) -> dict[str, Any]:
-    study, number = key.study, key.study.list_of(sitting)
+def _person(key: Key, sitting: Sitting) -> dict[str, Any]:
     caught = [
-        catches.passed(study.response, key.catches[answer.image], answer.response)
+        catches.passed(
+            key.study.response,
+            key.catches[answer.image],
+            answer.response,
+            answer.image in key.diagrams,
+        )
         for answer in sitting.answers
         if answer.image in key.catches
     ]
-    verdict = "kept" if sum(caught) >= pass_mark * len(caught) - 1e-9 else "failed catch trials"
-    if len(sitting.answers) < len(study.lists[number]) and not keep_unfinished:
-        verdict = "unfinished"
     return {
         "participant": sitting.participant[:CODE],
+        **sitting.model_dump(include={"external_id"}, exclude_none=True),
         "slot": sitting.slot,
-        "list": number,
+        "list": key.study.list_of(sitting),
         "replies": len(sitting.answers) - len(caught),
         "catches": len(caught),
         "caught": sum(caught),
-        "verdict": verdict,
     }
+
+
+def _faults(
+    study: Study,
+    person: dict[str, Any],
+    trials: list[Trial],
+    pass_mark: float,
+    earlier: list[dict[str, Any]],
+) -> Iterator[str]:
+    """Each reason to exclude someone, the most basic first."""
+    answers = person["replies"] + person["catches"]
+    if not answers:
+        yield "no answers"
+    if answers < len(study.lists[person["list"]]):
+        yield "unfinished"
+    if person["caught"] < pass_mark * person["catches"] - 1e-9:
+        yield "failed catch trials"
+    if study.response != "choice" and _is_reversed(trials):
+        yield "reversed answers"
+    # A sitting that was given up doesn't count against a second try, but a whole one does.
+    whole = (one for one in earlier if one["verdict"] not in ("no answers", "unfinished"))
+    if "external_id" in person and person["external_id"] in (
+        one.get("external_id") for one in whole
+    ):
+        yield "took part twice"
+
+
+def _is_reversed(trials: list[Trial]) -> bool:
+    """A one-sided binomial test. A flat surface, or an answer of 0, has no direction."""
+    right = [
+        direction(t["answer"]) == direction(t["truth"])
+        for t in trials
+        if t["answer"] and t["truth"]
+    ]
+    as_bad = sum(math.comb(len(right), count) for count in range(sum(right) + 1))
+    return bool(as_bad / 2 ** len(right) < REVERSED_P)
 
 
 def _trials(key: Key, sitting: Sitting) -> Iterator[Trial]:

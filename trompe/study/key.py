@@ -17,6 +17,8 @@ class Key(BaseModel):
     """By the name of the image in the study: the row's labels, and the digest of its file."""
     catches: dict[str, float | str]
     """By name too: what the picture asks for."""
+    diagrams: list[str] = []
+    """The catch trials that show a diagram, of which only the direction must be right."""
 
     @classmethod
     def read(cls, path: Path) -> Self:

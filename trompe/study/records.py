@@ -1,4 +1,4 @@
-"""What a participant's browser is given, and what it gives back. Neither holds a right answer."""
+"""What a participant's browser is given, and what it gives back. Neither has a trial's truth."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -6,19 +6,21 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from trompe.errors import InputError
+from trompe.evaluation.trials import sign_of
 
 MANIFEST = "study.json"
 MAX_TRIALS = 2000
 PARTICIPANT = "[0-9a-f]{32}"
+SIDES = ["left", "right"]
 
-Response = Literal["choice", "adjust", "number"]
+Response = Literal["choice", "side", "adjust", "number"]
 Name = Annotated[str, Field(pattern="^[0-9a-f]{24}$")]
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 Centimetres = Annotated[float, Field(gt=0, le=1000)]
 
 
 class Record(BaseModel):
-    """No field takes free text and no other field is taken, so nothing personal can be stored."""
+    """No field takes free text and no other field is taken, so a study stores only what it says."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -34,7 +36,12 @@ class Answer(Record):
     distance_cm: Centimetres | None = None
 
 
-class Sitting(Record):
+class Arrival(Record):
+    external_id: str | None = Field(None, pattern="^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
+    """The participant's id at a recruiting site, if the study asks for it."""
+
+
+class Sitting(Arrival):
     """One participant's answers, in the order given."""
 
     study: Name
@@ -52,8 +59,19 @@ class Sitting(Record):
         return self.model_copy(update={"answers": self.answers + new})
 
 
+class Lesson(BaseModel):
+    """A worked example or a practice picture."""
+
+    image: Name
+    degrees: float | None = None
+    answer: float | str | None = None
+    """None where it would give away the answer to a trial."""
+    text: str = ""
+
+
 class Study(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """Format 1, of releases up to 0.2, has other pages and ends with `lists`."""
     id: Name
     response: Response
     choices: list[str]
@@ -61,6 +79,17 @@ class Study(BaseModel):
     consent: str
     lists: list[dict[Name, float | None]] = Field(min_length=1)
     """Each list's images, with the degrees of visual angle that they should span."""
+    nearest_cm: float = 0
+    """Nobody is asked to sit nearer than this."""
+    aspect: float = 1
+    """The greatest height of an image, in its widths."""
+    instructions: list[str] = []
+    question: str = ""
+    examples: list[Lesson] = []
+    practice: list[Lesson] = []
+    id_parameter: str | None = None
+    """The parameter of the link that holds a participant's `external_id`."""
+    completion_url: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -71,25 +100,43 @@ class Study(BaseModel):
                 f"{folder} is not a study; name a folder that `trompe study --out` made."
             ) from None
 
+    @property
+    def widest(self) -> float:
+        """The largest visual angle, or 0 if the images have no true size."""
+        return max(angle or 0 for angles in self.lists for angle in angles.values())
+
+    def image_names(self) -> list[str]:
+        lessons = (lesson.image for lesson in (*self.examples, *self.practice))
+        return sorted([*lessons, *(name for names in self.lists for name in names)])
+
     def list_of(self, sitting: Sitting) -> int:
         return sitting.slot % len(self.lists)
 
     def check(self, sitting: Sitting) -> None:
         if sitting.study != self.id:
             raise InputError("These answers are to another study; use that study's own.")
-        left = set(self.lists[self.list_of(sitting)])
+        if sitting.external_id and not self.id_parameter:
+            raise InputError("This study stores no participant ids, and these answers have one.")
+        angles = self.lists[self.list_of(sitting)]
+        left = set(angles)
         for number, answer in enumerate(sitting.answers, 1):
-            if answer.image not in left or not self._could_give(answer):
+            if answer.image not in left or not self._could_give(answer, angles[answer.image]):
                 raise InputError(
                     f"Answer {number} is not one that the study's page gives; use the unedited one."
                 )
             left.remove(answer.image)
 
-    def _could_give(self, answer: Answer) -> bool:
-        if self.response == "choice":
+    def _could_give(self, answer: Answer, angle: float | None) -> bool:
+        if angle and not (answer.width_cm and answer.distance_cm):
+            return False
+        if self.choices:
             return answer.response in self.choices
-        measured = answer.width_cm and answer.distance_cm
-        return isinstance(answer.response, float) and bool(measured)
+        return isinstance(answer.response, float)
+
+
+def direction(answer: float | str) -> float | str:
+    """The sign of a slant, or else the choice itself."""
+    return answer if isinstance(answer, str) else sign_of(answer)
 
 
 def image_path(name: str) -> str:

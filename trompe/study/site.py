@@ -14,16 +14,29 @@ from trompe.io.files import read_text
 from trompe.io.outputs.folder import OutputFolder
 from trompe.io.outputs.stamped import StampedFile, json_field
 from trompe.io.words import counted
-from trompe.study import catches
 from trompe.study.assignment import StudyOptions, assign_images
 from trompe.study.key import Key
+from trompe.study.lessons import Pictures
 from trompe.study.library import PACKAGES, library_files
 from trompe.study.records import MANIFEST, Study, image_path
 
 PAGES = {path.name: path for path in Path(__file__).with_name("pages").iterdir()}
-# People who are told to guess would raise an alarm on every control.
-GUESS = b"If you can't see one, guess."
-SAY_NONE = b'Some pictures hold no shape; for those, click "none".'
+FORMAT_1_PAGES = {
+    "index.html": "4dbf2d021b0206ce8b59181d31a0e7716d8ccef4733c9726f5d6f008e746f1d0",
+    "main.js": "e896b09e0f8c903d5883a4dac3c3c19b2e89e302972395b6685d0aa75c6d3fb4",
+    "screen.js": "8d7cffc35e113ea7b302daccb7722f8ad061302e5546f40c54ddbfff7657d543",
+    "sitting.js": "8b8523ab4a7b8b670c920172856a8cd63951699c84716a78b6f7b3c6690d12c3",
+    "study.css": "bd60b4e6a2a346f7fa5156a78f4ad467b129487006575ebad9bb7291ff53731d",
+    "trials.js": "7599a24c86743bbb7000dfd2182c37874a18da4b2c3405a69669bf82f21ce658",
+    "viewing.js": "4c9a19f44cbc2d8d304d9d79485b05d719c024f8cbcbed0038b6572a85a78aa3",
+}
+"""With their SHA-256, since those studies have no record of their files."""
+PROMISED = {
+    "consent": ("consent text", "--consent"),
+    "id_parameter": ("parameter for participant ids", "--id-parameter"),
+    "completion_url": ("completion link", "--completion-url"),
+}
+"""What a repeated command may add to a study, but not change or take away."""
 
 
 def make_study(
@@ -59,22 +72,15 @@ def make_study(
     private.check()
     old = _study_in(folder)
     old_key = Key.read(key_file).study if key_file.exists() else None
-    stimuli = Stimuli(load_split(data, subset, split), benchmark)
-    key = assign_images(stimuli, options, text)
+    stimuli = spare = Stimuli(rows := load_split(data, subset, split), benchmark)
+    has_train = "train" in rows.among and rows.name != "train"
+    if options.practice and has_train and stimuli.benchmark.examples_from_train:
+        spare = Stimuli(load_split(data, subset, "train"), benchmark)
+    key, pictures = assign_images(stimuli, spare, options, text)
     for path, found in ((key_file, old_key), (out, old)):
-        if found and found.consent not in ("", text) and not overwrite:
-            raise InputError(
-                f"{path} has another consent text, which people may have agreed to; "
-                "give the same --consent, or add --overwrite."
-            )
-        if found and found.id != key.study.id and not overwrite:
-            raise InputError(
-                f"{path} is of another study, which people may have answered; "
-                "choose another name, or add --overwrite."
-            )
+        if found and not overwrite:
+            _check_same(path, found, key.study)
     files = _fixed_files() | {MANIFEST: key.study.model_dump_json().encode()}
-    if any("may_be_none" in row for row in key.rows.values()):
-        files["index.html"] = files["index.html"].replace(GUESS, SAY_NONE)
     folder.check({*folder.names(), *public_files(key.study), MANIFEST})
     with folder.claimed(), private.claimed() as write_key:
         if _study_in(folder) != old:
@@ -82,14 +88,29 @@ def make_study(
         with folder.replacing() as draft:
             for name, content in files.items():
                 _put(draft / name, content)
-            _write_images(key, stimuli, draft)
+            _write_images(stimuli.subset, pictures, draft)
             write_key(key.model_dump_json(indent=1).encode())
     print(*_summary(key, out, key_file), sep="\n", file=sys.stderr)
 
 
 def public_files(study: Study) -> set[str]:
-    images = (image_path(name) for names in study.lists for name in names)
-    return {*PAGES, *(path for package in PACKAGES for path in package.files), *images}
+    pages = FORMAT_1_PAGES if study.format == 1 else PAGES
+    library = (path for package in PACKAGES for path in package.files)
+    return {*pages, *library, *map(image_path, study.image_names())}
+
+
+def _check_same(path: Path, old: Study, new: Study) -> None:
+    for field, (what, flag) in PROMISED.items():
+        if getattr(old, field) and getattr(old, field) != getattr(new, field):
+            raise InputError(
+                f"{path} has another {what}, which people may have seen; "
+                f"give the same {flag}, or add --overwrite."
+            )
+    if old.id != new.id:
+        raise InputError(
+            f"{path} is of another study, which people may have answered; "
+            "choose another name, or add --overwrite."
+        )
 
 
 def _fixed_files() -> dict[str, bytes]:
@@ -106,24 +127,20 @@ def _study_in(folder: OutputFolder) -> Study | None:
 
 
 def _older_files(folder: OutputFolder) -> dict[str, str]:
-    """Releases up to 0.2 kept no record, but named the images, and had the pages that we have."""
+    """Releases up to 0.2 kept no record, but their study.json names the images."""
     if not (study := _study_in(folder)):
         return {}
     fixed = {name: hashlib.sha256(content).hexdigest() for name, content in _fixed_files().items()}
+    if study.format == 1:
+        fixed = {name: fixed[name] for name in fixed.keys() - PAGES} | FORMAT_1_PAGES
     return folder.as_they_are([MANIFEST, *public_files(study)]) | fixed
 
 
-def _write_images(key: Key, stimuli: Stimuli, out: Path) -> None:
-    size = stimuli.picture(next(iter(key.rows.values()))).open().size
+def _write_images(title: str, pictures: Pictures, out: Path) -> None:
     # In the order of their names, since a web server shows when each file was written.
-    names = sorted([*key.rows, *key.catches])
-    with progress.bar(stimuli.subset, len(names), "image", brief=True) as bar:
-        for name in names:
-            if name in key.catches:
-                image = catches.picture(key.study.response, key.catches[name], size)
-            else:
-                image = stimuli.picture(key.rows[name]).open()
-            _put(out / image_path(name), encoded(image))
+    with progress.bar(title, len(pictures), "image", brief=True) as bar:
+        for name in sorted(pictures):
+            _put(out / image_path(name), encoded(pictures[name]()))
             bar.update()
 
 
@@ -140,12 +157,16 @@ def _summary(key: Key, out: Path, key_file: Path) -> list[str]:
         f"{math.ceil(len(key.rows) / lists):,}, and "
         f"{counted(len(key.catches) // lists, 'catch trial')}."
     ]
-    if widest := max(angle or 0 for angles in study.lists for angle in angles.values()):
-        width = 2 * study.distance_cm * math.tan(math.radians(widest / 2))
+    if study.widest:
+        per_cm = 2 * math.tan(math.radians(study.widest / 2))
         lines.append(
-            f"At {study.distance_cm:g} cm the widest image, {widest:.3g}°, is {width:.1f} cm "
-            "a side. One that doesn't fit the screen is shrunk, and reported apart."
+            f"At {study.distance_cm:g} cm the widest image, {study.widest:.3g}°, is "
+            f"{per_cm * study.distance_cm:.1f} cm a side. People with less room are asked to sit "
+            f"nearer, and those with under {per_cm * study.nearest_cm:.1f} cm "
+            "can't take part. A laptop's screen is about 19 cm high."
         )
+    if study.id_parameter:
+        lines.append(f"Each participant's {study.id_parameter} is stored with their answers.")
     if not study.consent:
         lines.append("Warning: the study has no consent text; give your lab's with --consent.")
     return [*lines, f"Host {out}, and keep {key_file} private: it holds the answers."]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from trompe.dataset.columns import Row
 from trompe.evaluation.report.runs import Run
-from trompe.evaluation.report.tables import Table
+from trompe.evaluation.report.tables import Table, glossary_of
 from trompe.evaluation.statistics.agreement import error_consistency, split_half
 from trompe.evaluation.statistics.intervals import Estimate, mean
 from trompe.evaluation.statistics.series import Series
@@ -25,6 +25,7 @@ def people_tables(runs: Sequence[Run]) -> list[Table]:
         if not run.participants
         for one in run.series
         if one.measures.correct(one.condition.task) == correct and correct in one.frame
+        if not one.adaptive  # its own answers chose its images, which would bias kappa
     ]
     rows = {
         "participants": [row for run in runs for row in _participants(run)],
@@ -46,19 +47,24 @@ def _participants(run: Run) -> Iterator[Row]:
         )
     scores = scores.reindex([person["participant"] for person in run.participants])
     for person, measured in zip(run.participants, scores.to_dict("records"), strict=True):
-        yield {"run": run.name, **person, **measured}
+        # A report gets passed around, and a recruiting site's id says who someone is.
+        anonymous = {name: value for name, value in person.items() if name != "external_id"}
+        yield {"run": run.name, **anonymous, **measured}
 
 
 def _reliability(people: Series) -> Iterator[Row]:
     lists = people.frame.groupby("participant")["list"].first()
     for name in filter(people.frame.columns.__contains__, people.measures.of_people):
         scores = _matrix(people, name)
+        over_people = mean(scores.mean(axis=1), scores.index)
+        if glossary_of([people.benchmark])["columns"][name].get("unit") == "share":
+            over_people = _within(over_people, 0, 1)
         yield {
             "run": people.run,
             "condition": people.setting,
             "outcome": name,
             "people": len(scores),
-            "over_people": mean(scores.mean(axis=1), scores.index),
+            "over_people": over_people,
             "split_half": split_half(scores, lists),
         }
 
@@ -68,19 +74,27 @@ def _consistency(people: Series, models: Sequence[Series], correct: str) -> Iter
     for other in (people, *models):
         others = _matrix(other, correct)
         kappas = error_consistency(theirs, others)
+        shared = theirs.columns.intersection(others.columns)
         if other is people:
+            shared = theirs.columns[theirs.count() > 1]
             kappas = kappas.mask(np.eye(len(theirs), dtype=bool))
         each = kappas.mean(axis=1).dropna()
-        kappa = mean(each, each.index)
+        kappa = _within(mean(each, each.index), -1, 1)
         yield {
             "run": people.run,
             "condition": people.setting,
             "against": "each other" if other is people else f"{other.run}: {other.setting}",
             "people": len(each),
-            "images": len(theirs.columns.intersection(others.columns)),
+            "images": len(shared),
             # Pairs of people share their members, so an interval over them would be too narrow.
             "kappa": Estimate(kappa.value) if other is people else kappa,
         }
+
+
+def _within(estimate: Estimate, least: float, most: float) -> Estimate:
+    """With few people, Student's interval reaches beyond the values that are possible."""
+    low, high = np.clip([estimate.low, estimate.high], least, most).tolist()
+    return estimate._replace(low=low, high=high)
 
 
 def _matrix(series: Series, name: str) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
 from trompe.service.errors import HttpError
 from trompe.service.studies import HostedStudy
-from trompe.study.records import MANIFEST, Sitting
+from trompe.study.records import MANIFEST, Arrival, Sitting
 
 
 def routes(studies: Mapping[str, HostedStudy]) -> APIRouter:
@@ -23,9 +23,9 @@ def routes(studies: Mapping[str, HostedStudy]) -> APIRouter:
         named(name)
         return RedirectResponse(f"{name}/")
 
-    @router.post("/sittings", status_code=201)
-    def begin(name: str) -> Sitting:
-        return named(name).begin()
+    @router.post("/sittings", status_code=201, response_model_exclude_none=True)
+    def begin(name: str, arrival: Arrival | None = None) -> Sitting:
+        return named(name).begin(arrival.external_id if arrival else None)
 
     @router.put("/sittings", status_code=204)
     def save(name: str, sitting: Sitting) -> None:

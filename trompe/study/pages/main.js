@@ -1,89 +1,65 @@
-// A sitting from consent to thanks. After a reload it goes on at the first unanswered picture.
+// Which screen a participant sees. That follows from the sitting's state and the window alone, so
+// a reload, a second tab or a resized window all lead to the right one.
 
-import { screen, submitted, write } from "./screen.js";
-import { ask, Sitting } from "./sitting.js";
-import { address, gauge, scheduled, trial } from "./trials.js";
-import { calibration } from "./viewing.js";
+import { consent, end, join, resume } from "./entry.js";
+import { introduction } from "./introduction.js";
+import { ask } from "./saving.js";
+import { Screen } from "./screen.js";
+import { Sitting } from "./sitting.js";
+import { address, scheduled, trial } from "./trials.js";
+import { calibration, tooNarrow } from "./viewing.js";
 
-const CODE = 10;
+const GAP_MS = 300;
+const PRELOAD = { name: "preload" };
 
 const study = await (await ask("study.json", { cache: "no-cache" })).json();
+study.widest = Math.max(...study.lists.map((list) => Math.max(...Object.values(list))));
 const sitting = new Sitting(study);
-const slant = study.response !== "choice";
 const jsPsych = initJsPsych();
-const plan = () => scheduled(study, sitting.record.slot, jsPsych.randomization);
-const left = () => plan().filter(({ image }) => !sitting.has(image));
+const schedule = () => scheduled(study, sitting.state.record.slot, jsPsych.randomization);
 
-// A slant image needs all the room there is. A browser grants this only on a click.
-function fillScreenOn(form) {
-  const fill = () => document.documentElement.requestFullscreen?.().catch(() => {});
-  if (slant) form.addEventListener("submit", fill);
+function unanswered() {
+  const { answered } = sitting;
+  return schedule().filter(({ image }) => !answered.has(image));
 }
 
-const consent = screen(study, "consent", async (form) => {
-  write(form, ".consent", study.consent);
-  fillScreenOn(form);
-  while (!sitting.record) {
-    await submitted(form);
-    await sitting.begin().catch((error) => {
-      write(form, ".fault", `The study could not start. ${error.message}`);
-    });
-  }
-});
-
-const resume = screen(study, "resume", async (form) => {
-  write(form, ".count", `${sitting.record.answers.length} of ${plan().length}`);
-  fillScreenOn(form);
-  sitting.send();
-  await submitted(form);
-});
-
-const instructions = screen(study, "instructions", async (form) => {
-  write(form, ".count", plan().length);
-  if (slant) gauge(study, form, 0);
-  await submitted(form);
-});
-
-function preload(images) {
-  return {
-    type: jsPsychPreload,
-    images,
-    message: `<p>Loading the pictures</p><progress value="0" max="${images.length}"></progress>`,
-    show_progress_bar: false, // its own bar needs inline styles, which the page forbids
-    on_success: () => (document.querySelector("progress").value += 1),
-    error_message: "<p>A picture did not load. Check your connection, and reload this page.</p>",
-  };
+function current() {
+  const { agreed, record, step = 0 } = sitting.state;
+  const { greeted, loaded } = sitting.visit;
+  const [next] = record ? unanswered() : [];
+  if (record && !next) return end(study, sitting);
+  if (study.widest && !agreed && tooNarrow(study)) return tooNarrow(study);
+  if (!agreed) return consent(study, sitting);
+  if (record?.answers.length && !greeted) return resume(study, sitting, schedule().length);
+  // Before joining, so that someone whose screen is too small takes no slot.
+  const measuring = study.widest && calibration(study, sitting);
+  if (measuring) return measuring;
+  if (!record) return join(sitting);
+  if (!loaded) return PRELOAD;
+  return introduction(study, sitting, schedule())[step] ?? trial(study, sitting, next);
 }
 
-const end = screen(study, "end", async (form) => {
-  if (document.fullscreenElement) document.exitFullscreen();
-  const code = sitting.record.participant.slice(0, CODE);
-  write(form, ".code", code);
-  const file = new Blob([JSON.stringify(sitting.record)], { type: "application/json" });
-  const link = { href: URL.createObjectURL(file), download: `answers-${code}.json` };
-  Object.assign(form.querySelector("a"), link);
-  const saved = await sitting.send();
-  form.querySelector(saved ? ".saved" : ".unsaved").hidden = false;
-  form.querySelector(".fault").hidden = saved || !study.saves;
-  await submitted(form);
-});
+const pictures = () => [...study.examples, ...study.practice, ...unanswered()];
+const preload = {
+  type: jsPsychPreload,
+  images: () => pictures().map(({ image }) => address(image)),
+  message: () =>
+    `<p>Loading the pictures</p><progress value="0" max="${pictures().length}"></progress>`,
+  show_progress_bar: false, // its own bar needs inline styles, which the page forbids
+  on_success: () => document.querySelectorAll("progress").forEach((bar) => (bar.value += 1)),
+  on_finish: () => sitting.note({ loaded: true }),
+  error_message: "<p>A picture did not load. Check your connection, and reload this page.</p>",
+};
+const shared = { [study.response]: true, calibrated: study.widest };
+const timeline = [
+  { timeline: [preload], conditional_function: () => current() === PRELOAD },
+  { type: Screen, current, shared, changes: () => sitting, post_trial_gap: GAP_MS },
+];
 
-// The slot, and so the pictures, are known only after consent; jsPsych lets a timeline grow.
-const timeline = [];
-
-function addRest() {
-  const trials = left();
-  if (trials.length) {
-    if (slant && !sitting.viewing) timeline.push(...calibration(study, sitting));
-    timeline.push(preload(trials.map(({ image }) => address(image))));
-    if (!sitting.record.answers.length) timeline.push(instructions);
-  }
-  timeline.push(...trials.map((one) => trial(study, sitting, one)), end);
-}
-
-if (!sitting.record) timeline.push({ ...consent, on_finish: addRest });
-else if (left().length) timeline.push({ ...resume, on_finish: addRest });
-else addRest();
+document.body.classList.add(study.response);
+document.body.classList.toggle("calibrated", study.widest > 0);
 const loading = document.getElementById("loading");
 loading.remove();
-await jsPsych.run(timeline).catch(() => document.body.replaceChildren(loading));
+await jsPsych
+  .run([{ timeline, loop_function: () => true }])
+  .catch(() => document.body.replaceChildren(loading));

@@ -1,52 +1,78 @@
-// A jsPsych plugin that shows one of the page's templates. The stock plugins take their words as
-// HTML, and a lab's consent text and labels must stay text.
+// A jsPsych plugin that shows the current screen until another one is due. The stock plugins take
+// their words as HTML, and a lab's consent text and labels must stay text.
+//
+// A screen is {name, values, setUp, submit}. `name` is a template's id, and `values` fill it in.
+// `setUp(form, signal)` adds behaviour, and `submit(form, button)` changes the sitting's state.
 
 const { ParameterType } = jsPsychModule;
 
-class Screen {
+// With the gap before each screen, this outlasts a double click, and nothing is answered unseen.
+const LOCKED_MS = 300;
+
+export class Screen {
   static info = {
     name: "screen",
-    version: "1.0.0",
-    parameters: { show: { type: ParameterType.FUNCTION } },
+    version: "2.0.0",
+    parameters: {
+      current: { type: ParameterType.FUNCTION },
+      changes: { type: ParameterType.FUNCTION },
+      shared: { type: ParameterType.OBJECT },
+    },
     data: {},
   };
 
-  trial(display, trial) {
-    return trial.show(display);
+  async trial(display, { current, changes, shared }) {
+    const screen = current();
+    const closing = new AbortController();
+    const { signal } = closing;
+    const closed = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    const closeIfOutdated = () => keyOf(current()) !== keyOf(screen) && closing.abort();
+    changes().addEventListener("change", closeIfOutdated, { signal });
+
+    const form = Object.assign(document.createElement("form"), { autocomplete: "off" });
+    const fields = Object.assign(document.createElement("fieldset"), { disabled: true });
+    form.appendChild(fields).append(filled(screen.name, { ...shared, ...screen.values }));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (!signal.aborted) screen.submit?.(form, event.submitter);
+    });
+    form.addEventListener("keydown", (event) => {
+      if (event.repeat && event.key === "Enter") event.preventDefault();
+    });
+    await screen.setUp?.(form, signal);
+    display.append(form);
+    document.body.scrollTop = 0;
+    form.dataset.shown = await new Promise(requestAnimationFrame); // never while the tab is hidden
+    setTimeout(() => {
+      fields.disabled = false;
+      form.querySelector("[data-focus]")?.focus();
+    }, LOCKED_MS);
+    await closed;
   }
 }
 
-// `run` gets the template's form, and ends the screen by returning.
-export function screen(study, name, run) {
-  const show = async (display) => {
-    display.append(copyOf(study, name));
-    display.ownerDocument.body.scrollTop = 0;
-    const form = display.querySelector("form");
-    form.addEventListener("submit", (event) => event.preventDefault());
-    await run(form);
-  };
-  return { type: Screen, show };
-}
+const keyOf = ({ name, values }) => JSON.stringify([name, values]);
 
-export function copyOf(study, name) {
-  const copy = document.getElementById(name).content.cloneNode(true);
-  for (const part of copy.querySelectorAll("[data-for]")) {
-    if (!part.dataset.for.split(" ").includes(study.response)) part.remove();
+export function filled(name, values = {}) {
+  const copy = document.importNode(document.getElementById(name).content, true);
+  for (const part of copy.querySelectorAll("[data-if]")) {
+    if (!part.dataset.if.split(" ").some((key) => values[key])) part.remove();
+  }
+  for (const part of copy.querySelectorAll("[data-text]")) {
+    part.textContent = values[part.dataset.text];
   }
   return copy;
 }
 
-export function submitted(form) {
-  return new Promise((resolve) => form.addEventListener("submit", resolve, { once: true }));
-}
-
-export function write(form, selector, text) {
-  form.querySelector(selector).textContent = text;
-}
-
 // So that a slider's starting place can't pass for an answer.
-export function mustMove(form, slider) {
-  const button = form.querySelector("button");
+export function mustMove(slider, button) {
   button.disabled = true;
   slider.addEventListener("input", () => (button.disabled = false));
+}
+
+// An input of type "number" drops what it doesn't know, and so reads −30 as 30.
+export function numberIn(input) {
+  const text = input.value.normalize("NFKC").replace(/[\p{Pd}−]/gu, "-").replace(",", ".");
+  const [, sign, digits] = text.match(/^\s*([-+]?)\s*(\d+\.?\d*|\.\d+)\s*°?\s*$/) ?? [];
+  return Number(sign + digits);
 }

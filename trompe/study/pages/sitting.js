@@ -1,73 +1,81 @@
-// One participant's answers. Each is kept in the browser at once, and sent if the host takes them.
+// All that the page knows about one participant. It fires "change" when the screen may be outdated.
 
-const PATIENCE_MS = 20000;
+import { ask, keepSaved } from "./saving.js";
 
-export class Sitting {
+const query = new URLSearchParams(location.search);
+
+export class Sitting extends EventTarget {
   #study;
   #place;
-  #named = new URLSearchParams(location.search).get("slot")?.match(/^\d{1,9}$/)?.[0];
+  #slot = query.get("slot")?.match(/^\d{1,9}$/)?.[0];
+
+  // What holds only until a reload: greeted, checkedWidth, loaded and solved.
+  visit = {};
 
   constructor(study) {
+    super();
     this.#study = study;
-    this.#place = `trompe/${study.id}/${this.#named ?? ""}`;
+    // A placeholder that the recruiting site has not filled in is no id.
+    const given = study.id_parameter && query.get(study.id_parameter);
+    this.linkedId = given?.match(/^[A-Za-z0-9][\w-]{0,63}$/)?.[0];
+    this.#place = `trompe/${study.id}/${this.#slot ?? ""}/${this.linkedId ?? ""}`;
+    this.visit.greeted = !this.state.agreed;
+    for (const name of ["storage", "resize"]) addEventListener(name, () => this.#changed());
+    visualViewport.addEventListener("resize", () => this.#changed());
+    addEventListener("beforeunload", (event) => this.#couldLoseAnswers && event.preventDefault());
+    if (study.saves) keepSaved(this);
   }
 
-  // Read afresh each time, or a second tab would write over the first one's answers.
-  get #kept() {
+  // agreed, externalId, viewing, record, step, saved (a count of answers) and downloaded.
+  // It is read afresh each time, or a second tab would write over the first one's answers.
+  get state() {
     return JSON.parse(localStorage.getItem(this.#place)) ?? {};
   }
 
-  #keep(change) {
-    localStorage.setItem(this.#place, JSON.stringify({ ...this.#kept, ...change }));
+  update(change) {
+    localStorage.setItem(this.#place, JSON.stringify({ ...this.state, ...change }));
+    this.#changed();
   }
 
-  get record() {
-    return this.#kept.record;
+  note(change) {
+    Object.assign(this.visit, change);
+    this.#changed();
   }
 
-  get viewing() {
-    return this.#kept.viewing;
+  #changed() {
+    this.dispatchEvent(new Event("change"));
   }
 
-  set viewing(viewing) {
-    this.#keep({ viewing });
+  get unsaved() {
+    const { record, saved = 0 } = this.state;
+    return record?.answers.length > saved;
+  }
+
+  get #couldLoseAnswers() {
+    return this.unsaved && !this.state.downloaded;
   }
 
   async begin() {
-    if (this.record) return;
-    if (this.#study.saves) {
-      this.#keep({ record: await (await ask("sittings", { method: "POST" })).json() });
-      return;
-    }
-    const [slot, ...words] = crypto.getRandomValues(new Uint32Array(5));
-    const participant = words.map((word) => word.toString(16).padStart(8, "0")).join("");
-    const record = { study: this.#study.id, participant, slot: Number(this.#named ?? slot) };
-    this.#keep({ record: { ...record, answers: [] } });
+    const arrival = { external_id: this.state.externalId };
+    const record = this.#study.saves
+      ? await (await ask("sittings", { method: "POST" }, arrival)).json()
+      : { ...this.#newRecord(), ...arrival };
+    if (!this.state.record) this.update({ record });
   }
 
-  has(image) {
-    return this.record.answers.some((answer) => answer.image === image);
+  #newRecord() {
+    const [slot, ...words] = crypto.getRandomValues(new Uint32Array(5));
+    const participant = words.map((word) => word.toString(16).padStart(8, "0")).join("");
+    return { study: this.#study.id, participant, slot: Number(this.#slot ?? slot), answers: [] };
+  }
+
+  get answered() {
+    return new Set(this.state.record.answers.map(({ image }) => image));
   }
 
   add(answer) {
-    if (this.has(answer.image)) return;
-    const { record } = this;
-    record.answers.push(answer);
-    this.#keep({ record });
-    this.send();
+    const { record } = this.state;
+    if (this.answered.has(answer.image)) return;
+    this.update({ record: { ...record, answers: [...record.answers, answer] } });
   }
-
-  // The whole record goes each time, so one that arrives makes up for all that didn't.
-  async send() {
-    if (!this.#study.saves) return false;
-    const body = JSON.stringify(this.record);
-    const request = { method: "PUT", headers: { "Content-Type": "application/json" }, body };
-    return ask("sittings", request).then(() => true, () => false);
-  }
-}
-
-export async function ask(path, request) {
-  const reply = await fetch(path, { ...request, signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (!reply.ok) throw new Error((await reply.json()).detail);
-  return reply;
 }

@@ -1,11 +1,7 @@
 // A participant's order of images, and the screen that asks about one.
 
-import { copyOf, mustMove, screen, submitted, write } from "./screen.js";
-import { measured, size } from "./viewing.js";
-
-// Also keeps the second half of a double click from answering the next picture.
-const GAP_MS = 300;
-const FACE = 100;
+import { RESPONSES } from "./responses.js";
+import { addViewingButtons, measured, size } from "./viewing.js";
 
 export const address = (image) => `images/${image}.png`;
 
@@ -22,47 +18,38 @@ export function scheduled(study, slot, random) {
   });
 }
 
-export function trial(study, sitting, { image, degrees, choices, count, start }) {
-  const ask = async (form) => {
-    const picture = form.querySelector("img");
-    form.style.visibility = "hidden";
-    picture.src = address(image);
-    await picture.decode();
-    size(picture, degrees, sitting.viewing);
-    write(form, ".count", count);
-    for (const value of choices) {
-      const button = Object.assign(document.createElement("button"), { value });
-      button.textContent = value.replaceAll("_", " ");
-      form.querySelector(".choices").append(button);
-    }
-    if (study.response === "adjust") mustMove(form, gauge(study, form, start));
-    form.style.visibility = "";
-    form.elements.slant?.focus();
-    const shown = performance.now();
-    const { submitter } = await submitted(form);
-    sitting.add({
-      image,
-      response: degrees ? form.elements.slant.valueAsNumber : submitter.value,
-      ms: Math.round(performance.now() - shown),
-      ...(study.response === "adjust" && { start }),
-      ...(degrees && measured(picture, sitting.viewing)),
-    });
-  };
-  return { ...screen(study, "trial", ask), post_trial_gap: GAP_MS };
+export async function loadPicture(form, image) {
+  const picture = Object.assign(form.querySelector("img"), { src: address(image) });
+  await picture.decode();
+  return picture;
 }
 
-// The fold in profile. The eye is below it, so a positive slant moves the fold down.
-export function gauge(study, form, start) {
-  form.querySelector(".gauge").append(copyOf(study, "gauge"));
-  const slider = form.elements.slant;
-  const draw = () => {
-    const slant = (slider.valueAsNumber * Math.PI) / 180;
-    const [x, y] = [FACE * Math.cos(slant), (FACE * Math.sin(slant)) / 2];
-    form.querySelector("polyline").setAttribute("points", `${-x},${-y} 0,${y} ${x},${-y}`);
-    form.querySelector("output")?.replaceChildren(`${slider.value}°`);
+// A picture with the controls to answer it, or only with words if `values.open` is false.
+export function question(study, sitting, asked, values, onAnswer) {
+  const response = RESPONSES[study.response];
+  const { count, image, degrees } = asked;
+  const all = { count, image, prompt: study.question, open: true, ...values };
+  return {
+    name: "trial",
+    values: all,
+    async setUp(form, signal) {
+      size(await loadPicture(form, image), degrees, sitting.state.viewing);
+      addViewingButtons(form, sitting);
+      if (all.open) response.setUp(form, asked, signal);
+    },
+    submit: (form, button) => onAnswer(all.open && response.read(form, button), form),
   };
-  slider.value = start;
-  slider.addEventListener("input", draw);
-  draw();
-  return slider;
+}
+
+export function trial(study, sitting, asked) {
+  const { image, degrees, start } = asked;
+  return question(study, sitting, asked, {}, (response, form) =>
+    sitting.add({
+      image,
+      response,
+      ms: Math.round(performance.now() - form.dataset.shown),
+      ...(study.response === "adjust" && { start }),
+      ...(degrees && measured(form.querySelector("img"), sitting.state.viewing)),
+    }),
+  );
 }

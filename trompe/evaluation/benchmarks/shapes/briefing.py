@@ -1,5 +1,6 @@
 """What people are told about hidden shapes."""
 
+from trompe.dataset.columns import Row
 from trompe.evaluation.benchmarks.briefing import Briefing
 from trompe.evaluation.trials import NO_SHAPE
 
@@ -18,3 +19,7 @@ class ShapeBriefing(Briefing):
 
     def question(self, response: str) -> str:
         return "Which shape does the picture form?"
+
+    def ease(self, row: Row) -> float:
+        strength = row.get("signal", row.get("visibility"))
+        return strength if isinstance(strength, int | float) else 0
