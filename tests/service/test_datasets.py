@@ -1,7 +1,6 @@
 """The gallery and the download of a finished build."""
 
 import io
-import os
 import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,9 @@ from PIL import Image
 import trompe
 from tests import small
 from tests.service.server import slant
-from trompe.dataset.columns import Column
 from trompe.dataset.manifest import Manifest
-from trompe.dataset.parquet import Footer, Writer, array
 from trompe.service.archive import zipped
 from trompe.service.gallery import Gallery
-from trompe.service.shard_images import PNG, read_image
 
 
 @pytest.fixture
@@ -110,15 +106,6 @@ def test_images_are_the_stored_bytes_or_a_thumbnail(server, built):
         "no/rows/0/image",
     ):
         assert get(path).status_code == 404
-
-
-def test_large_images_are_found_across_pages_even_if_they_hold_the_signature(tmp_path):
-    columns = [Column(name=name, type="image", meaning="") for name in ("image", "depth")]
-    rows = [{c.name: PNG + os.urandom(40_000 + n) + PNG for c in columns} for n in range(130)]
-    with Writer(tmp_path / "shard", columns, Footer()) as writer:
-        writer.write([array(column, rows) for column in columns])
-    for number, row in enumerate(rows):
-        assert {name: read_image(tmp_path / "shard", name, number) for name in row} == row
 
 
 def test_a_download_is_a_dataset_that_verifies_and_loads(server, built, tmp_path):

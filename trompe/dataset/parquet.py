@@ -1,9 +1,11 @@
 """Rows as Parquet that `datasets` opens with its images and class labels."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import lru_cache
+from itertools import accumulate, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
@@ -74,12 +76,19 @@ def array(column: Column, rows: Sequence[Row]) -> pa.Array:
 
 def read_image(shard: Path, column: str, row: int) -> bytes:
     """One PNG. It holds one image in memory at a time, and not the whole row group."""
-    with pq.ParquetFile(shard, memory_map=True, pre_buffer=False) as file:
-        group = 0
-        while row >= (size := file.metadata.row_group(group).num_rows):
-            group, row = group + 1, row - size
+    metadata, starts = _row_groups(shard)
+    group = bisect_right(starts, row) - 1
+    with pq.ParquetFile(shard, metadata=metadata, memory_map=True, pre_buffer=False) as file:
         batches = file.iter_batches(1, [group], [f"{column}.bytes"], use_threads=False)
-        return bytes(next(islice(batches, row, None))[column][0]["bytes"].as_py())
+        return bytes(next(islice(batches, row - starts[group], None))[column][0]["bytes"].as_py())
+
+
+@lru_cache(maxsize=64)
+def _row_groups(shard: Path) -> tuple[pq.FileMetaData, list[int]]:
+    """The footer, and each group's first row. A shard's name changes with its content."""
+    metadata = pq.read_metadata(shard)
+    sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+    return metadata, list(accumulate(sizes, initial=0))
 
 
 class Writer:

@@ -16,10 +16,10 @@ from pydantic import BaseModel, Field
 
 from trompe.dataset.columns import Column
 from trompe.dataset.manifest import Record
+from trompe.dataset.parquet import read_image
 from trompe.errors import InputError
 from trompe.io.words import unknown
 from trompe.service.errors import HttpError
-from trompe.service.shard_images import read_image
 
 FEW_LEVELS, MAX_LEVELS = 16, 100
 NUMBERS = {"int64": int, "float64": float}

@@ -10,7 +10,7 @@ from trompe.service.archive import zipped
 from trompe.service.gallery import Facet, RowPage
 from trompe.service.routes.builds import Limit, Offset
 from trompe.service.service import Service
-from trompe.service.shard_images import thumbnail
+from trompe.service.thumbnails import thumbnail
 
 FILTER = "`COLUMN=VALUE`, `COLUMN>=NUMBER` or `COLUMN<=NUMBER`. Values of one column mean any."
 Where = Annotated[list[str], Query(default_factory=list, max_length=100, description=FILTER)]
