@@ -53,6 +53,7 @@ function shrink() {
 }
 
 $("shrink").oninput = shrink;
+onresize = () => current && shrink();
 $("row").onclose = () => current && !$("row").open && go({ row: null });
 $("row").onclick = (event) => {
   const { left, right, top, bottom } = $("row").getBoundingClientRect();
