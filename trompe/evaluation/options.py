@@ -61,27 +61,27 @@ class Options(BaseModel):
     """Each field is documented as an argument of `trompe.evaluate`."""
 
     data: Any
-    subset: str | None
-    model: Any
-    out: UserPath | None
-    split: str | None
-    benchmark: str | None
-    limit: Count | None
-    dry_run: bool
-    task: Words
-    style: Words
-    shots: Annotated[list[Annotated[Whole, Field(ge=0)]], BeforeValidator(_listed)]
-    context: Words
-    view: Words
-    prompts: UserPath | None
-    seed: Whole
-    base_url: str | None
-    adapter: UserPath | None
-    batch: Count | None
-    samples: Count | None
-    temperature: Annotated[float, BeforeValidator(_number)] | None
-    max_tokens: Count | None
-    set: dict[str, Any] | None
+    subset: str | None = None
+    model: Any = None
+    out: UserPath | None = None
+    split: str | None = None
+    benchmark: str | None = None
+    limit: Count | None = None
+    dry_run: bool = False
+    task: Words = []
+    style: Words = []
+    shots: Annotated[list[Annotated[Whole, Field(ge=0)]], BeforeValidator(_listed)] = []
+    context: Words = []
+    view: Words = []
+    prompts: UserPath | None = None
+    seed: Whole = 0
+    base_url: str | None = None
+    adapter: UserPath | None = None
+    batch: Count | None = None
+    samples: Count | None = None
+    temperature: Annotated[float, BeforeValidator(_number)] | None = None
+    max_tokens: Count | None = None
+    set: dict[str, Any] | None = None
     name: Text | None = None
     version: Annotated[Text, BeforeValidator(_version)] | None = None
     batched: bool = False
@@ -99,7 +99,7 @@ class Options(BaseModel):
 
     def run(self, conclude: Callable[[RunFolder], object]) -> None:
         """Evaluates, in a temporary folder if there is no `out`, and hands that to `conclude`."""
-        design, observer, stimuli = self._design(), self.observer, self.stimuli
+        design, observer, stimuli = self.design(), self.observer, self.stimuli
         with nullcontext(self.out) if self.out else TemporaryDirectory(prefix="trompe-") as out:
             evaluate(
                 self.data,
@@ -123,7 +123,7 @@ class Options(BaseModel):
         fits = kind and (self.benchmark or BENCHMARKS[kind].claims(split.rows.column_names))
         return Stimuli(split, kind if fits else None)
 
-    def _design(self) -> Design:
+    def design(self) -> Design:
         if self.budget:
             self._refuse("fixes the rows, which a threshold chooses within its --budget", "limit")
         if not 0 <= (self.temperature or 0) <= 10:

@@ -65,7 +65,7 @@ def evaluate(
     """
     stimuli = stimuli or Stimuli(load_split(data, subset, None))
     benchmark = stimuli.benchmark
-    plan = Plan(design, observer, stimuli, lambda: _train(data, subset, benchmark.kind))
+    plan = Plan(design, observer, stimuli, lambda: train_split(data, subset, benchmark.kind))
     questions = plan.questions()
     folder = RunFolder(out)
     about = About(
@@ -190,7 +190,7 @@ def _mark_as_fixed(conditions: Sequence[Condition], folder: RunFolder) -> None:
     folder.describe(about)
 
 
-def _train(data: Data, subset: str | None, kind: str) -> Stimuli:
+def train_split(data: Data, subset: str | None, kind: str) -> Stimuli:
     try:
         return Stimuli(load_split(data, subset, "train"), kind)
     except InputError as error:

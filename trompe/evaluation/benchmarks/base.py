@@ -338,6 +338,10 @@ class Benchmark:
         """
         return {"accuracy": _is_same(answer, truth)}
 
+    def reward(self, answer: Any, truth: Any, reply: str) -> float:
+        """What `trompe.reward` pays, from 0 to 1, for a reply that gives this clear answer."""
+        return float(_is_same(answer, truth))
+
     def verdict(self, answer: Any, truth: Any) -> str:
         """What a report calls an example trial that has an answer."""
         return "right" if _is_same(answer, truth) else "wrong"

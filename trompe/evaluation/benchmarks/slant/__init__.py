@@ -24,6 +24,7 @@ from trompe.evaluation.benchmarks.base import (
 from trompe.evaluation.benchmarks.slant.examples import Examples
 from trompe.evaluation.benchmarks.slant.geometry import has_scaling_contrast
 from trompe.evaluation.benchmarks.slant.parser import angle_in, graded_angle, staged_angle
+from trompe.evaluation.benchmarks.slant.rewards import angle_reward
 from trompe.evaluation.psychophysics.glossary import with_thresholds
 from trompe.evaluation.trials import CURVATURES, Condition, Reply, Trial, sign_of
 from trompe.io.files import read_toml
@@ -161,6 +162,9 @@ class Slant(Benchmark):
             "copy": self.copier(),
             "truth": super().baselines()["truth"],
         }
+
+    def reward(self, answer: Any, truth: Any, reply: str) -> float:
+        return angle_reward(answer, truth, reply)
 
     def verdict(self, answer: Any, truth: Any) -> str:
         return "within 10°" if abs(answer - truth) <= 10 else "off by over 10°"
