@@ -4,7 +4,7 @@ Other code reaches these through `Subset`, which answers for the generators that
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -33,6 +33,14 @@ class LoadsModels(ABC):
     @abstractmethod
     def stand_ins(self) -> dict[str, Any]:
         """The changes of settings under which it draws with no model, for a quick preview."""
+
+
+class ReusesInputs(ABC):
+    """Its rows show inputs, such as masks, that a new seed does not change."""
+
+    @abstractmethod
+    def for_training(self, given: Collection[str]) -> Self:
+        """With none of its test split's inputs, unless the keys that the user gave name them."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The illusion generator: its models, and what it asks of a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 
 from trompe.dataset.columns import Column, Row
 from trompe.errors import InputError, require
-from trompe.generators.abilities import LoadsModels, RetriesRows, RetryPolicy
+from trompe.generators.abilities import LoadsModels, RetriesRows, RetryPolicy, ReusesInputs
 from trompe.generators.base import ImageComparison, Renderer, SpecRules
 from trompe.generators.illusion import design, detectors, weights
+from trompe.generators.illusion.masks.spares import spares_for
 from trompe.generators.illusion.renderer import IllusionRenderer
 from trompe.generators.illusion.settings import STANDARD_CHECKER, IllusionRules, IllusionSettings
 from trompe.generators.plan import Plan
@@ -22,7 +23,7 @@ from trompe.registry import register
 
 
 @register
-class Illusion(IllusionSettings, LoadsModels, RetriesRows):
+class Illusion(IllusionSettings, LoadsModels, RetriesRows, ReusesInputs):
     kind: ClassVar[str] = "illusion"
     drawing_version: ClassVar[int] = 1
     rules: ClassVar[SpecRules] = IllusionRules()
@@ -51,6 +52,18 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows):
     def stand_ins(self) -> dict[str, Any]:
         changes = {"recipe": self.recipe.stand_in} if self.recipe.stand_in else {}
         return changes | ({"preprocess": "none"} if self.preprocess != "none" else {})
+
+    def for_training(self, given: Collection[str]) -> Self:
+        if self.train or "masks" in given:
+            return self
+        spares = spares_for(self.masks)
+        if len({mask.label for mask in spares}) < max(2, *self.shapes):
+            raise InputError(
+                "All of these masks are in the test split, and trompe has too few others of their "
+                "classes. Give other masks to train on as `masks`, or set train = 0.75 both here "
+                "and for the dataset that you test on."
+            )
+        return self.model_copy(update={"masks": spares})
 
     def retry_policy(self) -> RetryPolicy:
         drop_rule = f"after {self.tries} tries" if self.drop_bad else None
