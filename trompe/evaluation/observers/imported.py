@@ -1,49 +1,64 @@
-"""import: replies that were collected elsewhere, in a CSV or JSON Lines file."""
+"""import: replies that were collected elsewhere, in a table or in another harness's log."""
 
 import json
 import re
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from trompe.dataset.columns import Row
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.trials import Condition, Question, Reply, digest
+from trompe.evaluation.observers.harness_logs import read_replies, reply_or_failure
+from trompe.evaluation.trials import Condition, Question, Reply, Trial, digest
 from trompe.io.files import user_path
-from trompe.io.tables import Record, read_table
+from trompe.io.tables import Record
 from trompe.io.words import counted, first_few
 from trompe.registry import register
 
 IDS = ("id", "file_name", "image_name")
 PREDICTIONS = ("prediction", "predicted", "pred", "response", "output", "completion")
 ABOUT_A_REPLY = {*IDS, "key", "image", "status", "earlier_reply"}
+# What `--prompts` and `--seed` change in a trial.
+WORDING = ("prompts", "examples", "shown")
 
 
 @register
 class Imported(Observer):
+    """Replies from a file.
+
+    Args:
+        file: A table, a run's trials.jsonl, or the log of Inspect, lmms-eval or VLMEvalKit.
+        options: `{"follow_ups": False}` scores only the first replies.
+    """
+
     kind = "import"
     argument = "FILE"
 
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, options: Mapping[str, Any] | None = None) -> None:
         self._path = user_path(file)
         self.name = f"import:{self._path.stem}"
         self._given = list(self._lines())
-        self.fingerprint = digest(
-            "import", {row["name"]: _stable(row["reply"]) for row in self._given}
-        )
+        if not self._given:
+            raise InputError(f"{self._path} has no replies; name a file that has some.")
+        match dict(options or {"follow_ups": True}):
+            case {"follow_ups": bool(follow_ups), **others} if not others:
+                for row in () if follow_ups else self._given:
+                    row["reply"] = row["reply"]._replace(follow_up=None)
+            case _:
+                raise InputError("--set: an import takes only follow_ups=false.")
+        self.fingerprint = _fingerprint(self._given)
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:
-        if len(conditions) > 1 or conditions[0].shots:
-            raise InputError(
-                "A file holds one condition; import it with one --task and no --shots."
-            )
+        lines = self._lines_in(conditions)
+        self.fingerprint = _fingerprint(lines)
         self._stimuli = stimuli
         self._replies: dict[str, Record] = {}
         by_id: dict[str, Record] = {}
-        for row in self._given:
+        for row in lines:
             line, name = row["line"], row["name"]
             if not (id := stimuli.id_of(name)):
                 raise InputError(
@@ -72,9 +87,36 @@ class Imported(Observer):
         return stimuli.with_rows(row for row, _ in self._answered_rows()).spread(limit)
 
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
-        for question in questions:
-            if found := self._replies.get(question.trial["id"]):
-                yield question, found["reply"]
+        found = [(q, one) for q in questions if (one := self._replies.get(q.trial["id"]))]
+        for question, given in found:
+            asked = given["asked"]
+            if asked and any(asked.get(name) != question.trial.get(name) for name in WORDING):
+                raise InputError(
+                    f"{self._path}, line {given['line']}, was asked with other wording or other "
+                    "examples; import it with the --prompts and --seed that it was asked with."
+                )
+        yield from ((question, given["reply"]) for question, given in found)
+
+    def _lines_in(self, conditions: Sequence[Condition]) -> list[Record]:
+        """A line that says how it was asked counts only in that condition."""
+        [wanted, *others] = conditions
+        if others or (wanted.shots and not all(row["asked"] for row in self._given)):
+            raise InputError(
+                "A file holds one condition; import it with one --task and no --shots."
+            )
+        own = [
+            row for row in self._given if not row["asked"] or Condition.of(row["asked"]) == wanted
+        ]
+        if not own:
+            used = Condition.of(self._given[0]["asked"])._asdict()
+            flags = (
+                f"--{name} {value}" for name, value in used.items() if value not in (0, "none")
+            )
+            raise InputError(
+                f"{self._path} has no replies in the condition '{wanted}'; "
+                f"import it with {' '.join(flags)}."
+            )
+        return own
 
     def _answered_rows(self) -> Iterator[tuple[Row, Record]]:
         return ((row, one) for row in self._stimuli.rows if (one := self._replies.get(row["id"])))
@@ -112,8 +154,9 @@ class Imported(Observer):
 
     def _lines(self) -> Iterator[Record]:
         """Each line's number, the name that it gives its image, its reply, and what it was to."""
-        for line, record in read_table(self._path, IDS):
-            name = next((record[column] for column in IDS if column in record), None)
+        for line, record in read_replies(self._path, IDS):
+            asked = _trial_in(record)
+            name = next(((asked or record)[c] for c in IDS if c in (asked or record)), None)
             columns = _reply_columns(record)
             if name is None or not columns:
                 raise InputError(
@@ -130,9 +173,22 @@ class Imported(Observer):
                 "name": str(name).strip(),
                 "reply": _reply(record, record[columns[0]]),
                 "rivals": sorted(rivals),
-                "image": _hash_in(record, "image", 24),
+                "asked": asked,
+                "image": _hash_in(asked or record, "image", 24),
                 "key": _hash_in(record, "key", 32),  # a trial's own key is shorter
             }
+
+
+def _trial_in(record: Record) -> Trial | None:
+    """The trial that a line answers, if the line is one of ours or has the column `scoring`."""
+    with suppress(KeyError, TypeError, ValueError):
+        record = dict(json.loads(record["scoring"])["trial"])
+    is_trial = {*Condition._fields, "prompts"} <= record.keys() and type(record["shots"]) is int
+    return record if is_trial else None
+
+
+def _fingerprint(lines: Sequence[Record]) -> str:
+    return digest("import", {row["name"]: _stable(row["reply"]) for row in lines})
 
 
 def _reply_columns(record: Record) -> list[str]:
@@ -154,8 +210,9 @@ def _reply(record: Record, said: object) -> Reply:
     if not isinstance(follow_up, dict) or not isinstance(follow_up.get("reply"), str):
         follow_up = None
     earlier = record.get("earlier_reply")
-    return Reply(
-        "" if said is None else str(said),
+    if (reply := reply_or_failure("" if said is None else str(said))).error:
+        return reply
+    return reply._replace(
         earlier_reply=str(earlier) if earlier else None,
         truncated=status == "truncated",
         from_reasoning=record.get("from_reasoning") is True,
