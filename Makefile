@@ -31,7 +31,7 @@ gallery: .venv/base
 	touch $@
 
 .venv/everything: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[all,dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[all,dev,inspect,trl]'
 	touch $@
 
 $(BIN)/python:

@@ -8,6 +8,8 @@ from .api.publishing import diff as diff
 from .api.publishing import export as export
 from .api.publishing import push as push
 from .api.publishing import verify as verify
+from .api.training import questions as questions
+from .api.training import reward as reward
 from .dataset.columns import ID as ID
 from .dataset.columns import KEY as KEY
 from .dataset.columns import Column as Column

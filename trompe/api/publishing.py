@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trompe.dataset.reader import Data, open_dataset
+from trompe.errors import InputError, require
+from trompe.evaluation import MODULES
+from trompe.integrations import ASKING, FORMATS
 from trompe.io.files import user_path
+from trompe.io.tables import METADATA
+from trompe.io.words import counted, unknown
 
 if TYPE_CHECKING:
     from trompe.builders.push import Pushed
@@ -89,22 +94,55 @@ def push(
     return push(user_path(folder), repo, subsets, version, public, notes, dry_run)
 
 
-def export(data: Data, subset: str | None = None, *, out: str | os.PathLike[str]) -> Path:
-    """Writes one subset as PNG files, with its other columns in metadata.csv.
+def export(
+    data: Data,
+    subset: str | None = None,
+    *,
+    out: str | os.PathLike[str],
+    format: str = "images",
+    **asking: Any,
+) -> Path:
+    """Writes one subset as PNG files and metadata.csv, or its questions for another harness.
 
     Args:
         data: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
         subset: Which subset, if the dataset has several.
-        out: A new or empty folder.
+        out: For images, a new or empty folder. A folder can hold several exports for a harness.
+        format: "images", "lmms-eval" or "vlmevalkit".
+        **asking: For a harness: `split`, `benchmark`, `limit`, `task`, `style`, `shots`,
+            `context`, `view`, `prompts` and `seed`, as `trompe.questions` takes them.
 
     Returns:
         That folder.
 
     Example:
         >>> trompe.export("data", "slant", out="pictures")
+        >>> trompe.export("data", "slant", out="tasks", format="lmms-eval", task="reasoned")
     """
-    from trompe.builders.export import export
-
     folder = user_path(out)
-    export(open_dataset(data), subset, folder)
+    write_export(data, subset, folder, format, asking)
     return folder
+
+
+def write_export(
+    data: Data, subset: str | None, out: Path, format: str, asking: dict[str, Any]
+) -> str:
+    """Does the work of `export`, and returns a sentence on what was written."""
+    if format not in FORMATS:
+        raise InputError(unknown("format", format, FORMATS))
+    for name in asking.keys() - {*ASKING}:
+        raise InputError(unknown("argument", name, ASKING))
+    if format == "images":
+        from trompe.builders.export import export
+
+        for name in asking:
+            raise InputError(f"An export of images asks no questions, so leave `{name}` out.")
+        rows = export(open_dataset(data), subset, out)
+        return f"Wrote {counted(rows, 'row')}; see {out / METADATA}"
+    require("eval", *MODULES)
+    from trompe.evaluation.options import Options
+    from trompe.integrations.export import export_questions
+
+    return export_questions(
+        format, Options.checked({"data": data, "subset": subset, **asking}), out
+    )

@@ -5,8 +5,10 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
-from trompe.cli.arguments import add_set, assigned
+from trompe.cli.arguments import add_set, assigned, count
+from trompe.cli.scoring import add_benchmark, add_conditions
 from trompe.errors import TrompeError
+from trompe.integrations import ASKING, FORMATS
 from trompe.io.files import user_path
 
 DATA = "a folder, or REPO[@VERSION] on the Hub"
@@ -37,10 +39,18 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--dry-run", action="store_true", help="say what would change, and stop")
     parser.set_defaults(run=_push)
 
-    parser = commands.add_parser("export", help="write a subset as PNG files and metadata.csv")
+    parser = commands.add_parser(
+        "export", help="write a subset as PNG files, or for another harness"
+    )
     parser.add_argument("data", metavar="DATA", help=DATA)
     parser.add_argument("subset", nargs="?", metavar="SUBSET", help="needed if there are several")
-    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="new or empty")
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR")
+    parser.add_argument("--format", choices=FORMATS, default="images", help="default: images")
+    asking = parser.add_argument_group("the questions for a harness (one value each)")
+    asking.add_argument("--split", help="default: test")
+    asking.add_argument("--limit", type=count, metavar="N", help="N rows, over all conditions")
+    add_benchmark(asking)
+    add_conditions(asking)
     parser.set_defaults(run=_export)
 
 
@@ -90,10 +100,8 @@ def _push(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from trompe.builders.export import export
-    from trompe.dataset.reader import open_dataset
-    from trompe.io.tables import METADATA
-    from trompe.io.words import counted
+    from trompe.api.publishing import write_export
 
-    rows = export(open_dataset(options.data), options.subset, options.out)
-    print(f"Wrote {counted(rows, 'row')}; see {options.out / METADATA}", file=sys.stderr)
+    asking = {name: value for name in ASKING if (value := getattr(options, name))}
+    wrote = write_export(options.data, options.subset, options.out, options.format, asking)
+    print(wrote, file=sys.stderr)

@@ -45,7 +45,7 @@ def _add_run(parser: Any) -> None:
     )
     parser.add_argument("--split", help="default: test")
     parser.add_argument("--dry-run", action="store_true", help="count the requests, and make none")
-    _add_conditions(parser.add_argument_group("conditions (lists take commas, and are crossed)"))
+    add_conditions(parser.add_argument_group("conditions (lists take commas, and are crossed)"))
     _add_decoding(parser.add_argument_group("the model"))
     parser.set_defaults(run=_eval)
 
@@ -56,7 +56,7 @@ def add_benchmark(parser: Any) -> None:
     )
 
 
-def _add_conditions(group: Any) -> None:
+def add_conditions(group: Any) -> None:
     for flag, kind, meaning in (
         ("--task", words, "slant, reasoned, staged or graded; compare; shape, scene or both"),
         (

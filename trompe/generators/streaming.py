@@ -4,7 +4,8 @@ import itertools
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from trompe.dataset.columns import Column, Row
 from trompe.errors import InputError
+from trompe.generators.abilities import ReusesInputs
 from trompe.generators.base import Reject
 from trompe.generators.subset import Subset
 from trompe.io.hashing import derive_seed
@@ -46,28 +48,38 @@ class Stream(IterableDataset[Row]):
         self._epoch = epoch
 
     def __iter__(self) -> Iterator[Row]:
-        generator = self._subset.generator
-        # The GPU is the trainer's.
-        renderer = generator.renderer(gpu=False, rows=1)
-        columns = generator.columns()
+        columns = self._subset.generator.columns()
         optional = [column.name for column in columns if column.optional]
         boxes = [column.name for column in columns if column.type == "boxes"]
-        for planned in self._trials():
+        for row in self.rows():
+            if any(row[name] is None for name in optional):
+                row |= {name: [[0, 0, 0, 0]] for name in boxes}
+            yield {column.name: _collatable(column, row[column.name]) for column in columns}
+
+    def rows(self, name: str = "stream") -> Iterator[Row]:
+        """As they are drawn, with the names of classes. Each `name` gives other rows."""
+        # The GPU is the trainer's.
+        renderer = self._subset.generator.renderer(gpu=False, rows=1)
+        for planned in self._trials(name):
             for row, drawn in zip(planned, renderer.draw(planned), strict=True):
                 if not isinstance(drawn, Reject):
-                    row = row | drawn
-                    if any(row[name] is None for name in optional):
-                        row |= {name: [[0, 0, 0, 0]] for name in boxes}
-                    yield {column.name: _collatable(column, row[column.name]) for column in columns}
+                    yield row | drawn
 
-    def _trials(self) -> Iterator[list[Row]]:
+    def _trials(self, name: str) -> Iterator[list[Row]]:
         data = sys.modules.get("torch.utils.data")
         worker = data and data.get_worker_info()
-        name = f"stream {self._epoch} {self._rank} {worker.id if worker else 0}"
+        name = f"{name} {self._epoch} {self._rank} {worker.id if worker else 0}"
         rng = np.random.default_rng(derive_seed(self._subset.seed, name))
         for lap in itertools.count():
             plan = self._subset.plan(f"{name} {lap}", repeats=1)
             yield from (plan.trial(int(number)) for number in rng.permutation(plan.trials))
+
+
+def for_training(subset: Subset, given: Collection[str]) -> Subset:
+    """The subset without the inputs of its test split. `given` has the keys that the user set."""
+    if isinstance(subset.generator, ReusesInputs):
+        return replace(subset, generator=subset.generator.for_training(given))
+    return subset
 
 
 def _collatable(column: Column, value: Any) -> Any:

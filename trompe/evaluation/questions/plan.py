@@ -35,9 +35,13 @@ class Plan:
         self.rows = observer.rows_of(stimuli, design.limit)
 
     def questions(self) -> list[Question]:
+        """Each with the key under which the observer's reply is stored."""
+        return [question.signed(self._observer.fingerprint) for question in self.unsigned()]
+
+    def unsigned(self) -> list[Question]:
         """An image's questions come together, so that a model need encode it only once."""
         found = (self._question(row, one) for row in self.rows for one in self.conditions)
-        questions = [question.signed(self._observer.fingerprint) for question in found if question]
+        questions = [question for question in found if question]
         asked = {Condition.of(question.trial) for question in questions}
         for condition in self.conditions:
             if condition not in asked:
