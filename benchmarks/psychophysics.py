@@ -1,6 +1,6 @@
 """Recovers the thresholds and cue weights of simulated observers, whose true values are known.
 
-python benchmarks/psychophysics.py [RUNS] [fixed] [adaptive] [weights]
+python benchmarks/psychophysics.py [RUNS] [fixed] [adaptive] [sides] [weights]
 """
 
 import sys
@@ -13,7 +13,7 @@ from scipy import optimize, special
 from trompe.evaluation.psychophysics.adaptive import next_batch
 from trompe.evaluation.psychophysics.cue_weights import fit_cue_weights
 from trompe.evaluation.psychophysics.posterior import Trials
-from trompe.evaluation.psychophysics.threshold import fit_threshold
+from trompe.evaluation.psychophysics.threshold import fit_side_bias, fit_threshold
 
 DIFFERENCES = np.array([0.5, 0.8, 1.25, 2, 3, 5, 8, 12, 20, 30])
 SIGNALS = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1])
@@ -22,7 +22,7 @@ WEIGHTS = {"size": 0.3, "foreshortening": 0.6, "density": 0.1}
 
 @dataclass(frozen=True)
 class Comparer:
-    """Sees a difference through noise. Its curve is never the Weibull that is fitted."""
+    """Sees a difference through noise. Its curve is none of those that are fitted."""
 
     noise: object = special.ndtr
     bias: float = 0.0
@@ -33,12 +33,15 @@ class Comparer:
     def right(self, difference, scale):
         return self.lapse / 2 + (1 - self.lapse) * self.noise(difference / scale - self.bias)
 
+    def threshold(self, scale):
+        return optimize.brentq(
+            lambda d: self.right(d, scale) - self.right(-d, scale) - 0.5, 0.01, 100
+        )
+
     def start(self, rng):
         """Its true threshold in one run, and a function that answers at some levels."""
         scale = np.exp(rng.uniform(np.log(2.5), np.log(8)))
-        truth = optimize.brentq(
-            lambda d: self.right(d, scale) - self.right(-d, scale) - 0.5, 0.01, 100
-        )
+        truth = self.threshold(scale)
 
         def answer(levels, numbers):
             difference = np.outer(levels, [-1, 1]).ravel()
@@ -123,6 +126,21 @@ def recovery(observer, run, count, runs, seed=0):
     return np.mean(errors), np.sqrt(np.mean(np.square(errors))), np.mean(covered), np.mean(used)
 
 
+def side_recovery(observer, runs, seed=0):
+    """How often the intervals of the side bias and of the lapses hold the truth."""
+    rng, levels, covered = np.random.default_rng(seed), np.resize(observer.levels, 480), []
+    even = optimize.brentq(lambda z: observer.right(z, 1) - 0.5, -9, 9)
+    at_threshold = observer.threshold(1)
+    for _ in range(runs):
+        truth, answer = observer.start(rng)
+        answers = answer(levels, np.arange(len(levels)))
+        found = fit_threshold(observer.trials(answers))
+        bias = fit_side_bias(*answers, found.curve.lapse)
+        truths = ((bias, even * truth / at_threshold), (found.lapses, observer.lapse))
+        covered.append([bool(got) and got.low <= true <= got.high for got, true in truths])
+    return np.mean(covered, axis=0)
+
+
 def cue_trials(rng, patterns):
     """The design of slant_cues, and what an observer with WEIGHTS sees in it."""
     sign, pattern = np.tile([-1, 1], patterns), np.arange(patterns).repeat(2)
@@ -151,7 +169,7 @@ def weight_recovery(observer, patterns, runs, seed=0):
 
 
 def main(runs="1000", *parts):
-    runs, parts = int(runs), parts or ("fixed", "adaptive", "weights")
+    runs, parts = int(runs), parts or ("fixed", "adaptive", "sides", "weights")
     for name, observer in OBSERVERS.items():
         for part, run in (("fixed", run_fixed), ("adaptive", run_adaptive)):
             if part not in parts:
@@ -165,6 +183,9 @@ def main(runs="1000", *parts):
                 # Squared error falls in proportion to the number of trials.
                 line += f"; fixed levels need {2 * (twice / error) ** 2:.1f} times as many"
             print(line, flush=True)
+        if "sides" in parts and isinstance(observer, Comparer):
+            bias, lapses = side_recovery(observer, runs)
+            print(f"{name:17} side bias covers {bias:.1%}, lapses cover {lapses:.1%}", flush=True)
     for name, observer in CUE_OBSERVERS.items() if "weights" in parts else ():
         bias, coverage = weight_recovery(observer, 200, runs)
         print(f"{name:26} weights off by at most {bias:.3f}, covers {coverage:.1%}")

@@ -49,8 +49,9 @@ def test_duplicates_and_leaks_between_splits_are_found(tmp_path):
     found = findings(
         build_slant(tmp_path / "data", texture=texture, repeats={"train": 5, "test": 1})
     )
-    assert found["duplicates in train"][2:] == ("32 images", True)
-    assert found["leakage between train and test"][2:] == ("8 images and 1 pattern in both", True)
+    repeats, leaks = found["duplicates in train"], found["leakage between train and test"]
+    assert (repeats.result, repeats.flagged) == ("32 images", True)
+    assert (leaks.result, leaks.flagged) == ("8 images and 1 pattern in both", True)
 
 
 def test_for_illusions_mask_area_gives_away_a_seen_mask_but_hardly_an_unseen_one(tmp_path):

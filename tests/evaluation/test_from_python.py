@@ -30,7 +30,8 @@ def says(reply, prompt, images):
 def test_every_flag_is_a_documented_keyword_with_the_same_default():
     flags = vars(command_line().parse_args(["eval", "data", "--model=m", "--out=o"]))
     keywords = inspect.signature(trompe.evaluate).parameters
-    assert flags.keys() - {"run", "plugin"} <= keywords.keys() == Options.model_fields.keys()
+    assert flags.keys() - {"run", "plugin"} <= keywords.keys()
+    assert {*keywords, "budget"} == Options.model_fields.keys()
     assert all(f" {name}: " in trompe.evaluate.__doc__ for name in keywords)
     for name in flags.keys() - {"run", "plugin", "data", "model", "out"}:
         assert keywords[name].default == (None if flags[name] == [] else flags[name])

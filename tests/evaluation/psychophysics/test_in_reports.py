@@ -118,9 +118,11 @@ def test_an_observer_that_sees_only_the_sign_gets_no_cue_weights(cues, tmp_path)
     assert "don't clearly grow" in found["weights_reason"]
 
 
-def test_the_scaling_baseline_is_refused_where_it_has_no_contrast(cues, tmp_path):
-    with pytest.raises(InputError, match="scaling"):
-        run(cues, "baseline:scaling", tmp_path)
+def test_reference_observers_are_refused_where_they_would_mislead(cues, tmp_path):
+    planes = saved([{"signed_slant": 30.0, "surface": "plane"}], tmp_path)
+    for data, name in ((cues, "scaling"), (planes, "ideal")):
+        with pytest.raises(InputError, match=f"baseline '{name}'"):
+            run(data, f"baseline:{name}", tmp_path / "run")
 
 
 def test_the_ideal_observer_follows_foreshortening_alone(cues, tmp_path):
@@ -140,3 +142,4 @@ def test_the_audit_flags_conflicts_that_change_brightness(cues, tmp_path):
     for data, is_flagged in ((confounded, True), (cues, False)):
         lines = {line.subject: line for line in audit(str(data), None)[1]}
         assert lines["conflicts among cues → luminance"].flagged == is_flagged
+        assert not lines["unsigned optical slant → sign"].flagged

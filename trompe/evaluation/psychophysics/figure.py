@@ -48,7 +48,7 @@ def curve_plate(observers: Mapping[str, Psychometric], reference: Reference | No
         minor_locator=NullLocator(),
         major_formatter=StrMethodFormatter("{x:g}"),
     )
-    panel.set_ylim(top=103)
+    panel.set_ylim(-3, 103)
     figure.legend(loc="outside lower left")
     caption = f"{CAPTION} {reference.caption}" if reference else CAPTION
     return Plate("psychometric-curve", caption, figure)

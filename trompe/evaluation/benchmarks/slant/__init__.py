@@ -22,7 +22,7 @@ from trompe.evaluation.benchmarks.base import (
     Task,
 )
 from trompe.evaluation.benchmarks.slant.examples import Examples
-from trompe.evaluation.benchmarks.slant.geometry import has_scaling_contrast
+from trompe.evaluation.benchmarks.slant.geometry import has_scaling_contrast, is_dihedral
 from trompe.evaluation.benchmarks.slant.parser import angle_in, graded_angle, staged_angle
 from trompe.evaluation.benchmarks.slant.rewards import angle_reward
 from trompe.evaluation.psychophysics.glossary import with_thresholds
@@ -78,7 +78,7 @@ class Slant(Benchmark):
     reserved = ("magnitude", "sign_accuracy", "flips", "gain", "copy_rate", "copy_chance")
     cluster_name = "pattern"
     study_responses = ("adjust", "number")
-    has_scaling_contrast = False
+    is_dihedral = has_scaling_contrast = False
 
     def is_reserved(self, column: str, values: Callable[[], Iterable[Any]]) -> bool:
         if column == "curvature":
@@ -86,6 +86,7 @@ class Slant(Benchmark):
         return column in self.reserved
 
     def prepare(self, rows: list[Row], features: Features) -> list[Row]:
+        self.is_dihedral = all(map(is_dihedral, rows))
         self.has_scaling_contrast = all(map(has_scaling_contrast, rows))
         if any(row.get("surface") == "plane" for row in rows):
             self.default_style = "plane"
@@ -152,12 +153,14 @@ class Slant(Benchmark):
     def baselines(self) -> dict[str, Baseline | PixelBaseline]:
         from trompe.evaluation.benchmarks.slant.observers import ideal_reply, scaling_reply
 
+        # On a plane or a curved surface, it could take the dots for those of a fold.
+        ideal = PixelBaseline("the ideal observer", ideal_reply)
         scaling = Baseline("the scaling-contrast model", scaling_reply, in_reports=False)
         return {
             "zero": Baseline("always 0°", lambda *_: 0),
             "sign": Baseline("right sign, always 45°", lambda t, _: -45 if t["truth"] < 0 else 45),
             "random": Baseline("a random angle", lambda _, random: random.randint(-90, 90)),
-            "ideal": PixelBaseline("the ideal observer", ideal_reply),
+            **({"ideal": ideal} if self.is_dihedral else {}),
             **({"scaling": scaling} if self.has_scaling_contrast else {}),
             "copy": self.copier(),
             "truth": super().baselines()["truth"],

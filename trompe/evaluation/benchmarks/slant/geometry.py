@@ -13,9 +13,14 @@ def has_conflict(row: Row) -> bool:
     )
 
 
+def is_dihedral(row: Row) -> bool:
+    """Whether it is a fold of two flat faces, which is assumed where the data doesn't say."""
+    return bool(row.get("surface", "dihedral") == "dihedral")
+
+
 def has_scaling_contrast(row: Row) -> bool:
     """Whether its contrast follows from its angles, as for a centred fold of two flat faces."""
-    is_plain = row.get("surface", "dihedral") == "dihedral" and not has_conflict(row)
+    is_plain = is_dihedral(row) and not has_conflict(row)
     return (
         is_plain
         and {"fov", "optical_slant"} <= row.keys()

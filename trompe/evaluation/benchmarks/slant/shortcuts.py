@@ -66,16 +66,17 @@ class SlantShortcuts(Shortcuts):
         # An observer that follows brightness would seem to weigh whichever cue changes it.
         cues = rows.filter([f"{cue}_slant" for cue in CUES])
         conflicts = cues.sub(rows["signed_slant"], axis=0).mul(sign, axis=0).fillna(0).round(6)
-        for name in ("luminance", "element count") if conflicts.nunique().gt(1).any() else ():
+        has_conflicts = conflicts.nunique().gt(1).any()
+        for name in ("luminance", "element count") if has_conflicts else ():
             feature = pd.Series(matrix(seen, [name]).sum(1))
             subject = f"conflicts among cues → {name}"
             yield from regress("shortcut", subject, conflicts, feature, rows["fold"])
         # The two slants differ by ± fov / 4, so one of them must tell something of the sign.
         for name, size in sizes.items():
-            yield from classify(
-                "shortcut",
-                f"unsigned {name} → sign",
-                size.to_numpy()[:, None].round(6),
-                sign,
-                rows["fold"],
-            )
+            known, subject = size.to_numpy()[:, None].round(6), f"unsigned {name} → sign"
+            for line in classify("shortcut", subject, known, sign, rows["fold"]):
+                if has_conflicts and line.flagged:
+                    result = f"{line.result}; cue weights ignore the sign"
+                    yield line.model_copy(update={"result": result, "flagged": False})
+                else:
+                    yield line
