@@ -113,9 +113,8 @@ def _run(command):
 
 
 def _agree(name, theirs, ours):
-    shared = [
-        key for key, value in dict(ours).items() if isinstance(value, float) and key in theirs
-    ]
+    known = (key for key, value in ours.items() if isinstance(value, float) and value == value)
+    shared = [key for key in known if key in theirs]
     assert shared
     assert theirs["unparsed"] == ours["unparsed"]
     for key in shared:

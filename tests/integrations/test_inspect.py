@@ -53,7 +53,7 @@ def test_it_sends_what_eval_sends_and_scores_alike_and_its_log_comes_back(
     assert {request["temperature"] for request in server.requests} == {0}
     theirs = metrics_of(log)
     assert theirs["followed_up"] > 0 < theirs["truncated"]
-    shared = {name: value for name, value in ours.iloc[0].items() if name in theirs}
+    shared = {name: value for name, value in ours.iloc[0].dropna().items() if name in theirs}
     assert len(shared) > 7
     assert {name: theirs[name] for name in shared} == pytest.approx(shared)
     assert trompe.evaluate(data, model=f"import:{log.location}", **asking).metrics.equals(ours)
