@@ -95,6 +95,7 @@ def test_every_name_in_a_table_file_is_on_the_page_beside_its_title(compared):
     for path in compared.glob("all_files/*.csv"):
         rows = [] if "trials" in path.name else table(path)
         names = {re.sub("_(low|high)$", "", name) for row in rows for name in row}
+        names.discard("threshold_reason")  # the page has it in the note of a threshold
         assert names | {row.get("outcome", "run") for row in rows} <= {*texts}, path
 
 

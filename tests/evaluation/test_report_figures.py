@@ -12,6 +12,8 @@ from pytest import approx
 
 from tests.evaluation.runs import run
 from trompe.evaluation import fonts
+from trompe.evaluation.benchmarks.shapes.figures import plates as shape_plates
+from trompe.evaluation.benchmarks.slant.figures import plates as slant_plates
 from trompe.evaluation.figures import STYLE, Plate, sheet
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.latex import tabular
@@ -22,11 +24,11 @@ from trompe.evaluation.statistics.intervals import Estimate
 AWKWARD = "[a]_1 50% #2 {b}&$ ~^\\input{x} <|> --\n*é"
 
 
-def figures_of(data, behaviour, out, **design):
+def figures_of(plates, data, behaviour, out, **design):
     run(data, behaviour, out, **design)
     series = Run.read(RunFolder(out), "_mine").series
     with matplotlib.rc_context(STYLE):
-        return {plate.name: plate.figure for plate in series[0].measures.figures(series)}
+        return {plate.name: plate.figure for plate in plates(series)}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,7 @@ def figures(illusions, tmp_path_factory):
 
     views = ["blank", "blur:2", "shrink:2", "plain", "shrink:4", "blur:1"]
     out = tmp_path_factory.mktemp("views")
-    return figures_of(illusions, behaviour, out, views=views, shots=[0, 1])
+    return figures_of(shape_plates, illusions, behaviour, out, views=views, shots=[0, 1])
 
 
 def test_a_line_joins_only_the_amounts_of_one_kind_of_view(figures):
@@ -57,7 +59,7 @@ def test_chance_is_one_in_the_number_of_classes(figures):
 
 
 def test_chance_for_the_sign_of_slant_is_a_half(slant, tmp_path):
-    figures = figures_of(slant, "baseline:sign", tmp_path, limit=4)
+    figures = figures_of(slant_plates, slant, "baseline:sign", tmp_path, limit=4)
     assert list(figures["sign-accuracy"].axes[0].lines[-1].get_ydata()) == [50, 50]
 
 

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from functools import cache
 
 import pytest
 
@@ -10,19 +11,28 @@ from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.questions.design import Design
+from trompe.evaluation.report.groups import group_tables
 from trompe.evaluation.report.runs import Run
+from trompe.evaluation.report.sections import sections_of
 from trompe.evaluation.report.summary import summary_of
-from trompe.evaluation.report.tables import tables_of
+from trompe.evaluation.report.tables import Table, cell, our_glossary, tables_of
 from trompe.evaluation.run import evaluate
+from trompe.evaluation.statistics.comparisons import comparisons
+from trompe.evaluation.statistics.intervals import Estimate
 
 MOST = ("bicycle", "car", "cat", "paper_clip", "teapot")
 """All but three of the 16 masks."""
 
 
+@cache
+def split_of(data):
+    return load_split(str(data), None, None)
+
+
 @pytest.fixture
 def observed(tmp_path):
     def observed(name, data, behaviour, benchmark=None, **design):
-        rows = Stimuli(load_split(str(data), None, None), benchmark)
+        rows = Stimuli(split_of(data), benchmark)
         observer = Simulated(behaviour, name)
         evaluate(str(data), None, observer, tmp_path / name, Design(**design), stimuli=rows)
         return Run.read(RunFolder(tmp_path / name))
@@ -31,7 +41,8 @@ def observed(tmp_path):
 
 
 def sentences(*runs):
-    return summary_of(runs, tables_of([one for run in runs for one in run.series])).sentences
+    rows = comparisons([one for run in runs for one in run.series])
+    return summary_of(runs, [Table("comparisons", rows)]).sentences
 
 
 def off_by(degrees):
@@ -134,7 +145,8 @@ def test_an_error_over_only_the_answered_images_says_how_many_were_not(observed,
 
 
 def test_one_run_gets_its_scores_and_no_rank(observed, slant):
-    opening = sentences(observed("mine", slant, lambda _: 0))
+    mine = observed("mine", slant, lambda _: 0)
+    opening = summary_of([mine], tables_of(mine.series)).sentences
     assert [re.sub(r"\[.*?\]", "[…]", sentence) for sentence in opening] == [
         "mine is the only run on these images. Asked as “slant, technical”, it scores "
         "42.5° […] in Error, 0.0% […] in Sign accuracy and 0.000 […] in Gain.",
@@ -150,9 +162,37 @@ def test_runs_that_share_no_condition_or_no_image_are_not_ranked(observed, illus
     on_others = replace(right, name="wrong", series=[replace(series, run="wrong", trials=others)])
     for wrong in (asked_otherwise, on_others):
         assert sentences(right, wrong) == [
-            "right and wrong are not ranked here: no other run answered enough of the same images "
-            "in the same condition."
+            "right and wrong are not ranked here: no other run has enough comparable trials in "
+            "the same condition."
         ]
+
+
+def as_adaptive(run, rows):
+    [series] = run.series
+    about = run.about.model_copy(update={"adaptive": {series.setting: "the budget is spent"}})
+    return replace(
+        run, about=about, series=[replace(series, about=about, trials=series.trials[rows])]
+    )
+
+
+def test_adaptive_runs_stand_side_by_side_and_get_no_rank_or_group_scores(observed, illusions):
+    right = as_adaptive(observed("right", illusions, truth), slice(60))
+    wrong = as_adaptive(observed("wrong", illusions, right_for()), slice(20, None))
+    assert list(sections_of([right, wrong]).values()) == [[right, wrong]]
+    *_, reason = sentences(right, wrong)
+    assert reason.startswith("right and wrong are not ranked here: an adaptive run's answers")
+    assert group_tables(right.series, {"cats": {"cat"}}) == []
+
+
+def test_an_adaptive_run_opens_with_its_threshold(observed, slant):
+    found, _ = sentences(as_adaptive(observed("right", slant, truth, limit=100), slice(None)))
+    assert found.startswith("right in “slant, technical, adaptive”: ") and "below" in found
+
+
+def test_a_bound_is_shown_as_one():
+    bounds = Estimate(high=0.5, df=9), Estimate(low=30, df=9), Estimate()
+    shown = [cell({"error": bound}, "error", our_glossary()) for bound in bounds]
+    assert shown == [("< 0.5°", ""), ("> 30.0°", ""), ("–", "")]
 
 
 @pytest.mark.parametrize(

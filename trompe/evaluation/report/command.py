@@ -86,9 +86,8 @@ def print_headlines(run: Run) -> None:
             for name in names
             if name in one.headline
         )
-        print(
-            f"{one.setting}: {', '.join(map(str.strip, parts))}".replace("−", "-")
-        )  # Windows pipes lack it
+        scores = f"{one.setting}: {', '.join(map(str.strip, parts))}"
+        print(scores.rstrip().replace("−", "-"))  # Windows pipes lack the minus sign
         for line in one.measures.summary(one.headline):
             print(f"  {line}")
 

@@ -39,6 +39,7 @@ def summary_of(runs: Sequence[Run], tables: Sequence[Table]) -> Summary:
     claims = [*_between_runs(differences), *_between_conditions(differences)]
     sentences = list(_alone(runs[0], tables)) if len(runs) == 1 else []
     sentences += [sentence for sentence, _ in claims]
+    sentences += _thresholds(runs)
     sentences += _not_compared(runs, differences, [one for _, told in claims for one in told])
     if not differences:
         return Summary(sentences, "")
@@ -201,6 +202,14 @@ def _alone(run: Run, tables: Sequence[Table]) -> Iterator[str]:
         return
 
 
+def _thresholds(runs: Sequence[Run]) -> Iterator[str]:
+    """What each adaptive run found in its first condition, since it has no other scores."""
+    for run in runs:
+        for series in [one for one in run.series if one.adaptive][:1]:
+            if found := series.measures.summary(series.headline):
+                yield f"{run.name} in “{series.setting}”: {'; '.join(found)}."
+
+
 def _has_value(row: dict[str, object], name: str) -> bool:
     return flat(row).get(name) is not None
 
@@ -214,8 +223,8 @@ def _not_compared(
     for run in runs:
         if not any(one.replies for one in run.series):
             reason = "there are no replies"
-        elif run.about.adaptive and run.name not in named:
-            reason = "`trompe threshold` chose the rows from the answers, so compare thresholds"
+        elif all(one.adaptive for one in run.series):
+            reason = "an adaptive run's answers decided its rows, which would bias a comparison"
         elif len(runs) == 1 or run.name in named:
             continue
         elif run.participants:
@@ -223,7 +232,7 @@ def _not_compared(
         elif run.name in paired:
             reason = "see the table of paired comparisons"
         else:
-            reason = "no other run answered enough of the same images in the same condition"
+            reason = "no other run has enough comparable trials in the same condition"
         reasons.setdefault(reason, []).append(run.name)
     for reason, names in reasons.items():
         yield f"{_listed(names)} {'is' if len(names) == 1 else 'are'} not ranked here: {reason}."

@@ -110,7 +110,7 @@ def named(series: Series) -> dict[str, Any]:
 
 
 def cell(row: Mapping[str, Any], column: str, glossary: Tables) -> tuple[str, str]:
-    """A value, and its interval if it has one."""
+    """A value, and its interval if it has one. An interval with one end and no value is a bound."""
     columns = glossary["columns"]
     value, unit = row.get(column, ""), columns[column].get("unit")
     if column == "outcome":
@@ -119,6 +119,9 @@ def cell(row: Mapping[str, Any], column: str, glossary: Tables) -> tuple[str, st
         unit = columns[row["outcome"]]["unit"]
     if not isinstance(value, Estimate):
         return text_of(value, unit), ""
+    if math.isnan(value.value) and math.isnan(value.low) != math.isnan(value.high):
+        sign, bound = ("<", value.high) if math.isnan(value.low) else (">", value.low)
+        return f"{sign} {text_of(bound, unit)}", ""
     low, high = (text_of(end, unit).rstrip("%°") for end in (value.low, value.high))
     return text_of(value.value, unit), f"[{low}, {high}]" if value.df else ""
 
