@@ -1,6 +1,5 @@
-"""A person who follows a script, in Chromium, or in Firefox with TROMPE_TEST_BROWSER=firefox."""
+"""A person who follows a script, in Chromium."""
 
-import os
 import shutil
 from contextlib import contextmanager
 from pathlib import PurePosixPath
@@ -11,14 +10,6 @@ from playwright.sync_api import expect, sync_playwright
 CHROMIUM = shutil.which("chromium")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 
-IN_FIREFOX = os.environ.get("TROMPE_TEST_BROWSER") == "firefox"
-FIREFOX_OFFLINE = {
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-}
-
 
 @contextmanager
 def chromium():
@@ -28,20 +19,6 @@ def chromium():
         expect.set_options(timeout=180_000)
         yield browser
         browser.close()
-
-
-@contextmanager
-def firefox():
-    with sync_playwright() as playwright:
-        # This channel drives a stock Firefox, through WebDriver BiDi.
-        yield playwright.firefox.launch(
-            channel="moz-firefox",
-            executable_path=shutil.which("firefox-esr") or shutil.which("firefox"),
-            firefox_user_prefs=FIREFOX_OFFLINE,
-        )
-
-
-launched = firefox if IN_FIREFOX else chromium
 
 
 class Participant:

@@ -15,8 +15,9 @@ import uvicorn
 from playwright.sync_api import expect
 
 from tests.evaluation.runs import run
+from tests.service.pages import test_firefox
 from tests.service.server import TOKEN, until
-from tests.study.participant import IN_FIREFOX, Participant, launched, needs_chromium
+from tests.study.participant import Participant, chromium, needs_chromium
 from tests.study.studies import Made, folds, hidden, opposite, pairs, released, table
 from trompe.evaluation.report.command import report
 from trompe.service.app import application
@@ -25,6 +26,7 @@ from trompe.service.guard import Access
 from trompe.service.service import Service
 
 pytestmark = needs_chromium
+firefox = test_firefox.firefox
 CONSENT = '<img src=x onerror="document.title=1"> Ethik-Nr. 7 §2'
 MISTAKES = {1: 2, 2: 1, 4: 1}
 """Among the three pairs of each difference and side."""
@@ -33,7 +35,7 @@ PHONE = {"width": 390, "height": 664}
 
 @pytest.fixture(scope="module")
 def browser():
-    with launched() as browser:
+    with chromium() as browser:
         yield browser
 
 
@@ -342,9 +344,9 @@ def test_pairs_are_answered_by_key_tap_or_button_and_get_the_scripts_threshold(
     def by_tap(side):
         box = page.locator("img").bounding_box()
         x = box["x"] + box["width"] * (0.45 if side == "left" else 0.55)
-        (page.mouse.click if IN_FIREFOX else page.touchscreen.tap)(x, box["y"] + 50)
+        page.touchscreen.tap(x, box["y"] + 50)
 
-    with Participant(browser, url, has_touch=not IN_FIREFOX) as person:
+    with Participant(browser, url, has_touch=True) as person:
         page = person.page
         person.agree()
         person.calibrate(card_pixels=300, distance=57)
@@ -388,3 +390,31 @@ def test_a_study_that_0_2_made_is_hosted_with_its_own_pages(browser, host, tmp_p
         person.reads("Your answers are saved")
     (sitting,) = stored(tmp_path)
     assert [answer["response"] for answer in sitting["answers"]] == [n + 0.5 for n in range(1, 7)]
+
+
+@test_firefox.pytestmark
+def test_pairs_are_answered_in_firefox_on_the_full_screen(firefox, host, tmp_path):
+    made = Made(pairs(tmp_path / "data", [8]), tmp_path, catches=0)
+    left, right, enter = "\ue012", "\ue014", "\ue007"  # WebDriver's codes for keys
+
+    def on(words):
+        firefox.wait_for("fieldset:enabled", words)
+
+    firefox.send("Navigate", url=host())
+    on("I agree")
+    firefox.click("button")
+    until(lambda: firefox.text(":fullscreen"))
+    on("Measure your screen")
+    firefox.click("input")
+    firefox.click("button")
+    on("Take your seat")
+    firefox.type("input", "40" + enter)
+    for words in ("Check the measurements", "What to do", "Example 1", "Example 2", "Now the"):
+        on(words)
+        firefox.click("button")
+    for number, key in enumerate((left, right), 1):
+        on(f"{number} of 2")
+        firefox.type("body", key)
+    on("Your answers are saved")
+    (people,) = made.collected(*tmp_path.glob("builds/answers/*")).series
+    assert [(t["answer"], t["fits"]) for t in people.trials] == [("left", True), ("right", True)]
