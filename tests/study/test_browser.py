@@ -20,6 +20,7 @@ from tests.service.server import TOKEN, until
 from tests.study.participant import Participant, chromium, needs_chromium
 from tests.study.studies import Made, folds, hidden, opposite, pairs, released, table
 from trompe.evaluation.report.command import report
+from trompe.evaluation.report.tables import tables_of
 from trompe.service.app import application
 from trompe.service.config import Config
 from trompe.service.guard import Access
@@ -69,11 +70,6 @@ def stored(tmp_path):
     return [json.loads(path.read_text()) for path in tmp_path.glob("builds/answers/*/*.json")]
 
 
-def rows_of(tmp_path, name):
-    (path,) = (tmp_path / "report_files").glob(f"*.{name}.csv")
-    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
-
-
 def test_a_participant_reloads_finishes_and_is_reported_with_the_scripts_score(
     browser, url, tmp_path
 ):
@@ -105,7 +101,10 @@ def test_a_participant_reloads_finishes_and_is_reported_with_the_scripts_score(
     run(data, "baseline:scene", tmp_path / "model")
     report([tmp_path / "people", tmp_path / "model"], tmp_path / "report.html", rescore=True)
 
-    rows = partial(rows_of, tmp_path)
+    def rows(name):
+        (path,) = (tmp_path / "report_files").glob(f"*.{name}.csv")
+        return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
+
     people, model, *_ = rows("headline-shape")
     assert (people["run"], people["replies"], model["run"]) == ("people", "6", "model")
     assert float(people["shape_recall"]) == pytest.approx(4 / 6)
@@ -154,18 +153,17 @@ def test_a_double_click_or_a_held_key_answers_no_picture_unseen(browser, url, tm
     assert min(trial["ms"] for trial in people.trials) >= 299
 
 
-@pytest.mark.parametrize(("count", "is_scrolled"), [(16, False), (40, True)])
-def test_a_phone_shows_every_choice_or_says_that_there_are_more(
-    browser, url, tmp_path, count, is_scrolled
-):
-    Made(hidden(tmp_path / "data", [f"dolphin{n}" for n in range(count)]), tmp_path, 1, catches=0)
+def test_a_phone_shows_every_choice_or_says_that_there_are_more(browser, url, tmp_path):
+    Made(hidden(tmp_path / "data", [f"dolphin{n}" for n in range(16)]), tmp_path, 1, catches=0)
     with Participant(browser, url, viewport=PHONE) as person:
         person.agree()
         person.press("Start")
         person.look()
-        last = person.page.get_by_role("button").last.bounding_box()
-        assert (last["y"] + last["height"] > PHONE["height"]) == is_scrolled
-        expect(person.page.get_by_text("Scroll down")).to_be_visible(visible=is_scrolled)
+        for height, is_scrolled in ((PHONE["height"], False), (400, True)):
+            person.page.set_viewport_size(PHONE | {"height": height})
+            expect(person.page.get_by_text("Scroll down")).to_be_visible(visible=is_scrolled)
+            last = person.page.get_by_role("button").last.bounding_box()
+            assert (last["y"] + last["height"] > height) == is_scrolled
 
 
 def test_a_screen_that_is_too_small_is_told_so_and_takes_no_slot(browser, host, tmp_path):
@@ -362,11 +360,10 @@ def test_pairs_are_answered_by_key_tap_or_button_and_get_the_scripts_threshold(
     right = series.frame.groupby("difference")["accuracy"].mean().to_dict()
     assert right == pytest.approx({d: 1 - MISTAKES.get(d, 0) / 3 for d in (1, 2, 4, 8, 16)})
     assert series.setting == "compare, side"
-    report([tmp_path / "people"], tmp_path / "report.html")
-    row = rows_of(tmp_path, "headline-compare")[0]
-    assert float(row["accuracy"]) == pytest.approx(22 / 30)
-    assert 2 < float(row["threshold"]) < 8  # where the script's share of right answers passes 75%
-    assert float(row["threshold_low"]) < float(row["threshold"]) < float(row["threshold_high"])
+    row = tables_of([series])[0].rows[0]
+    assert row["accuracy"].value == pytest.approx(22 / 30)
+    value, low, high, *_ = row["threshold"]
+    assert low < 2 < value < 8 < high  # between 2° and 8°, the script passes 75% right
 
 
 def test_a_study_that_0_2_made_is_hosted_with_its_own_pages(browser, host, tmp_path):
