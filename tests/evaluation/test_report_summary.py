@@ -30,7 +30,9 @@ def split_of(data):
 
 
 @pytest.fixture
-def observed(tmp_path):
+def observed(tmp_path, monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels calls it for every Holm correction
+
     def observed(name, data, behaviour, benchmark=None, **design):
         rows = Stimuli(split_of(data), benchmark)
         observer = Simulated(behaviour, name)
@@ -150,7 +152,8 @@ def test_one_run_gets_its_scores_and_no_rank(observed, slant):
     assert [re.sub(r"\[.*?\]", "[…]", sentence) for sentence in opening] == [
         "mine is the only run on these images. Asked as “slant, technical”, it scores "
         "42.5° […] in Error, 0.0% […] in Sign accuracy and 0.000 […] in Gain.",
-        "The best trivial observer, “right sign, always 45°”, scores 12.0° in Error.",
+        "On the same trials, the best trivial observer, “right sign, always 45°”, scores 12.0° in "
+        "Error.",
     ]
 
 

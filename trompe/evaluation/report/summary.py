@@ -196,7 +196,7 @@ def _alone(run: Run, tables: Sequence[Table]) -> Iterator[str]:
         if trivial and measure.better:
             best = max(trivial, key=lambda row: measure.sign * row[measure.name].value)
             yield (
-                f"The best trivial observer, “{best['run']}”, scores "
+                f"On the same trials, the best trivial observer, “{best['run']}”, scores "
                 f"{text_of(best[measure.name].value, measure.unit)} in {measure.title}."
             )
         return

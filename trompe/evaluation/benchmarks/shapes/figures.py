@@ -76,7 +76,8 @@ def _bars(series: Sequence[Series]) -> Figure:
         middles, line = places - 0.4 + (number + 0.5) * height, {"elinewidth": 0.8}
         panel.barh(middles, values, height, xerr=bars, color=colour, label=label, error_kw=line)
     chances = list(map(_chance, series))
-    panel.vlines(chances, places - 0.5, places + 0.5, label="chance", **CHANCE)
+    over_bars = CHANCE | {"color": "black"}
+    panel.vlines(chances, places - 0.5, places + 0.5, label="chance", **over_bars)
     panel.set_yticks(places, [textwrap.fill(f"{one.run}: {one.setting}", 30) for one in series])
     panel.set(xlim=(0, 100), ylim=(len(series) - 0.5, -0.5), xlabel="replies (%)")
     figure.legend(loc="outside upper right", ncols=len(names) + 1, columnspacing=1)
