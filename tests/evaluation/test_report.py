@@ -77,6 +77,7 @@ def test_the_page_needs_no_other_file_and_its_links_lead_to_tables_and_figures(c
     assert figures == {
         *("answer-against-truth", "anchors", "sign-accuracy", "magnitude", "flips"),
         *("shape-against-scene", "recall-by-shots", "recall-by-view", "confusions"),
+        "psychometric-curve",
     }
     assert any("model-digitised" in text for text in page.texts)
     assert any(text.startswith("Slope of the answer's magnitude") for text in page.texts)
