@@ -10,6 +10,7 @@ const FARTHEST_CM = 300;
 const NARROWEST_PIXELS = 600;
 // So that someone who sits a little farther than asked still fits.
 const MARGIN = 0.93;
+const UNCALIBRATED_PIXELS = 512;
 const UNUSUAL_RATIO = 1.3;
 
 // The screen is flat, so width goes with the tangent: degrees times a constant is 9% short at 60°.
@@ -124,8 +125,8 @@ function roomInPixels(study) {
 
 export function size(image, degrees, viewing) {
   const room = `100cqw, ${(100 * image.naturalWidth) / image.naturalHeight}cqh`;
-  const pixels = degrees ? widthAt(viewing.distance, degrees) * viewing.pixelsPerCm : 512;
-  image.style.width = `min(${pixels}px, ${room})`;
+  const pixels = degrees && viewing && widthAt(viewing.distance, degrees) * viewing.pixelsPerCm;
+  image.style.width = `min(${pixels || UNCALIBRATED_PIXELS}px, ${room})`;
 }
 
 // What was on the screen, whatever was asked for.

@@ -22,7 +22,7 @@ class PairBriefing(Briefing):
             "Each picture shows two dotted surfaces side by side. The top of each leans away from "
             "you. Close one eye, and judge which one leans away more.",
             "We call that one steeper: it is less like a wall that faces you, and more like a "
-            "floor. The size, number and brightness of the dots don't tell you which it is. "
+            "floor. Either side may have larger, more or darker dots, and that means nothing. "
             "If the two look the same, guess.",
         ]
 
