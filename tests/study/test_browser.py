@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import os
 import socket
 import threading
 from collections import Counter
@@ -389,7 +390,7 @@ def test_a_study_that_0_2_made_is_hosted_with_its_own_pages(browser, host, tmp_p
     assert [answer["response"] for answer in sitting["answers"]] == [n + 0.5 for n in range(1, 7)]
 
 
-@test_firefox.pytestmark
+@pytest.mark.skipif(not os.environ.get("TROMPE_TEST_FIREFOX"), reason="set TROMPE_TEST_FIREFOX=1")
 def test_pairs_are_answered_in_firefox_on_the_full_screen(firefox, host, tmp_path):
     made = Made(pairs(tmp_path / "data", [8]), tmp_path, catches=0)
     left, right, enter = "\ue012", "\ue014", "\ue007"  # WebDriver's codes for keys
