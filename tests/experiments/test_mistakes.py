@@ -18,6 +18,7 @@ from trompe.evaluation.observers.checkpoints import Checkpoint
         ("generalize", "illusions", "clip:{encoder}", "--source Osean", "did you mean 'Ocean'"),
         ("generalize", "illusions", "clip:{encoder}", "--method irm:-1", "strength above 0"),
         ("generalize", "illusions", "clip:{encoder}", "--batch 1", "--batch 2 or more"),
+        ("generalize", "illusions", "clip:{encoder}", "--train linear --micro-batch 2", "is for"),
         ("eval", "planted", "hf:{chat}", "--adapter .", "is no adapter"),
     ],
 )

@@ -46,6 +46,8 @@ def generalize(
     """
     for mode in set(modes) - set(MODES):
         raise InputError(f"--train: {unknown('way to train', mode, MODES)}")
+    if experiment.micro_batch and "full" not in (modes or MODES):
+        raise InputError("--micro-batch is for --train full; add that, or leave it out.")
     schedule = Schedule(steps, experiment.batch or BATCH, rate, experiment.design.seed)
     schedules = {"linear": replace(schedule, rate=linear_rate), "full": schedule}
     candidates = [Candidate()] + [
