@@ -137,7 +137,10 @@ def test_distance_from_the_plane_is_graded_only_if_the_latents_are():
 def test_the_autoencoder_is_trained_once_and_read_out_like_any_observer(
     planted, command, interrupt, tmp_path
 ):
-    flags, steps = "--set size=64 --set channels=2 --set steps=3 --no-untrained", interrupt(0)
+    flags, steps = (
+        "--set size=64 --set channels=2 --set steps=3 --no-untrained --bf16",
+        interrupt(0),
+    )
     command("probe", planted, "autoencoder", f"{flags} --limit 4")
     metrics = command("probe", planted, "autoencoder", flags)
     assert steps == [1, 2, 3]

@@ -28,13 +28,14 @@ hub = samples.hub
 
 TOKEN = "a-token-that-only-tests-use"
 SMALL = ["--limit=200", "--set=size=32", "--workers=0"]
+ONLY_PARSED = ("clusters", "results")
 BRIEF = ["--limit=4", "--train-limit=16"]
 LESS = {
     "eval": ["--limit=4"],
-    "probe": [*BRIEF, "--max-tokens=2"],
-    "finetune": [*BRIEF, "--max-tokens=2", "--steps=2"],
-    "ablate": [*BRIEF, "--max-tokens=2"],
-    "generalize": [*BRIEF, "--steps=1", "--batch=2", "--method=erm"],
+    "probe": [*BRIEF, "--max-tokens=2", "--no-untrained"],
+    "finetune": [*BRIEF, "--max-tokens=2", "--steps=1", "--batch=2"],
+    "ablate": ["--limit=2", "--train-limit=2", "--max-tokens=2", "--style=example"],
+    "generalize": [*BRIEF, "--steps=1", "--batch=2", "--method=erm", "--train=linear"],
     "study": ["--limit=4"],
 }
 
@@ -160,12 +161,21 @@ def reader(given, models, hub, tmp_path, monkeypatch):
         yield Reader(given, models, hub, endpoint)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if p != "clusters" and lines(p, "trompe")])
-def test_a_pages_commands_run_in_their_order(page, reader):
+@pytest.mark.parametrize("page", [p for p in PAGES if p not in ONLY_PARSED and lines(p, "trompe")])
+def test_a_pages_commands_run_in_their_order(page, reader, monkeypatch):
+    if page == "experiments":  # tests/experiments draws each one's report, which takes seconds
+        monkeypatch.setattr("trompe.experiments.experiment.publish", lambda *_: None)
+        monkeypatch.setattr("trompe.evaluation.report.command.publish", lambda *_: None)
     for line in lines(page, "trompe"):
         reader.type(line)
         if out := re.search(r"--out (\S+)", line):
             assert Path(out[1]).exists() or "--dry-run" in line
+
+
+def test_the_commands_of_the_results_parse():
+    """They are those of other pages, with real models."""
+    commands = [shlex.split(line)[1:] for line in lines("results", "trompe")]
+    assert commands and all(command_line().parse_args(words).out for words in commands)
 
 
 def test_the_commands_for_clusters_parse():
