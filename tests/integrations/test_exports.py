@@ -120,6 +120,11 @@ def test_a_runs_first_replies_can_be_scored_alone_in_each_of_its_conditions(
     assert first["unparsed"] > whole["unparsed"]
     with pytest.raises(InputError, match="only follow_ups=false"):
         trompe.evaluate(data, model=model, set={"followups": False})
+    about = json.loads((tmp_path / "run.json").read_text())
+    about["adaptive"] = {"slant, technical": "the budget is spent"}
+    (tmp_path / "run.json").write_text(json.dumps(about))
+    with pytest.raises(InputError, match="chose the rows"):
+        trompe.evaluate(data, model=model)
 
 
 @pytest.mark.parametrize("name", ["log.eval", "book.xlsx"])

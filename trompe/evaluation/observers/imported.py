@@ -3,9 +3,10 @@
 import json
 import re
 import sys
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from trompe.dataset.columns import Row
@@ -116,6 +117,11 @@ class Imported(Observer):
                 f"{self._path} has no replies in the condition '{wanted}'; "
                 f"import it with {' '.join(flags)}."
             )
+        if self._path.name == "trials.jsonl" and str(wanted) in _adaptive_in(self._path.parent):
+            raise InputError(
+                f"`trompe threshold` chose the rows of {self._path}, so their accuracy would "
+                "mislead; give its folder to `trompe report`."
+            )
         return own
 
     def _answered_rows(self) -> Iterator[tuple[Row, Record]]:
@@ -185,6 +191,13 @@ def _trial_in(record: Record) -> Trial | None:
         record = dict(json.loads(record["scoring"])["trial"])
     is_trial = {*Condition._fields, "prompts"} <= record.keys() and type(record["shots"]) is int
     return record if is_trial else None
+
+
+def _adaptive_in(run: Path) -> Collection[str]:
+    """The conditions in which a run's rows depended on its replies."""
+    with suppress(OSError, ValueError, AttributeError):
+        return list(json.loads((run / "run.json").read_bytes()).get("adaptive") or ())
+    return ()
 
 
 def _fingerprint(lines: Sequence[Record]) -> str:
