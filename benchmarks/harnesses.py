@@ -124,13 +124,13 @@ def _agree(name, theirs, ours):
 
 def rewards(options):
     """The mean reward of each baseline that never sees the image. Pixels don't matter to it."""
-    for preset in ("slant_controlled", "slant", "slant_pairs", "IN_photo"):
+    for preset in ("slant_controlled", "slant", "slant_pairs", "IN_orientation"):
         rows = trompe.questions(preset, endless=True, size=64).select_columns("scoring")
         columns = [row["scoring"] for row in rows.take(options.rows)]
         scorings, random = list(map(Scoring.from_json, columns)), Random(0)
         baselines = scorings[0].benchmark.baselines()
         if "sign" in baselines:
-            for angle in range(5, 90):
+            for angle in range(20, 66, 5):
                 baselines[f"sign {angle}"] = trompe.Baseline(
                     f"right sign, always {angle}°",
                     lambda t, _, a=angle: math.copysign(a, t["truth"]),

@@ -41,6 +41,14 @@ def test_the_python_for_evaluating_runs(tmp_path, monkeypatch):
     assert "baseline:random" in page
 
 
+def test_the_python_for_training_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trompe.build("slant", size=16, workers=0, limit=4)
+    names = {}
+    exec("".join(blocks("training", "python")), names)
+    assert (len(names["test"]), names["paid"]) == (4, [1, 0])
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?s)```.*?```", "", PAGES[page].read_text(encoding="utf-8"))
