@@ -13,6 +13,7 @@ test: .venv/everything
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q trompe  # or each of the tests' many processes may compile it again
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 gallery: .venv/base
