@@ -135,3 +135,11 @@ def test_a_run_stops_with_its_reason(trials, unused, remaining, words):
     batch = next_batch(trials, unused, remaining)
     assert batch.places == []
     assert words in batch.stop
+
+
+def test_a_curve_that_never_levels_off_has_a_threshold_and_no_lapse_rate():
+    levels, mask = np.tile([0.4, 0.6, 0.8, 0.9, 1], 60), np.arange(300) // 5
+    correct = mask / 60 < np.tile([0.06, 0.1, 0.32, 0.55, 0.66], 60)
+    found = fit_threshold(Trials.of(levels, correct, mask, 1 / 16))
+    assert found.value == pytest.approx(0.9, abs=0.03)
+    assert found.lapses is None

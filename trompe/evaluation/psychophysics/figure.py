@@ -42,7 +42,7 @@ def curve_plate(observers: Mapping[str, Psychometric], reference: Reference | No
         levels = np.geomspace(tested.min(), tested.max())
         panel.plot(levels, 100 * reference.accuracy(levels), "--", c="0.3", label=reference.name)
     decades = np.log10(tested.max() / tested.min())
-    steps = (1, 2, 5) if decades > 1 else np.arange(1, 10, 1 if decades > 0.2 else 0.5)
+    steps = (1, 2, 5) if decades > 0.7 else np.arange(1, 10, 1 if decades > 0.2 else 0.5)
     panel.xaxis.set(
         major_locator=LogLocator(subs=tuple(steps)),
         minor_locator=NullLocator(),

@@ -153,10 +153,15 @@ class Posterior:
         shape = math.exp(mass @ np.log(SLOPES)), float(mass @ LAPSES), float(mass @ TAILS)
         return Curve(self.quantile(0.5), *shape, self._trials.chance)
 
-    def lapses(self) -> Interval:
-        """The expected lapse rate. The grid is coarse, so its interval is rounded outward."""
+    def lapses(self) -> Interval | None:
+        """The expected lapse rate, or None if the trials rule no rate out.
+
+        The grid is coarse, so the interval is rounded outward.
+        """
         mass = np.bincount(np.searchsorted(LAPSE_GRID, LAPSES), self.mass.sum(1))
         low, high = np.searchsorted(mass.cumsum(), [0.025, 0.975])
+        if high - low == len(LAPSE_GRID) - 1:
+            return None
         edges = np.concatenate([[0], (LAPSE_GRID[:-1] + LAPSE_GRID[1:]) / 2, [0.5]])
         return Interval(float(mass @ LAPSE_GRID), float(edges[low]), float(edges[high + 1]))
 
