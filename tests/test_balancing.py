@@ -4,11 +4,11 @@ import time
 import numpy as np
 import pytest
 
-from trompe.dataset.balancing import balanced, scattered
+from trompe.dataset.balancing import balanced, spread_order
 
 
 def design(*sizes):
-    turns = [scattered(size, axis) for axis, size in enumerate(sizes)]
+    turns = [spread_order(size, axis) for axis, size in enumerate(sizes)]
     return turns, np.array(list(itertools.product(*map(range, sizes))))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from trompe.builders.build_diff import BuildDiff, diff_of, refuse_losses, refuse_overflow
 from trompe.builders.folder import Folder
 from trompe.builders.shards import ShardWriter
-from trompe.dataset.manifest import MANIFEST, Record
+from trompe.dataset.manifest import MANIFEST, SubsetRecord
 from trompe.errors import TrompeError
 from trompe.generators.settings import paths_named
 from trompe.generators.subset import Subset
@@ -39,7 +39,7 @@ def run(
     with paths_named() as inputs:
         subsets = read_spec(sources, overrides, random=folder.unfinished_seed())
     for subset in subsets:
-        folder.keep_apart(subset.name, inputs)
+        folder.refuse_overlap(subset.name, inputs)
     subsets = pinned(subsets, folder, hub=not dry_run)
     if dry_run:
         diffs = [diff_of(folder, subset) for subset in subsets]
@@ -73,7 +73,7 @@ def build(
         with executor.open() as runner:
             for diff in diffs:
                 if diff.finished:
-                    folder.publish(diff.subset)
+                    folder.commit(diff.subset)
                 else:
                     failed |= _complete(diff.subset, folder, executor, runner, progress)
         if failed:
@@ -139,7 +139,7 @@ def _complete(
     return failed
 
 
-def _dropped(name: str, record: Record) -> str:
+def _dropped(name: str, record: SubsetRecord) -> str:
     return (
         f"{name} has {counted(record.rows(), 'row')}, with {len(record.dropped):,} dropped; "
         f"{MANIFEST} gives the reason for each."

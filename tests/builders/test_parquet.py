@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 
 import trompe
 from trompe.dataset.columns import Column
-from trompe.dataset.parquet import Footer, Writer, array, read_image
+from trompe.dataset.parquet import Footer, RowWriter, array, read_image
 
 
 class CountingFile(io.FileIO):
@@ -37,7 +37,7 @@ def test_any_row_s_image_lies_in_an_indexed_page_of_about_a_megabyte(tmp_path):
 def test_one_image_is_read_from_any_group_and_page(tmp_path):
     columns = [Column(name=name, type="image", meaning="") for name in ("image", "depth")]
     rows = [{c.name: os.urandom(40_000 + n) for c in columns} for n in range(130)]
-    with Writer(tmp_path / "shard", columns, Footer()) as writer:
+    with RowWriter(tmp_path / "shard", columns, Footer()) as writer:
         writer.write([array(column, rows) for column in columns])
     for number in (0, 27, 99, 100, 129):
         found = {c.name: read_image(tmp_path / "shard", c.name, number) for c in columns}

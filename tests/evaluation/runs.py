@@ -8,7 +8,7 @@ from PIL import Image, PngImagePlugin
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.run import evaluate
 from trompe.evaluation.trials import Reply
@@ -47,7 +47,7 @@ def run(data, observer, out, subset=None, **design):
         observer = observer_named(observer)
     elif not isinstance(observer, Observer):
         observer = Simulated(observer)
-    evaluate(str(data), subset, observer, out, Design(**design))
+    evaluate(str(data), subset, observer, out, QuestionOptions(**design))
     return trials(out)
 
 

@@ -9,8 +9,8 @@ from trompe.errors import InputError
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers import observer_named
-from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.plan import Plan
+from trompe.evaluation.questions.options import QuestionOptions
+from trompe.evaluation.questions.plan import QuestionPlan
 from trompe.evaluation.questions.prompts import PromptFile
 
 
@@ -20,7 +20,9 @@ def plan(illusions):
     stimuli = Stimuli(replace(split, rows=split.rows.remove_columns("scene")))
 
     def planned(observer=None, **design):
-        return Plan(Design(**design), observer or Simulated(str), stimuli, lambda: stimuli)
+        return QuestionPlan(
+            QuestionOptions(**design), observer or Simulated(str), stimuli, lambda: stimuli
+        )
 
     return planned
 

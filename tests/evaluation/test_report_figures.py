@@ -14,7 +14,7 @@ from tests.evaluation.runs import run
 from trompe.evaluation import fonts
 from trompe.evaluation.benchmarks.shapes.figures import plates as shape_plates
 from trompe.evaluation.benchmarks.slant.figures import plates as slant_plates
-from trompe.evaluation.figures import STYLE, Plate, sheet
+from trompe.evaluation.figures import STYLE, CaptionedFigure, sheet
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.latex import tabular
 from trompe.evaluation.report.runs import Run
@@ -98,7 +98,7 @@ def test_a_label_takes_an_installed_font_that_has_its_script(label, tmp_path, mo
     with matplotlib.rc_context(STYLE):
         figure = sheet(1, 1)
         figure.add_subplot().set_yticks([0], [label])
-        Plate("name", "caption", figure).save(tmp_path / "figure.pdf")
+        CaptionedFigure("name", "caption", figure).save(tmp_path / "figure.pdf")
     assert b"Cat-Regular" in (tmp_path / "figure.pdf").read_bytes()
     assert label in map(str.strip, ElementTree.parse(tmp_path / "figure.svg").getroot().itertext())
     assert re.findall("no installed font has (.*?),", capsys.readouterr().err) == [*label[1:]]

@@ -10,7 +10,7 @@ from trompe.errors import InputError
 from trompe.evaluation.data.sources import load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import RunFolder
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.report.groups import group_tables
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.sections import sections_of
@@ -36,7 +36,9 @@ def observed(tmp_path, monkeypatch):
     def observed(name, data, behaviour, benchmark=None, **design):
         rows = Stimuli(split_of(data), benchmark)
         observer = Simulated(behaviour, name)
-        evaluate(str(data), None, observer, tmp_path / name, Design(**design), stimuli=rows)
+        evaluate(
+            str(data), None, observer, tmp_path / name, QuestionOptions(**design), stimuli=rows
+        )
         return Run.read(RunFolder(tmp_path / name))
 
     return observed

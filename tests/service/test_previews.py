@@ -8,7 +8,7 @@ from tests.service.server import illusion, polygon, slant, upload
 from trompe import presets, registry
 from trompe.generators.illusion import detectors
 from trompe.generators.illusion.recipes import diffusion
-from trompe.spec.sources import drafts_of
+from trompe.spec.sources import subset_specs
 
 
 def images(client, spec, rows=6):
@@ -50,7 +50,7 @@ def test_a_preview_loads_no_model_and_says_that_it_shows_silhouettes(client, mon
 def test_every_setting_of_every_preset_has_a_control(forms):
     assert list(forms) == presets.names()
     for name, settings in forms.items():
-        (draft,) = drafts_of(name)
+        (draft,) = subset_specs(name)
         assert (
             settings.keys()
             == set(draft.keys) - draft.generator.rules.unused_keys(draft.base).keys()

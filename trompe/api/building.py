@@ -8,7 +8,7 @@ from trompe import pipeline
 from trompe.builders.folder import Folder
 from trompe.generators.settings import paths_named
 from trompe.io.files import user_path
-from trompe.io.outputs.places import refuse_overlap, refuse_public
+from trompe.io.outputs.refusals import refuse_overlap, refuse_public
 from trompe.ray_jobs.executor import Executor
 from trompe.spec import Source, read_subset
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trompe.dataset.inspection import batches_of, rows_of
-from trompe.dataset.manifest import NAME, Record, bytes_of
+from trompe.dataset.manifest import NAME, SubsetRecord, bytes_of
 from trompe.dataset.reader import DamagedDataset, Reader
 from trompe.errors import InputError
 from trompe.io import progress
@@ -37,7 +37,7 @@ def _refuse_taken(folder: OutputFolder) -> None:
         raise InputError(f"{folder.path} has files in it; give --out a new or empty folder.")
 
 
-def _write(reader: Reader, subset: str, record: Record, folder: Path) -> None:
+def _write(reader: Reader, subset: str, record: SubsetRecord, folder: Path) -> None:
     columns = record.recipe.columns
     images = [column.name for column in columns if column.type == "image"]
     others = [column.name for column in columns if column.type != "image"]

@@ -20,13 +20,13 @@ from trompe.cards.card import card, edited
 from trompe.cards.readme import backup_name
 from trompe.cards.sheet import contact_sheet
 from trompe.dataset.hashed import hashed_shards, intact
-from trompe.dataset.manifest import CARD, MANIFEST, AuditLine, Manifest, Record, StoredFile
+from trompe.dataset.manifest import CARD, MANIFEST, AuditLine, Manifest, StoredFile, SubsetRecord
 from trompe.errors import InputError, TrompeError
 from trompe.generators.settings import Asset
 from trompe.generators.subset import Subset
 from trompe.io.files import put_in_place, write_whole
 from trompe.io.outputs.folder import ANY, OutputFolder
-from trompe.io.outputs.places import refuse_overlap
+from trompe.io.outputs.refusals import refuse_overlap
 
 WORK = ".trompe"
 PENDING = "pending.json"
@@ -56,7 +56,7 @@ class Folder:
                     "same command goes on from them."
                 ) from error
 
-    def keep_apart(self, name: str, inputs: Sequence[Path]) -> None:
+    def refuse_overlap(self, name: str, inputs: Sequence[Path]) -> None:
         """Refuses to build a subset where that would change what it is built from."""
         refuse_overlap(self.path / name / Asset.FOLDER, inputs)
         ours = {(self.path / file).resolve() for file in self._output.names(f"{name}/")}
@@ -153,7 +153,7 @@ class Folder:
             with ThreadPoolExecutor(PARALLEL_WRITES) as threads:
                 list(threads.map(self._write, map(self.path.joinpath, contents), contents.values()))
         self.manifest.published = None
-        self.manifest.subsets[subset.name] = Record(
+        self.manifest.subsets[subset.name] = SubsetRecord(
             preset=subset.preset,
             departures=list(subset.departures),
             recipe=subset.provenance(),
@@ -165,7 +165,7 @@ class Folder:
             inputs=inputs,
             sheet=sheet,
         )
-        self.publish(subset)
+        self.commit(subset)
 
     def note_audit(self, name: str, lines: list[AuditLine]) -> bool:
         """Puts an audit's results on the card, and returns whether it did.
@@ -182,7 +182,7 @@ class Folder:
             self._write_manifest_and_card()
         return True
 
-    def publish(self, subset: Subset) -> None:
+    def commit(self, subset: Subset) -> None:
         """Renames the manifest and the card into place, and only then deletes what they omit."""
         self._write_manifest_and_card()
         listed = {file.path for file in self.manifest.files()}

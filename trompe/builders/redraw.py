@@ -14,7 +14,7 @@ from PIL import Image
 
 from trompe.dataset.columns import Column, Row
 from trompe.dataset.inspection import batches_of, rows_of
-from trompe.dataset.manifest import Record
+from trompe.dataset.manifest import SubsetRecord
 from trompe.dataset.reader import Reader
 from trompe.errors import TrompeError
 from trompe.generators.base import ImageComparison
@@ -66,7 +66,7 @@ def redraw(reader: Reader, subsets: Sequence[Subset], count: int) -> list[Redraw
     return [_compare(reader, subset, picks[subset.name]) for subset in chosen]
 
 
-def _picks(records: dict[str, Record], count: int) -> dict[str, dict[str, set[int]]]:
+def _picks(records: dict[str, SubsetRecord], count: int) -> dict[str, dict[str, set[int]]]:
     """Positions by subset and split. The splits take turns, and each is cut into equal strata."""
     sizes = {
         (turn, name, split): sum(shard.rows for shard in shards)
@@ -153,7 +153,7 @@ def _pairs(
 
 
 def _stored(
-    reader: Reader, record: Record, split: str, positions: set[int]
+    reader: Reader, record: SubsetRecord, split: str, positions: set[int]
 ) -> Iterator[tuple[int, Row]]:
     columns, start = record.recipe.columns, 0
     for shard in record.splits[split]:

@@ -8,7 +8,15 @@ import jinja2
 from trompe.cards.card import card, edited
 from trompe.cards.readme import backup_name, data_files
 from trompe.dataset.diff import diff_subset
-from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Published, Record, StoredFile, Version
+from trompe.dataset.manifest import (
+    CARD,
+    MANIFEST,
+    Manifest,
+    Published,
+    StoredFile,
+    SubsetRecord,
+    Version,
+)
 from trompe.dataset.reader import Reader
 from trompe.dataset.snapshot import Snapshot
 from trompe.errors import InputError
@@ -36,7 +44,7 @@ class Release:
     """A folder's subsets as a version of a repo. `head` is None if the repo doesn't exist yet."""
 
     folder: Reader
-    records: Mapping[str, Record]
+    records: Mapping[str, SubsetRecord]
     repo: str
     version: str
     notes: str

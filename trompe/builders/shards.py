@@ -11,7 +11,7 @@ from trompe.cards.sheet import SAMPLE_ROWS, Tile
 from trompe.dataset.columns import KEY, Row
 from trompe.dataset.hashed import name_by_content
 from trompe.dataset.manifest import Shard
-from trompe.dataset.parquet import GROUP_ROWS, Footer, Writer, array
+from trompe.dataset.parquet import GROUP_ROWS, Footer, RowWriter, array
 from trompe.errors import TrompeError
 from trompe.generators.subset import Subset
 from trompe.generators.worker import Batch
@@ -58,7 +58,7 @@ class ShardWriter:
             if reject.drop
         }
         # Not flushed: a batch torn by a power cut fails its digest and is drawn again.
-        with Writer(path, columns, Footer([batch.environment], dropped)) as writer:
+        with RowWriter(path, columns, Footer([batch.environment], dropped)) as writer:
             writer.write([array(column, batch.rows) for column in columns])
         self._index.add(name_by_content(path, "batch", ".parquet")[0])
         next(self._steps, None)
@@ -93,7 +93,7 @@ class ShardWriter:
     def _write_shard(self, split: str, number: int, rows: Iterable[Row]) -> Generator[None]:
         """Writes one shard, and deletes the temporary files whose rows are now all in shards."""
         footer, count, sources = Footer(), 0, Counter[Path]()
-        with Writer(self._path, self._columns, footer) as writer:
+        with RowWriter(self._path, self._columns, footer) as writer:
             for group in batched(rows, GROUP_ROWS):
                 while any(self._index.lacking(group)):
                     yield
@@ -112,7 +112,7 @@ class ShardWriter:
             shard = Shard(path=name, bytes=size, sha256=sha256, rows=count)
             self._written.splits.setdefault(split, []).append(shard)
 
-    def _write_group(self, group: list[Row], writer: Writer, footer: Footer) -> int:
+    def _write_group(self, group: list[Row], writer: RowWriter, footer: Footer) -> int:
         """Returns how many of the rows were not dropped."""
         names = [column.name for column in self._columns if column.drawn]
         drawn, theirs = self._index.read([row["key"] for row in group], names)

@@ -11,7 +11,7 @@ from trompe.builders.redraw import Redrawn, redraw
 from trompe.cards.card import edited
 from trompe.cards.readme import data_files
 from trompe.dataset.inspection import batches_of
-from trompe.dataset.manifest import CARD, Record, StoredFile, bytes_of
+from trompe.dataset.manifest import CARD, StoredFile, SubsetRecord, bytes_of
 from trompe.dataset.reader import PARALLEL_FILES, DamagedDataset, Reader
 from trompe.errors import InputError
 from trompe.generators.base import GENERATORS
@@ -75,7 +75,7 @@ def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Ver
     return result
 
 
-def problems_in(reader: Reader, records: Mapping[str, Record]) -> Iterator[str]:
+def problems_in(reader: Reader, records: Mapping[str, SubsetRecord]) -> Iterator[str]:
     """Reads every file of those subsets once."""
     files = [file for record in records.values() for file in record.files()]
     with progress.bar("verify", bytes_of(files), "B", brief=True) as bar:

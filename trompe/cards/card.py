@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import yaml
 
-from trompe.dataset.manifest import Manifest, Record
+from trompe.dataset.manifest import Manifest, SubsetRecord
 from trompe.generators.base import GENERATORS
 from trompe.io.words import counted, size_of
 from trompe.registry import REGISTRIES
@@ -75,7 +75,7 @@ def _text(value: object) -> str:
     )
 
 
-def _part(record: Record, family: str, kind: str) -> Any:
+def _part(record: SubsetRecord, family: str, kind: str) -> Any:
     """A recipe's or generator's class, or for a plug-in, what the manifest says about it."""
     for plugin in record.recipe.plugins:
         if (plugin.family, plugin.kind) == (family, kind):
@@ -83,7 +83,7 @@ def _part(record: Record, family: str, kind: str) -> Any:
     return REGISTRIES[family].get(kind)
 
 
-def _template(record: Record) -> str:
+def _template(record: SubsetRecord) -> str:
     kind = record.recipe.generator
     is_ours = _part(record, "generator", kind) is GENERATORS.get(kind, False)
     return f"generators/{kind}/card.md" if is_ours else "cards/plugin.md"
@@ -97,7 +97,7 @@ def _levels(levels: list[float] | dict[str, float]) -> str:
     return ", ".join(f"{level:.4g}" for level in levels)
 
 
-def _command(record: Record, name: str) -> str | None:
+def _command(record: SubsetRecord, name: str) -> str | None:
     """The command that makes a subset from its preset alone, if one can."""
     settings = record.recipe.settings
     needs = (record.inputs, record.recipe.models, record.recipe.plugins, record.recipe.exclude)

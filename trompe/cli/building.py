@@ -113,7 +113,7 @@ def _presets(options: argparse.Namespace) -> None:
 def _preview(options: argparse.Namespace) -> None:
     from trompe.builders.preview import preview
     from trompe.generators.settings import paths_named
-    from trompe.io.outputs.places import refuse_overlap
+    from trompe.io.outputs.refusals import refuse_overlap
     from trompe.io.outputs.stamped import StampedFile, png_chunk
     from trompe.pipeline import pinned
     from trompe.spec import read_spec

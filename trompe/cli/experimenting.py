@@ -101,11 +101,11 @@ def _experiment(options: argparse.Namespace) -> "Experiment":
     require("eval", *MODULES, "accelerate", "peft", "torch", "transformers")
     if not 0 <= options.seed < 2**32:
         raise InputError(f"--seed is {options.seed}; give one from 0 to {2**32 - 1}.")
-    from trompe.evaluation.questions.design import Design
+    from trompe.evaluation.questions.options import QuestionOptions
     from trompe.evaluation.questions.prompts import PromptFile
     from trompe.experiments.experiment import Experiment
 
-    design = Design(
+    design = QuestionOptions(
         tasks=options.task,
         styles=options.style,
         shots=options.shots,

@@ -40,7 +40,7 @@ def balanced(turns: Sequence[Sequence[int]], count: int, rows: Numbers | None = 
     return np.concatenate([order[chosen], rest])[:count]
 
 
-def scattered(count: int, axis: int = 0) -> list[int]:
+def spread_order(count: int, axis: int = 0) -> list[int]:
     """The numbers below `count`, in an order of which every prefix spans the range."""
     points = (0.5 + np.arange(count) * STRIDES[axis % len(STRIDES)]) % 1
     return np.argsort(np.argsort(points)).tolist()  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from trompe.dataset.columns import KEY, Column, Row
 from trompe.dataset.inspection import batches_of, rows_of
-from trompe.dataset.manifest import Provenance, Record, Shard, bytes_of
+from trompe.dataset.manifest import Provenance, Shard, SubsetRecord, bytes_of
 from trompe.dataset.reader import Reader
 from trompe.io import progress
 from trompe.io.words import counted, first_few
@@ -116,7 +116,7 @@ def diff_subset(old: Reader, new: Reader, name: str, read_images: bool) -> Subse
     return found
 
 
-def _shards_only_in(record: Record, other: Record) -> list[tuple[str, Shard]]:
+def _shards_only_in(record: SubsetRecord, other: SubsetRecord) -> list[tuple[str, Shard]]:
     return [
         (split, shard)
         for split, shards in record.splits.items()
@@ -126,7 +126,7 @@ def _shards_only_in(record: Record, other: Record) -> list[tuple[str, Shard]]:
 
 
 def _fingerprints(
-    reader: Reader, record: Record, shards: list[tuple[str, Shard]], shared: list[Column]
+    reader: Reader, record: SubsetRecord, shards: list[tuple[str, Shard]], shared: list[Column]
 ) -> dict[str, _Fingerprint]:
     has_images = any(column.type == "image" for column in shared)
     # Where images are read they decide, since a plug-in's key also changes with its code.

@@ -69,7 +69,7 @@ class AuditLine(BaseModel):
     flagged: bool
 
 
-class Record(BaseModel):
+class SubsetRecord(BaseModel):
     """A finished subset: how it was made, and which files hold it."""
 
     preset: Name
@@ -127,7 +127,7 @@ class Published(BaseModel):
 
 class Manifest(BaseModel):
     trompe_format: int = FORMAT
-    subsets: dict[Name, Record] = {}
+    subsets: dict[Name, SubsetRecord] = {}
     published: Published | None = None
     """Only on the Hub, and in copies of it that no build has changed."""
 

@@ -91,7 +91,7 @@ def _row_groups(shard: Path) -> tuple[pq.FileMetaData, list[int]]:
     return metadata, list(accumulate(sizes, initial=0))
 
 
-class Writer:
+class RowWriter:
     """`footer` is written at the end, so the caller may add to it until then."""
 
     def __init__(self, path: Path, columns: Sequence[Column], footer: Footer) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from trompe.dataset.manifest import CARD, MANIFEST, Manifest, Record, StoredFile
+from trompe.dataset.manifest import CARD, MANIFEST, Manifest, StoredFile, SubsetRecord
 from trompe.errors import InputError, TrompeError
 from trompe.io.files import sha256_of
 from trompe.io.locations import Remote, locate
@@ -59,7 +59,7 @@ class Reader:
             except InputError as error:
                 raise InputError(str(error).replace(str(path), f"{self}/{MANIFEST}")) from None
 
-    def records(self, names: Sequence[str] = ()) -> dict[str, Record]:
+    def records(self, names: Sequence[str] = ()) -> dict[str, SubsetRecord]:
         """The subsets of those names, or else all."""
         subsets = self.manifest.subsets
         if not subsets:

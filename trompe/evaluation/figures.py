@@ -42,7 +42,7 @@ STYLE: Any = {
 
 
 @dataclass(frozen=True)
-class Plate:
+class CaptionedFigure:
     name: str
     caption: str
     figure: Figure

@@ -19,7 +19,7 @@ from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.function import Function
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.questions.prompts import PromptFile
 from trompe.evaluation.run import evaluate
 from trompe.io.files import user_path
@@ -123,12 +123,12 @@ class Options(BaseModel):
         fits = kind and (self.benchmark or BENCHMARKS[kind].claims(split.rows.column_names))
         return Stimuli(split, kind if fits else None)
 
-    def design(self) -> Design:
+    def design(self) -> QuestionOptions:
         if self.budget:
             self._refuse("fixes the rows, which a threshold chooses within its --budget", "limit")
         if not 0 <= (self.temperature or 0) <= 10:
             raise InputError(f"--temperature is {self.temperature:g}; give one from 0 to 10.")
-        return Design(
+        return QuestionOptions(
             tasks=self.task,
             styles=self.style,
             shots=self.shots,

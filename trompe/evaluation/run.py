@@ -13,8 +13,8 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About, RunFolder
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.questions.checks import DIGIT_CHECK, few_shot_checks, is_blind
-from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.plan import Plan
+from trompe.evaluation.questions.options import QuestionOptions
+from trompe.evaluation.questions.plan import QuestionPlan
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.replies import ReplyCache
 from trompe.evaluation.report.thumbnails import thumbnails
@@ -43,7 +43,7 @@ def evaluate(
     subset: str | None,
     observer: Observer,
     out: Path,
-    design: Design,
+    design: QuestionOptions,
     *,
     budget: int | None = None,
     dry_run: bool = False,
@@ -65,7 +65,9 @@ def evaluate(
     """
     stimuli = stimuli or Stimuli(load_split(data, subset, None))
     benchmark = stimuli.benchmark
-    plan = Plan(design, observer, stimuli, lambda: train_split(data, subset, benchmark.kind))
+    plan = QuestionPlan(
+        design, observer, stimuli, lambda: train_split(data, subset, benchmark.kind)
+    )
     questions = plan.questions()
     folder = RunFolder(out)
     about = About(
@@ -164,7 +166,11 @@ def _selections(
 
 
 def _ask_adaptively(
-    selection: "Selection", trials: ReplyCache, observer: Observer, plan: Plan, folder: RunFolder
+    selection: "Selection",
+    trials: ReplyCache,
+    observer: Observer,
+    plan: QuestionPlan,
+    folder: RunFolder,
 ) -> None:
     """Asks batch after batch, and then records why it stopped."""
     name, follow_up = str(selection.condition), plan.prompts.follow_up
@@ -198,7 +204,7 @@ def train_split(data: Data, subset: str | None, kind: str) -> Stimuli:
 
 
 def _forecast(
-    plan: Plan,
+    plan: QuestionPlan,
     about: About,
     observer: Observer,
     checks: ReplyCache,

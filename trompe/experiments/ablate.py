@@ -7,8 +7,8 @@ from typing import Any
 
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
-from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.plan import DIGITS, Plan
+from trompe.evaluation.questions.options import QuestionOptions
+from trompe.evaluation.questions.plan import DIGITS, QuestionPlan
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
@@ -46,7 +46,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
     images = len(test.spread(design.limit)) * (1 + sum(design.shots)) + len(DIGITS)
     intact = Generative(checkpoint, experiment.batch, experiment.options, memory=images)
     calibration = replace(design, limit=experiment.train_limit or CALIBRATION)
-    questions = list(Plan(calibration, intact, train_rows, lambda: train_rows).questions())
+    questions = list(QuestionPlan(calibration, intact, train_rows, lambda: train_rows).questions())
     with experiment.claimed("ablate", intact.name, test):
         first = experiment.run("intact", intact, test, design)
         key = digest("means", [question.key for question in questions])
@@ -75,7 +75,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
         experiment.write_report([first, *(run for _, run in featured)], findings)
 
 
-def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> Design:
+def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> QuestionOptions:
     """Unless the user chose, prompts with an example answer in them, or else with one shot."""
     design, benchmark = experiment.design, test.benchmark
     if design.styles or design.shots or benchmark.default_style:

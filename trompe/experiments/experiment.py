@@ -16,7 +16,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import METRICS, REPORT, RunFolder, json_text, read_json
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.checkpoints import Checkpoint
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.report.command import publish
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.runs import Run
@@ -42,7 +42,7 @@ class Experiment:
     subset: str | None
     model: str
     out: Path
-    design: Design = field(default_factory=Design)
+    design: QuestionOptions = field(default_factory=QuestionOptions)
     """How the model is asked. Its limit is on the test rows, and its seed is the experiment's."""
     split: str | None = None
     train_subset: str | None = None
@@ -105,7 +105,7 @@ class Experiment:
         write_whole(self.out / "cache" / f"{key}.json", json_text(content))
         return content
 
-    def run(self, name: str, observer: Observer, rows: Stimuli, design: Design) -> Run:
+    def run(self, name: str, observer: Observer, rows: Stimuli, design: QuestionOptions) -> Run:
         """An ordinary run in runs/NAME, read back with this design's conditions, in order."""
         folder = RunFolder(self.out / "runs" / name)
         evaluate(self.data, self.subset, observer, folder.path, design, stimuli=rows)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trompe.evaluation.figures import COLOURS, Plate, reach, sheet
+from trompe.evaluation.figures import COLOURS, CaptionedFigure, reach, sheet
 from trompe.evaluation.report.tables import flat, our_glossary
 from trompe.evaluation.statistics.series import Rows
 
@@ -16,7 +16,7 @@ CONTROLS = {"untrained": (COLOURS[1], "-"), "pixels": (COLOURS[2], "--"), "shuff
 LOWEST_R2 = -0.2
 
 
-def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[Plate]:
+def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[CaptionedFigure]:
     """A panel for each target. Those that are `classified` have an accuracy, and the rest an R²."""
     targets = pd.DataFrame(map(flat, layers)).groupby("target", sort=False)
     figure = sheet(2.1 * len(targets) + 0.4, 2.7)
@@ -37,23 +37,25 @@ def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[Plate]:
         "Test score of a linear probe on each layer's mean over positions, with its 95% interval. "
         f"Layer 0 is a tower's embedding. An R² below {LOWEST_R2} is off the scale."
     )
-    yield Plate("layers", caption, figure)
+    yield CaptionedFigure("layers", caption, figure)
 
 
-def loss_curve(losses: Sequence[float]) -> Iterator[Plate]:
+def loss_curve(losses: Sequence[float]) -> Iterator[CaptionedFigure]:
     figure = sheet(4.5, 2.4)
     panel = figure.add_subplot(xlabel="step", ylabel="loss (nats an answer token)")
     panel.plot(range(1, len(losses) + 1), losses)
     panel.set_ylim(bottom=0)
-    yield Plate("loss", "Training loss, on each step's own batch.", figure)
+    yield CaptionedFigure("loss", "Training loss, on each step's own batch.", figure)
 
 
-def head_maps(heads: Rows, shape: tuple[int, int]) -> Iterator[Plate]:
+def head_maps(heads: Rows, shape: tuple[int, int]) -> Iterator[CaptionedFigure]:
     """`shape` is the model's layers and heads."""
     conditions = pd.DataFrame(map(flat, heads)).groupby("condition", sort=False)
     for number, (condition, frame) in enumerate(conditions, 1):
         caption = f"Each head's ablation ({condition}). Grey cells have no measurement."
-        yield Plate(f"heads-{number}", caption, _head_map(frame.dropna(axis=1, how="all"), shape))
+        yield CaptionedFigure(
+            f"heads-{number}", caption, _head_map(frame.dropna(axis=1, how="all"), shape)
+        )
 
 
 def _head_map(frame: pd.DataFrame, shape: tuple[int, int]) -> Figure:
@@ -72,7 +74,7 @@ def _head_map(frame: pd.DataFrame, shape: tuple[int, int]) -> Figure:
     return figure
 
 
-def method_bars(methods: Rows, chance: float) -> Iterator[Plate]:
+def method_bars(methods: Rows, chance: float) -> Iterator[CaptionedFigure]:
     figure = sheet(0.55 * len(methods) + 2.2, 2.9)
     panel, places = figure.add_subplot(ylabel="accuracy (%)"), np.arange(len(methods))
     for shift, name, colour in ((-0.2, "shared_masks", 0), (0.2, "unseen_masks", 1)):
@@ -83,7 +85,9 @@ def method_bars(methods: Rows, chance: float) -> Iterator[Plate]:
     panel.set_xticks(places, [f"{row['method']}\n{row['trained']}" for row in methods], size=7)
     panel.set_ylim(0, 100)
     figure.legend(loc="outside upper center", ncols=3)
-    yield Plate("methods", "Shapes named in the target scenes, with 95% intervals.", figure)
+    yield CaptionedFigure(
+        "methods", "Shapes named in the target scenes, with 95% intervals.", figure
+    )
 
 
 def _title(column: str) -> str:

@@ -10,7 +10,7 @@ import torch
 from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
-from trompe.evaluation.questions.plan import Plan
+from trompe.evaluation.questions.plan import QuestionPlan
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.trials import Condition, digest
 from trompe.experiments.experiment import ADAPTER_FILES, ADAPTER_KEY, Experiment
@@ -97,7 +97,7 @@ def _examples(experiment: Experiment, observer: Generative, rows: Stimuli) -> di
     """Each question about the training rows with its right reply, by the question's key."""
     # A limit on replies changes no example, so it must not change their keys.
     design, examples = replace(experiment.design, limit=None, max_tokens=None), {}
-    for question in Plan(design, observer, rows, lambda: rows).questions():
+    for question in QuestionPlan(design, observer, rows, lambda: rows).questions():
         request, condition = question.request, Condition.of(question.trial)
         if request.graded or request.lengthy or request.follow_up:
             raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trompe.errors import InputError
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
 from trompe.evaluation.statistics.series import Rows
@@ -66,7 +66,9 @@ def generalize(
             for part in ("shared", "unseen"):
                 observer = Predictions(f"{trainer.pretrained.name} {one.name}", result[part])
                 stimuli = getattr(domains, part)
-                pair[part] = experiment.run(f"{one.name}-{part}", observer, stimuli, Design())
+                pair[part] = experiment.run(
+                    f"{one.name}-{part}", observer, stimuli, QuestionOptions()
+                )
             recalls = {f"{k}_masks": v.series[0].headline[correct] for k, v in pair.items()}
             chosen = {name: result[name] for name in ("step", "validation")}
             rows.append({"trained": one.trained, "method": one.title} | chosen | recalls)

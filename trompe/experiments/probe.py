@@ -15,7 +15,7 @@ from trompe.errors import InputError
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.pictures import Picture
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.page import Findings
 from trompe.evaluation.report.tables import Table
@@ -121,7 +121,11 @@ def probe(experiment: Experiment, untrained: bool = True, spoken: bool = True) -
         answers = _answers(probes, fits[last], features[last], by_plane=name == "autoencoder")
         origin = f" trained on {train.subset}" if train.subset != test.subset else ""
         read_out = Predictions(f"probe:{name}{origin}", answers)
-        runs = [experiment.run(run_name, read_out, test, Design(list(answers), limit=design.limit))]
+        runs = [
+            experiment.run(
+                run_name, read_out, test, QuestionOptions(list(answers), limit=design.limit)
+            )
+        ]
         if chat and spoken:
             runs.append(experiment.run("spoken", chat, test, design))
         best = [_best(list(rows)) for _, rows in groupby(layers, key=lambda row: row["target"])]

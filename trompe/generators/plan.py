@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trompe.dataset.balancing import balanced, scattered
+from trompe.dataset.balancing import balanced, spread_order
 from trompe.dataset.columns import Row
 from trompe.io.hashing import digest
 
@@ -42,7 +42,7 @@ class Plan:
     @cached_property
     def _last_cells(self) -> NDArray[np.int64]:
         """The cells of the repeat that the limit cuts short."""
-        turns = self._turns or [scattered(len(f), axis) for axis, f in enumerate(self._factors)]
+        turns = self._turns or [spread_order(len(f), axis) for axis, f in enumerate(self._factors)]
         return np.sort(balanced(turns, self.trials % self._cells))
 
     def salted(self, salt: object) -> "Plan":

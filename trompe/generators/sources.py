@@ -12,7 +12,7 @@ from trompe.io.locations import REPO
 
 # A manifest holds no path, so all that it knows of a folder is this and a digest.
 FOLDER = "(a local folder)"
-OWN_VAE = "base"
+OWN_PART = "base"
 """Stands for the base model's own VAE or safety checker."""
 
 
@@ -43,7 +43,7 @@ class Source:
 def _source(text: Any) -> Source:
     if not isinstance(text, str):
         raise ValueError("give a Hub id or a folder, as text")
-    if text in (FOLDER, OWN_VAE):
+    if text in (FOLDER, OWN_PART):
         return Source(str(text))
     # Only a model's own files are read, so its folder may hold an output too.
     with paths_named():

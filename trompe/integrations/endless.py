@@ -19,7 +19,7 @@ from trompe.evaluation.benchmarks.base import MAX_CHOICES, Benchmark, benchmark_
 from trompe.evaluation.data.sources import Split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.pictures import Picture
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.generators.base import Pixels
 from trompe.generators.streaming import Stream
 from trompe.generators.subset import Subset
@@ -39,7 +39,7 @@ class EndlessQuestions:
         kind: The benchmark, if several fit the subset's columns.
     """
 
-    def __init__(self, subset: Subset, design: Design, kind: str | None) -> None:
+    def __init__(self, subset: Subset, design: QuestionOptions, kind: str | None) -> None:
         self._subset, self._design, self._stream = subset, design, Stream(subset)
         columns = subset.generator.columns()
         self._columns = [column for column in columns if column.type != "image"]

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from trompe.evaluation.options import Options
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.integrations import lmms_task, vlmevalkit_table
 from trompe.integrations.questions import QuestionSet
 from trompe.io.outputs.folder import OutputFolder
@@ -32,7 +32,7 @@ def export_questions(format: str, options: Options, out: Path) -> str:
 
 def _name(asked: QuestionSet) -> str:
     """The subset, and whatever is not the default, as in trompe_slant_reasoned_2shot."""
-    condition, [usual] = asked.only_condition(), Design().conditions(asked.benchmark)
+    condition, [usual] = asked.only_condition(), QuestionOptions().conditions(asked.benchmark)
     parts = [
         f"{value}shot" if field == "shots" else str(value)
         for field, value, default in zip(condition._fields, condition, usual, strict=True)

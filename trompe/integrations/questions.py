@@ -13,8 +13,8 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Model
 from trompe.evaluation.options import Options
 from trompe.evaluation.pictures import Picture, encoded
-from trompe.evaluation.questions.design import Design
-from trompe.evaluation.questions.plan import Plan
+from trompe.evaluation.questions.options import QuestionOptions
+from trompe.evaluation.questions.plan import QuestionPlan
 from trompe.evaluation.run import train_split
 from trompe.evaluation.trials import Condition, Question, Reply, Request, digest
 from trompe.integrations.scoring import Scoring
@@ -48,9 +48,11 @@ class QuestionSet:
         train: Gives the rows that examples come from.
     """
 
-    def __init__(self, design: Design, stimuli: Stimuli, train: Callable[[], Stimuli]) -> None:
+    def __init__(
+        self, design: QuestionOptions, stimuli: Stimuli, train: Callable[[], Stimuli]
+    ) -> None:
         self.stimuli, self.benchmark = stimuli, stimuli.benchmark
-        self._plan = plan = Plan(design, _OutsideModel(), stimuli, train)
+        self._plan = plan = QuestionPlan(design, _OutsideModel(), stimuli, train)
         for task, style, *_ in plan.conditions:
             if self.benchmark.tasks[task].graded or len(plan.prompts.texts(task, style)) > 1:
                 raise InputError(

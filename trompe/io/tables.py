@@ -11,7 +11,7 @@ from typing import Any
 from trompe.errors import InputError
 from trompe.io.files import read_lines
 
-Record = dict[str, Any]
+TableRow = dict[str, Any]
 
 METADATA = "metadata.csv"
 """The table that `datasets` looks for beside a folder's images."""
@@ -29,7 +29,7 @@ FORMULA, GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'
 
 def read_table(
     path: Path, keys: Collection[str], max_bytes: int = MAX_BYTES
-) -> Iterator[tuple[int, Record]]:
+) -> Iterator[tuple[int, TableRow]]:
     """Records and their lines, with columns in lower case. One column must be among `keys`.
 
     The apostrophes that `write_csv` puts before formulas are taken away again.
@@ -66,7 +66,7 @@ def _column(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
-def _json_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Record]]:
+def _json_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, TableRow]]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -81,7 +81,7 @@ def _json_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Record]
 
 def _csv_lines(
     lines: Iterator[str], path: Path, keys: Collection[str]
-) -> Iterator[tuple[int, Record]]:
+) -> Iterator[tuple[int, TableRow]]:
     top = list(islice(lines, TITLE_LINES))
     start, delimiter, header = _header(top, path, keys)
     body = chain(top[start:], lines)

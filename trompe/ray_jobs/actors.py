@@ -13,7 +13,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trompe.io.hardware import GpuError, WorkerRequirements
-from trompe.ray_jobs.backlog import Task
+from trompe.ray_jobs.backlog import PendingBatch
 from trompe.ray_jobs.placement import Placement
 
 
@@ -43,7 +43,7 @@ class Actor:
 _remote = ray.remote(Actor)
 
 
-class Step(Enum):
+class CallKind(Enum):
     PIN = auto()
     START = auto()
     WORK = auto()
@@ -53,9 +53,9 @@ class Step(Enum):
 
 @dataclass(frozen=True)
 class Call:
-    step: Step
+    step: CallKind
     result: Any
-    task: Task | None = None
+    task: PendingBatch | None = None
 
 
 class ActorSlot:
@@ -67,7 +67,7 @@ class ActorSlot:
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.calls: deque[Call] = deque()
-        self.failed_tasks: list[Task] = []
+        self.failed_tasks: list[PendingBatch] = []
         """The tasks that failed here since the last success."""
         self.failed_starts = 0
         self._actor: Any = None
@@ -75,11 +75,11 @@ class ActorSlot:
 
     @property
     def placed(self) -> bool:
-        return not self.calls or self.calls[0].step is not Step.PIN
+        return not self.calls or self.calls[0].step is not CallKind.PIN
 
     @property
     def ready(self) -> bool:
-        return not self.calls or self.calls[0].step is Step.WORK
+        return not self.calls or self.calls[0].step is CallKind.WORK
 
     def elapsed(self) -> float:
         """Seconds spent on the current call."""
@@ -99,21 +99,23 @@ class ActorSlot:
                 num_gpus=gpus,
                 scheduling_strategy=node and NodeAffinitySchedulingStrategy(node, soft=False),
             ).remote()
-            self._send(Call(Step.PIN, self._actor.pin.remote()))
-        self._send(Call(Step.START, self._actor.start.remote(start, rows, requirements.check_gpu)))
+            self._send(Call(CallKind.PIN, self._actor.pin.remote()))
+        self._send(
+            Call(CallKind.START, self._actor.start.remote(start, rows, requirements.check_gpu))
+        )
 
-    def work(self, step: Step, task: Task) -> None:
+    def work(self, step: CallKind, task: PendingBatch) -> None:
         self._send(Call(step, self._actor.work.remote(task.items), task))
 
     def pop_call(self) -> Call:
         self._since = time.monotonic()
         return self.calls.popleft()
 
-    def stop(self) -> list[Task]:
+    def stop(self) -> list[PendingBatch]:
         """Kills the actor, and returns the tasks that it had not finished."""
         if self._actor is not None:
             ray.kill(self._actor)
-        unfinished = [call.task for call in self.calls if call.task and call.step is Step.WORK]
+        unfinished = [call.task for call in self.calls if call.task and call.step is CallKind.WORK]
         self._actor = None
         self.calls.clear()
         return unfinished

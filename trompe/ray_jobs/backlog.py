@@ -43,7 +43,7 @@ class Runner(Protocol):
 
 
 @dataclass(eq=False)
-class Task:
+class PendingBatch:
     items: list[Any]
     tries: int = 0
 
@@ -52,31 +52,31 @@ class Backlog:
     def __init__(self, items: Iterable[Any]) -> None:
         self._new = iter(items)
         self._next = list(islice(self._new, 1))
-        self._waiting: deque[Task] = deque()
-        self._failed: dict[Task, str] = {}
+        self._waiting: deque[PendingBatch] = deque()
+        self._failed: dict[PendingBatch, str] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting or self._next)
 
-    def take(self, size: int) -> Task | None:
+    def take(self, size: int) -> PendingBatch | None:
         """The next task, of at most `size` items, which depends on the worker's device."""
         if self._waiting:
             task = self._waiting.popleft()
             if len(task.items) <= size:
                 return task
-            self.put_back(Task(task.items[size:]))
-            return Task(task.items[:size])
+            self.put_back(PendingBatch(task.items[size:]))
+            return PendingBatch(task.items[:size])
         items = self._next + list(islice(self._new, size))
         self._next = items[size:]
-        return Task(items[:size]) if items else None
+        return PendingBatch(items[:size]) if items else None
 
-    def put_back(self, task: Task) -> None:
+    def put_back(self, task: PendingBatch) -> None:
         self._waiting.appendleft(task)
 
-    def record_failure(self, task: Task, reason: str) -> None:
+    def record_failure(self, task: PendingBatch, reason: str) -> None:
         """Splits a batch, to find the item at fault. A single item spends one of its tries."""
         if len(task.items) > 1:
-            self._waiting.extend(Task([item]) for item in task.items)
+            self._waiting.extend(PendingBatch([item]) for item in task.items)
             return
         task.tries += 1
         if task.tries < MAX_TRIES:
@@ -84,7 +84,7 @@ class Backlog:
         else:
             self._failed[task] = reason
 
-    def undo_failure(self, task: Task) -> None:
+    def undo_failure(self, task: PendingBatch) -> None:
         """Undoes `record_failure`, for a failure that was the worker's own."""
         task.tries = max(task.tries - 1, 0)
         if self._failed.pop(task, None) is not None:

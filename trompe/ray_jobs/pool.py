@@ -12,13 +12,13 @@ from trompe.errors import TrompeError
 from trompe.io.hardware import GpuError
 from trompe.io.words import duration
 from trompe.ray_jobs import capacity
-from trompe.ray_jobs.actors import ActorSlot, Call, Step
+from trompe.ray_jobs.actors import ActorSlot, Call, CallKind
 from trompe.ray_jobs.backlog import (
     MAX_FAILURES,
     MAX_TRIES,
     Backlog,
     Job,
-    Task,
+    PendingBatch,
     no_worker_error,
     reason_of,
 )
@@ -57,7 +57,7 @@ class _Run:
         self._start = ray.put(job.start)
         self._started: set[Placement] = set()
         self._retired: dict[Placement, ActorSlot] = {}
-        self._known_good: Task | None = None
+        self._known_good: PendingBatch | None = None
         self._last_reason = ""
         self._polled_at = -math.inf
         self._active_at = time.monotonic()
@@ -111,11 +111,11 @@ class _Run:
                 if len(slot.calls) > depth or not slot.ready or (slot.failed_tasks and slot.calls):
                     continue
                 if self._known_good and len(slot.failed_tasks) >= MAX_TRIES:
-                    slot.work(Step.CHECK, self._known_good)
+                    slot.work(CallKind.CHECK, self._known_good)
                 elif len(slot.failed_tasks) <= MAX_FAILURES and (
                     task := self._backlog.take(slot.requirements.batch)
                 ):
-                    slot.work(Step.WORK, task)
+                    slot.work(CallKind.WORK, task)
 
     def _require_worker(self) -> None:
         if any(slot.calls and slot.placed for slot in self._slots.values()):
@@ -156,7 +156,7 @@ class _Run:
             try:
                 value = ray.get(call.result)
             except RayTaskError as error:
-                optional = self._job.requirements.gpu == "shared" and call.step is Step.START
+                optional = self._job.requirements.gpu == "shared" and call.step is CallKind.START
                 if optional and slot.placement.gpus and isinstance(error.cause, GpuError):
                     self._capacity.avoid_gpus(self._job, slot.placement.node, str(error.cause))
                     self._polled_at = -math.inf  # so it is replaced before it gets a task
@@ -165,20 +165,20 @@ class _Run:
             except RayError:
                 self._failed(slot, call, "Its worker crashed, or was killed.")
             else:
-                if call.step is Step.START:
+                if call.step is CallKind.START:
                     slot.failed_starts = 0
                 if call.task:
                     slot.failed_tasks.clear()
-                    self._known_good = Task(call.task.items[:1])
-                if call.step is Step.WORK:
+                    self._known_good = PendingBatch(call.task.items[:1])
+                if call.step is CallKind.WORK:
                     yield value
 
     def _failed(self, slot: ActorSlot, call: Call, reason: str, alive: bool = False) -> None:
         self._last_reason = reason
-        if call.task and call.step is Step.WORK:
+        if call.task and call.step is CallKind.WORK:
             self._backlog.record_failure(call.task, reason)
             slot.failed_tasks.append(call.task)
-        elif call.step is Step.CHECK or alive or slot.failed_starts == MAX_TRIES - 1:
+        elif call.step is CallKind.CHECK or alive or slot.failed_starts == MAX_TRIES - 1:
             for task in slot.failed_tasks:
                 self._backlog.undo_failure(task)
             # It keeps its GPU, if it lives, so that no other actor is put there.

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from trompe import __version__
 from trompe.errors import InputError, TrompeError
 from trompe.io.locks import lock_or_refuse
-from trompe.io.outputs.places import refuse_public
+from trompe.io.outputs.refusals import refuse_public
 from trompe.ray_jobs.executor import Executor
 from trompe.service.config import Config
 from trompe.service.errors import HttpError, redacted

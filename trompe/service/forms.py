@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from trompe import presets
 from trompe.service.controls import Controls, Setting, Table, first_paragraph, schema_of
-from trompe.spec.draft import SubsetSpec
+from trompe.spec.subset_spec import SubsetSpec
 
 COMMON = [
     Setting(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from trompe.dataset.columns import Column
-from trompe.dataset.manifest import Record
+from trompe.dataset.manifest import SubsetRecord
 from trompe.dataset.parquet import read_image
 from trompe.errors import InputError
 from trompe.io.words import unknown
@@ -48,7 +48,7 @@ class RowPage(BaseModel):
 
 
 class Gallery:
-    def __init__(self, folder: Path, record: Record) -> None:
+    def __init__(self, folder: Path, record: SubsetRecord) -> None:
         split = Column(
             name="split", type="class", meaning="The split.", classes=list(record.splits)
         )

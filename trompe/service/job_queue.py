@@ -13,9 +13,9 @@ from pydantic import TypeAdapter
 from trompe.io.files import write_whole
 from trompe.service.config import Config
 from trompe.service.errors import HttpError
-from trompe.service.jobs import Job
+from trompe.service.jobs import QueuedJob
 
-T = TypeVar("T", bound=Job)
+T = TypeVar("T", bound=QueuedJob)
 
 # For a process that dies without a report, as when memory runs out.
 MAX_TRIES = 3

@@ -11,7 +11,7 @@ State = Literal["queued", "running", "done", "failed", "cancelled", "missing"]
 """A build is missing if it was done, and files of it have since been deleted."""
 
 
-class Job(BaseModel, frozen=True):
+class QueuedJob(BaseModel, frozen=True):
     id: str = Field(description="Of the build, and the name of its folder under the root.")
     state: State = "queued"
     error: str | None = None
@@ -45,7 +45,7 @@ class SubsetSummary(BaseModel, frozen=True):
     bytes: int = Field(description="Roughly, on disk.")
 
 
-class Build(Job, frozen=True):
+class Build(QueuedJob, frozen=True):
     subsets: list[SubsetSummary]
     progress: Progress
 
@@ -59,7 +59,7 @@ class Destination(BaseModel, frozen=True, extra="forbid"):
     public: bool = False
 
 
-class Push(Job, frozen=True):
+class Push(QueuedJob, frozen=True):
     to: Destination
     tag: str | None = None
     summary: str | None = None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from trompe import presets
 from trompe.errors import InputError
-from trompe.generators.sources import OWN_VAE, Named, Source
+from trompe.generators.sources import OWN_PART, Named, Source
 from trompe.generators.subset import Subset
 from trompe.service.errors import HttpError
 from trompe.spec import read_spec
@@ -21,7 +21,7 @@ class AllowedModels:
     """A folder is offered as local/NAME, which a confined spec reads as a Hub id."""
 
     def __init__(self, extra: Sequence[str]) -> None:
-        self._by_name = {OWN_VAE: Source(OWN_VAE)}
+        self._by_name = {OWN_PART: Source(OWN_PART)}
         subsets = read_spec(presets.names(), {})
         self.presets_with_models = [subset.name for subset in subsets if subset.stand_ins()]
         for subset in subsets:

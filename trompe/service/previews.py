@@ -18,7 +18,7 @@ from trompe.service.jobs import SubsetSummary
 from trompe.service.service import Service
 from trompe.service.summaries import summaries
 from trompe.service.validation import Spec
-from trompe.spec.draft import SubsetSpec
+from trompe.spec.subset_spec import SubsetSpec
 
 NO_MODEL = "A preview loads no model and runs no detector, so it shows only bare silhouettes."
 REJECTED = "Every row of the preview was rejected; lower min_visibility, or change the recipe."

@@ -7,7 +7,7 @@ from typing import Any
 from trompe.generators.subset import Subset
 from trompe.service.jobs import SubsetSummary
 from trompe.service.uploads import Uploads
-from trompe.spec.draft import SubsetSpec
+from trompe.spec.subset_spec import SubsetSpec
 
 MAX_CHARACTERS = 70
 

@@ -10,8 +10,8 @@ from trompe.service.config import Config
 from trompe.service.errors import HttpError
 from trompe.service.models import AllowedModels
 from trompe.spec import read_spec
-from trompe.spec.draft import SubsetSpec, located
-from trompe.spec.sources import drafts_of
+from trompe.spec.sources import subset_specs
+from trompe.spec.subset_spec import SubsetSpec, located
 
 Spec = dict[str, Any]
 
@@ -41,7 +41,7 @@ class SpecValidator:
             raise HttpError(413, f"The spec has over {MAX_VALUES:,} values; split it into builds.")
         if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MAX_SUBSETS:
             raise HttpError(413, f"The spec has over {MAX_SUBSETS} subsets; split it into builds.")
-        return drafts_of(self._confined(spec))
+        return subset_specs(self._confined(spec))
 
     def _read(self, spec: Spec, random: int | None, overrides: Mapping[str, Any]) -> list[Subset]:
         try:

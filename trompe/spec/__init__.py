@@ -7,9 +7,9 @@ from typing import Any
 from trompe.errors import InputError
 from trompe.generators.subset import Subset
 from trompe.io.words import unknown
-from trompe.spec.draft import SubsetSpec, located
 from trompe.spec.exclusions import with_exclusions
-from trompe.spec.sources import Source, drafts_of
+from trompe.spec.sources import Source, subset_specs
+from trompe.spec.subset_spec import SubsetSpec, located
 
 __all__ = ["Source", "read_spec", "read_subset"]
 
@@ -41,7 +41,7 @@ def _subsets(drafts: list[SubsetSpec], random: int | None) -> list[Subset]:
 
 
 def _drafts(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[SubsetSpec]:
-    drafts = [draft for source in sources for draft in drafts_of(source)]
+    drafts = [draft for source in sources for draft in subset_specs(source)]
     if not drafts:
         raise InputError("There is nothing to build; name a preset, a spec file or a dataset.")
     # Subsets are folders, and some file systems ignore case.

@@ -17,14 +17,14 @@ from trompe.io.files import read_toml, user_path
 from trompe.io.locations import Remote, locate
 from trompe.io.words import unknown
 from trompe.registry import HOW_TO_LOAD, REGISTRIES, is_plugin
-from trompe.spec.draft import SubsetSpec, located
+from trompe.spec.subset_spec import SubsetSpec, located
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 SHARED_KEYS = ("seed", "limit", "exclude")
 
 
-def drafts_of(source: Source) -> list[SubsetSpec]:
+def subset_specs(source: Source) -> list[SubsetSpec]:
     """The subsets that a source describes, before their settings are validated."""
     if isinstance(source, Mapping):
         return _from_table(located(source), "the spec")

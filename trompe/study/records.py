@@ -19,13 +19,13 @@ Degrees = Annotated[float, Field(ge=-90, le=90)]
 Centimetres = Annotated[float, Field(gt=0, le=1000)]
 
 
-class Record(BaseModel):
+class AnswerRecord(BaseModel):
     """No field takes free text and no other field is taken, so a study stores only what it says."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class Answer(Record):
+class Answer(AnswerRecord):
     image: Name
     response: Degrees | str
     """Signed slant, or one of the study's choices."""
@@ -36,7 +36,7 @@ class Answer(Record):
     distance_cm: Centimetres | None = None
 
 
-class Arrival(Record):
+class Arrival(AnswerRecord):
     external_id: str | None = Field(None, pattern="^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
     """The participant's id at a recruiting site, if the study asks for it."""
 

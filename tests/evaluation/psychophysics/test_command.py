@@ -9,7 +9,7 @@ from tests.evaluation.runs import Simulated, measured, run, trials
 from trompe.cli import main
 from trompe.errors import InputError
 from trompe.evaluation.folder import RunFolder
-from trompe.evaluation.questions.design import Design
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.run import MissingReplies, evaluate
 from trompe.evaluation.statistics.comparisons import comparisons
@@ -18,7 +18,7 @@ from trompe.evaluation.trials import Reply
 
 def adapt(data, behaviour, out, budget=960, **design):
     observer = Simulated(behaviour)
-    evaluate(str(data), None, observer, out, Design(**design), budget=budget)
+    evaluate(str(data), None, observer, out, QuestionOptions(**design), budget=budget)
     return [question.trial for question in observer.asked]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from trompe.dataset.balancing import balanced, scattered
+from trompe.dataset.balancing import balanced, spread_order
 from trompe.dataset.columns import Row
 from trompe.evaluation.benchmarks.base import Benchmark
 from trompe.evaluation.trials import DECIMALS, digest
@@ -29,7 +29,7 @@ def limited(rows: Sequence[Row], limit: int, benchmark: Benchmark) -> list[int]:
         # Controls are scored apart, so each factor is balanced both among them and among the rest.
         codes = [np.unique(2 * levels + controls, return_inverse=True)[1] for levels in codes]
     codes = [levels for levels in codes if levels.any()] or [np.zeros(len(leads), np.int64)]
-    turns = [scattered(int(levels.max()) + 1, axis) for axis, levels in enumerate(codes)]
+    turns = [spread_order(int(levels.max()) + 1, axis) for axis, levels in enumerate(codes)]
     chosen = groups[leads.index[balanced(turns, limit + 1, np.stack(codes, axis=1))]]
     members = groups[groups.isin(chosen)]
     places: dict[int, list[int]] = {group: [] for group in chosen}

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from trompe.errors import InputError
 from trompe.io.batches import batched
-from trompe.io.tables import METADATA, Record, read_table
+from trompe.io.tables import METADATA, TableRow, read_table
 
 GROUPS = ("split", "subset")
 MASK_FILE = "mask_file_name"
@@ -37,7 +37,7 @@ class Metadata:
         self.splits, self.subsets = (tuple(self._names[column].values()) for column in GROUPS)
 
     def rows(self, subset: str | None, split: str | None) -> datasets.Dataset:
-        def is_wanted(row: Record) -> bool:
+        def is_wanted(row: TableRow) -> bool:
             in_split = not self.splits or self._spell(row, "split") == split
             in_subset = not (self.subsets and subset) or self._spell(row, "subset") == subset
             return in_split and in_subset
@@ -47,15 +47,15 @@ class Metadata:
         # Without a fingerprint, `datasets` would pickle the table to make one.
         return datasets.Dataset(pa.concat_tables(parts), fingerprint=METADATA)
 
-    def _lines(self) -> Iterator[tuple[int, Record]]:
+    def _lines(self) -> Iterator[tuple[int, TableRow]]:
         """Every cell is text, as in a CSV file, since JSON's types may change from line to line."""
         for line, row in read_table(self._path, ["file_name"]):
             yield line, {column: _as_text(cell) for column, cell in row.items()}
 
-    def _spell(self, row: Record, column: str) -> str | None:
+    def _spell(self, row: TableRow, column: str) -> str | None:
         return self._names[column].get(row.get(column, "").casefold())
 
-    def _with_image(self, row: Record, line: int) -> Record:
+    def _with_image(self, row: TableRow, line: int) -> TableRow:
         row = dict.fromkeys(self._columns, "") | row
         name, folder = Path(row.get("file_name", "").replace("\\", "/")), self._path.parent
         if not (folder / name).is_file():

@@ -9,7 +9,7 @@ from typing import Any
 from trompe.errors import InputError, require
 from trompe.evaluation.trials import Reply
 from trompe.io.files import read_lines
-from trompe.io.tables import MAX_BYTES, Record, read_table
+from trompe.io.tables import MAX_BYTES, TableRow, read_table
 
 FAILURES = ("[LMMS_EVAL_", "Failed to obtain answer")
 """How the text starts that lmms-eval or VLMEvalKit saves in place of a reply."""
@@ -22,7 +22,7 @@ def reply_or_failure(text: str) -> Reply:
     return Reply(error="the harness got no reply") if text.startswith(FAILURES) else Reply(text)
 
 
-def read_replies(path: Path, keys: Collection[str]) -> Iterable[tuple[int, Record]]:
+def read_replies(path: Path, keys: Collection[str]) -> Iterable[tuple[int, TableRow]]:
     """Records and their lines or places. A table must have a column among `keys`."""
     suffix = path.suffix.lower()
     if suffix in (".eval", ".xlsx") and not zipfile.is_zipfile(path):
@@ -61,7 +61,7 @@ def _inspect_log(path: Path) -> Any:
         raise InputError(f"Inspect can't read {path} ({error!r:.200}); name its log.") from None
 
 
-def _inspect_sample(sample: Record, path: Path) -> Record:
+def _inspect_sample(sample: TableRow, path: Path) -> TableRow:
     """Our scorer keeps the reply and its follow-up in the score."""
     scoring = (sample.get("metadata") or {}).get("scoring")
     if scoring and sample.get("error"):
@@ -74,7 +74,7 @@ def _inspect_sample(sample: Record, path: Path) -> Record:
     return {"scoring": scoring, "status": score["explanation"], **score["metadata"]}
 
 
-def _workbook(path: Path) -> Iterator[tuple[int, Record]]:
+def _workbook(path: Path) -> Iterator[tuple[int, TableRow]]:
     require("eval", "openpyxl")
     from openpyxl import load_workbook
     from openpyxl.utils.escape import unescape

@@ -16,7 +16,7 @@ from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.observers.harness_logs import read_replies, reply_or_failure
 from trompe.evaluation.trials import Condition, Question, Reply, Trial, digest
 from trompe.io.files import user_path
-from trompe.io.tables import Record
+from trompe.io.tables import TableRow
 from trompe.io.words import counted, first_few
 from trompe.registry import register
 
@@ -57,8 +57,8 @@ class Imported(Observer):
         lines = self._lines_in(conditions)
         self.fingerprint = _fingerprint(lines)
         self._stimuli = stimuli
-        self._replies: dict[str, Record] = {}
-        by_id: dict[str, Record] = {}
+        self._replies: dict[str, TableRow] = {}
+        by_id: dict[str, TableRow] = {}
         for row in lines:
             line, name = row["line"], row["name"]
             if not (id := stimuli.id_of(name)):
@@ -98,7 +98,7 @@ class Imported(Observer):
                 )
         yield from ((question, given["reply"]) for question, given in found)
 
-    def _lines_in(self, conditions: Sequence[Condition]) -> list[Record]:
+    def _lines_in(self, conditions: Sequence[Condition]) -> list[TableRow]:
         """A line that says how it was asked counts only in that condition."""
         [wanted, *others] = conditions
         if others or (wanted.shots and not all(row["asked"] for row in self._given)):
@@ -124,10 +124,10 @@ class Imported(Observer):
             )
         return own
 
-    def _answered_rows(self) -> Iterator[tuple[Row, Record]]:
+    def _answered_rows(self) -> Iterator[tuple[Row, TableRow]]:
         return ((row, one) for row in self._stimuli.rows if (one := self._replies.get(row["id"])))
 
-    def _refuse_another_image(self, given: Record) -> None:
+    def _refuse_another_image(self, given: TableRow) -> None:
         """Only a file that has a trial's digest or a row's key can show that."""
         image, key = given["image"], given["key"]
         known = key and self._keys.get(given["id"])
@@ -158,7 +158,7 @@ class Imported(Observer):
         has_keys = {"id", "key"} <= {*source.column_names}
         return dict(zip(source["id"][:], source["key"][:], strict=True)) if has_keys else {}
 
-    def _lines(self) -> Iterator[Record]:
+    def _lines(self) -> Iterator[TableRow]:
         """Each line's number, the name that it gives its image, its reply, and what it was to."""
         for line, record in read_replies(self._path, IDS):
             asked = _trial_in(record)
@@ -185,7 +185,7 @@ class Imported(Observer):
             }
 
 
-def _trial_in(record: Record) -> Trial | None:
+def _trial_in(record: TableRow) -> Trial | None:
     """The trial that a line answers, if the line is one of ours or has the column `scoring`."""
     with suppress(KeyError, TypeError, ValueError):
         record = dict(json.loads(record["scoring"])["trial"])
@@ -200,11 +200,11 @@ def _adaptive_in(run: Path) -> Collection[str]:
     return ()
 
 
-def _fingerprint(lines: Sequence[Record]) -> str:
+def _fingerprint(lines: Sequence[TableRow]) -> str:
     return digest("import", {row["name"]: _stable(row["reply"]) for row in lines})
 
 
-def _reply_columns(record: Record) -> list[str]:
+def _reply_columns(record: TableRow) -> list[str]:
     """`answer` is the reply only where no other column can be."""
     if "reply" in record:
         return ["reply"]
@@ -213,7 +213,7 @@ def _reply_columns(record: Record) -> list[str]:
     return predictions or answers[:1]
 
 
-def _reply(record: Record, said: object) -> Reply:
+def _reply(record: TableRow, said: object) -> Reply:
     status, follow_up = str(record.get("status")).lower(), record.get("follow_up")
     if status == "error":
         return Reply(error="imported as an error")
@@ -238,6 +238,6 @@ def _stable(reply: Reply) -> tuple[object, ...]:
     return reply if any(reply[5:]) else reply[:5]
 
 
-def _hash_in(record: Record, column: str, length: int) -> str | None:
+def _hash_in(record: TableRow, column: str, length: int) -> str | None:
     value = str(record.get(column))
     return value if re.fullmatch(f"[0-9a-f]{{{length}}}", value) else None

@@ -17,7 +17,7 @@ OUT_OF_RANGE_P = 0.002
 MIN_TRIALS_TO_NARROW = 400
 
 
-class Batch(NamedTuple):
+class NextBatch(NamedTuple):
     places: list[int]
     """Which of `unused` to ask next. Empty when it is time to stop."""
     stop: str | None = None
@@ -32,7 +32,7 @@ def next_batch(
     size: int = 40,
     group: int = 1,
     ratio: float = 1.6,
-) -> Batch:
+) -> NextBatch:
     """Chooses the next rows. The same arguments always give the same choice.
 
     The first batch is spread over all the levels.
@@ -58,11 +58,11 @@ def next_batch(
     levels = np.asarray(unused, float)
     (places,) = np.nonzero(usable(levels))
     if posterior and (reason := _settled(trials, posterior, levels[places], ratio)):
-        return Batch([], reason)
+        return NextBatch([], reason)
     if remaining < group:
-        return Batch([], "the budget is spent")
+        return NextBatch([], "the budget is spent")
     if not len(places):
-        return Batch([], "every row has been asked")
+        return NextBatch([], "every row has been asked")
 
     bands = np.unique(np.rint(np.log(levels[places]) / BAND), return_inverse=True)[1]
     rows = [places[bands == band] for band in range(bands.max() + 1)]
@@ -73,7 +73,9 @@ def next_batch(
         taken = _most_informative(posterior, typical, stock, count, group)
     else:
         taken = _spread(stock, count)
-    return Batch([int(place) for band, n in zip(rows, taken, strict=True) for place in band[:n]])
+    return NextBatch(
+        [int(place) for band, n in zip(rows, taken, strict=True) for place in band[:n]]
+    )
 
 
 def _settled(trials: Trials, posterior: Posterior, unused: Floats, ratio: float) -> str | None:

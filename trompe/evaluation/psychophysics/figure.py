@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from trompe.evaluation.figures import COLOURS, Plate, sheet
+from trompe.evaluation.figures import COLOURS, CaptionedFigure, sheet
 from trompe.evaluation.psychophysics.axis import Psychometric
 from trompe.evaluation.psychophysics.elements import Floats
 
@@ -27,7 +27,9 @@ class Reference(NamedTuple):
     accuracy: Callable[[Floats], Floats]
 
 
-def curve_plate(observers: Mapping[str, Psychometric], reference: Reference | None) -> Plate:
+def curve_plate(
+    observers: Mapping[str, Psychometric], reference: Reference | None
+) -> CaptionedFigure:
     """The observers share one axis."""
     figure = sheet(5.5, 3.1 + 0.17 * len(observers))
     first = next(iter(observers.values()))
@@ -51,7 +53,7 @@ def curve_plate(observers: Mapping[str, Psychometric], reference: Reference | No
     panel.set_ylim(-3, 103)
     figure.legend(loc="outside lower left")
     caption = f"{CAPTION} {reference.caption}" if reference else CAPTION
-    return Plate("psychometric-curve", caption, figure)
+    return CaptionedFigure("psychometric-curve", caption, figure)
 
 
 def _draw(panel: Axes, one: Psychometric, name: str, colour: str, marker: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from trompe.evaluation.figures import Plate, featured
+from trompe.evaluation.figures import CaptionedFigure, featured
 from trompe.evaluation.psychophysics.axis import Axis, Psychometric
 from trompe.evaluation.psychophysics.clusters import Interval
 from trompe.evaluation.psychophysics.figure import Reference, curve_plate
@@ -65,7 +65,7 @@ class ThresholdMeasures(Measures, ABC):
         title = self.benchmark.glossary["columns"]["threshold"]["title"].lower()
         return [f"{title} {_in_words(headline['threshold'], headline['threshold_reason'])}"]
 
-    def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
+    def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
         found = {one: self.psychometric(one.frame) for one in series}
         curves = {one: fit for one, fit in found.items() if fit and not too_few(fit.trials)}
         if shown := featured(list(curves)):

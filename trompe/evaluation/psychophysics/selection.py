@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from trompe.evaluation.folder import About
 
 
-class Step(NamedTuple):
+class NextQuestions(NamedTuple):
     questions: list[Question]
     """What to ask next. Empty when it is time to stop."""
     asked: int
@@ -84,7 +84,7 @@ class Selection:
         self.most = min(budget, len(table))
         """The most trials that it will ask."""
 
-    def next(self, stored: Iterable[Trial]) -> Step:
+    def next(self, stored: Iterable[Trial]) -> NextQuestions:
         """The next step, given the trials of the run so far, in any condition."""
         trials = [trial for trial in stored if Condition.of(trial) == self.condition]
         keys = {trial["key"] for trial in trials}
@@ -92,7 +92,7 @@ class Selection:
         is_new = [len(a) == len(b) for a, b in zip(lacking, self._groups, strict=True)]
         # After a kill or an error, a group may lack some of its rows.
         if rest := [q for some, new in zip(lacking, is_new, strict=True) if not new for q in some]:
-            return Step(rest, len(trials))
+            return NextQuestions(rest, len(trials))
         frame = Series("", self._about, self._benchmark, self.condition, trials).frame
         replies = self._measures.psychometric(frame)
         batch = next_batch(
@@ -102,7 +102,9 @@ class Selection:
             group=max(map(len, self._groups)),
         )
         unused = list(filter(None, lacking))
-        return Step([one for at in batch.places for one in unused[at]], len(trials), batch.stop)
+        return NextQuestions(
+            [one for at in batch.places for one in unused[at]], len(trials), batch.stop
+        )
 
 
 def _in_turns(rows: pd.DataFrame, seed: int) -> pd.DataFrame:

@@ -13,14 +13,18 @@ from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.pictures import View
 from trompe.evaluation.questions.checks import DIGITS as DIGITS
 from trompe.evaluation.questions.checks import digits_among, single_digits
-from trompe.evaluation.questions.design import SAMPLES, Design
+from trompe.evaluation.questions.options import SAMPLES, QuestionOptions
 from trompe.evaluation.questions.prompts import Prompts, filled
 from trompe.evaluation.trials import Condition, Question, Request, Turn, digest
 
 
-class Plan:
+class QuestionPlan:
     def __init__(
-        self, design: Design, observer: Observer, stimuli: Stimuli, train: Callable[[], Stimuli]
+        self,
+        design: QuestionOptions,
+        observer: Observer,
+        stimuli: Stimuli,
+        train: Callable[[], Stimuli],
     ) -> None:
         self._design, self._observer, self._stimuli, self._train = design, observer, stimuli, train
         self._benchmark = benchmark = stimuli.benchmark

@@ -9,7 +9,7 @@ from trompe.errors import InputError
 from trompe.evaluation.folder import METRICS, RunFolder
 from trompe.evaluation.questions.checks import DIGIT_CHECK
 from trompe.evaluation.report.groups import Groups, matched_groups, read_groups
-from trompe.evaluation.report.names import Named, Source, names_of
+from trompe.evaluation.report.names import Named, RunSource, names_of
 from trompe.evaluation.report.page import Findings, write_report
 from trompe.evaluation.report.runs import Run
 from trompe.evaluation.report.tables import COUNTS, cell, glossary_of
@@ -18,7 +18,7 @@ from trompe.evaluation.scoring.trials import scored, up_to_date
 
 
 def report(
-    given: Sequence[Source | Named],
+    given: Sequence[RunSource | Named],
     page: Path,
     rescore: bool = False,
     groups: Path | Mapping[str, Any] | None = None,

@@ -11,12 +11,12 @@ from trompe.evaluation.report.runs import Run
 from trompe.io.files import name_of, user_path
 from trompe.io.words import tidied
 
-Source = Path | Run
+RunSource = Path | Run
 """A run's folder, or a run that has been read."""
 
 
 class Named(NamedTuple):
-    source: Source
+    source: RunSource
     name: str | None = None
     """The user's own name for it."""
 
@@ -57,7 +57,7 @@ def _checked(name: str) -> str:
     return text
 
 
-def _path_of(source: Source) -> tuple[str, ...]:
+def _path_of(source: RunSource) -> tuple[str, ...]:
     """The names of its folders from the top down. A run without a folder has only its name."""
     if isinstance(source, Run):
         return _path_of(source.path) if source.path else (source.name,)

@@ -8,7 +8,7 @@ import jinja2
 import matplotlib
 
 from trompe import __version__
-from trompe.evaluation.figures import MAX_MATRICES, STYLE, Plate
+from trompe.evaluation.figures import MAX_MATRICES, STYLE, CaptionedFigure
 from trompe.evaluation.folder import About
 from trompe.evaluation.report.examples import examples_of
 from trompe.evaluation.report.groups import Groups, group_tables
@@ -36,7 +36,7 @@ class Findings(NamedTuple):
     title: str
     summary: str
     tables: Sequence[Table]
-    plates: Iterable[Plate]
+    plates: Iterable[CaptionedFigure]
 
 
 def write_report(
@@ -116,7 +116,7 @@ def _found(findings: Findings, files: Path) -> dict[str, Any]:
 
 
 def _saved(
-    name: str, tables: Sequence[Table], plates: Iterable[Plate], files: Path
+    name: str, tables: Sequence[Table], plates: Iterable[CaptionedFigure], files: Path
 ) -> dict[str, Any]:
     for table in tables:
         rows = [flat(row) for row in table.rows]

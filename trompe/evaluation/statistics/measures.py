@@ -10,7 +10,7 @@ from trompe.evaluation.statistics.intervals import Estimate, mean, share
 
 if TYPE_CHECKING:
     from trompe.evaluation.benchmarks.base import Benchmark
-    from trompe.evaluation.figures import Plate
+    from trompe.evaluation.figures import CaptionedFigure
     from trompe.evaluation.statistics.series import Series
 
 Rows = list[dict[str, Any]]
@@ -96,6 +96,6 @@ class Measures:
         """The values that a factor is broken down by."""
         return frame[name]
 
-    def figures(self, series: Sequence["Series"]) -> Iterator["Plate"]:
+    def figures(self, series: Sequence["Series"]) -> Iterator["CaptionedFigure"]:
         """The series are of one dataset. An `adaptive` one has no meaningful means."""
         return iter(())

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from trompe.dataset.balancing import scattered
+from trompe.dataset.balancing import spread_order
 from trompe.dataset.columns import ID, KEY, Column, Row
 from trompe.errors import InputError
 from trompe.generators.illusion.settings import IllusionSettings
@@ -90,7 +90,7 @@ def plan(
     if recipe.rotates_classes:
         rounds = [one[at % len(one) :] + one[: at % len(one)] for at, one in enumerate(rounds)]
     turns = [[position[number] for one in rounds for number in one if number is not None]]
-    turns += [scattered(len(factor), axis) for axis, factor in enumerate(factors[1:])]
+    turns += [spread_order(len(factor), axis) for axis, factor in enumerate(factors[1:])]
     return Plan(factors, trial, repeats=repeats, limit=limit, turns=turns)
 
 

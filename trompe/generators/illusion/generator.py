@@ -15,7 +15,7 @@ from trompe.generators.illusion.masks.spares import spares_for
 from trompe.generators.illusion.renderer import IllusionRenderer
 from trompe.generators.illusion.settings import STANDARD_CHECKER, IllusionRules, IllusionSettings
 from trompe.generators.plan import Plan
-from trompe.generators.sources import FOLDER, OWN_VAE, Source
+from trompe.generators.sources import FOLDER, OWN_PART, Source
 from trompe.io.hardware import WorkerRequirements
 from trompe.io.hashing import digest
 from trompe.io.words import counted, first_few
@@ -94,7 +94,7 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows, ReusesInputs):
         masks = f"{counted(len(self.masks), 'mask')} of {first_few(self.labels())}"
         scenes = [scene.name for scene in self.recipe.factors(self).get("scene", [])]
         parts = [masks, *([f"in {first_few(scenes)}"] if scenes else [])]
-        if self.screens() and self.model.safety_checker.name == OWN_VAE:
+        if self.screens() and self.model.safety_checker.name == OWN_PART:
             parts.append("not screened unless the base model has a safety checker")
         return "; ".join(parts)
 

@@ -14,7 +14,7 @@ from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene, gather_scenes
 from trompe.generators.images import folded
 from trompe.generators.settings import Asset, Levels, Settings, as_list, as_table
-from trompe.generators.sources import OWN_VAE, Named, Source
+from trompe.generators.sources import OWN_PART, Named, Source
 
 RECIPE_KEYS = {*PublishedDesign.takes, "signal"}
 """The keys that only some recipes take."""
@@ -129,7 +129,7 @@ class IllusionSettings(Generator):
         """The recipe's models by role."""
         roles = [role for role in self.recipe.roles if role != "safety_checker" or self.screens()]
         named = {role: source for role in roles if (source := getattr(self.model, role))}
-        own = {role for role in ("vae", "safety_checker") if str(named.get(role)) == OWN_VAE}
+        own = {role for role in ("vae", "safety_checker") if str(named.get(role)) == OWN_PART}
         return {role: source for role, source in named.items() if source.needed and role not in own}
 
     def screens(self) -> bool:
@@ -139,7 +139,7 @@ class IllusionSettings(Generator):
     def expanded(self) -> tuple[dict[str, Any], list[Asset]]:
         table, assets = super().expanded()
         # A dataset that names no checker is read as one that has only the base model's.
-        if not self.screens() or self.model.safety_checker.name == OWN_VAE:
+        if not self.screens() or self.model.safety_checker.name == OWN_PART:
             del table["model"]["safety_checker"]
         idle = RECIPE_KEYS - self.recipe.takes.keys() | set(() if self.train else SPLIT_KEYS)
         return {key: value for key, value in table.items() if key not in idle}, assets

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from trompe.errors import InputError
 from trompe.io.files import put_in_place, sha256_of, write_whole
 from trompe.io.locks import LOCK, lock_or_refuse
-from trompe.io.outputs.places import in_the_way, refuse_public
+from trompe.io.outputs.refusals import in_the_way, refuse_public
 
 SCRATCH = ".trompe-scratch"
 # A folder that holds only these counts as empty. A killed export of trompe 0.2 left the last one.

@@ -10,7 +10,7 @@ from pathlib import Path
 from trompe.errors import InputError
 from trompe.io.files import write_whole
 from trompe.io.locks import LOCK, lock_or_refuse
-from trompe.io.outputs.places import in_the_way, refuse_public
+from trompe.io.outputs.refusals import in_the_way, refuse_public
 
 PREFIX = b"trompe, sha256 "
 STAMP = re.compile(PREFIX + rb"([0-9a-f]{64})")

@@ -16,7 +16,7 @@ from trompe.service.forms import Form, form, shown_in
 from trompe.service.service import Service
 from trompe.service.uploads import Upload
 from trompe.service.validation import Spec
-from trompe.spec.sources import drafts_of
+from trompe.spec.sources import subset_specs
 
 EXAMPLE = {"seed": 7, "subsets": {"wide": {"preset": "slant", "fov": [40, 60]}}}
 SpecBody = Annotated[Spec, Body(description="A spec's TOML, as JSON.", examples=[EXAMPLE])]
@@ -50,7 +50,7 @@ def routes(service: Service) -> APIRouter:
         """Each preset's settings, the models that a spec may name, and this server's limits."""
         models, names = service.validator.models, [*presets.names(), *GENERATORS.plugins()]
         return Catalog(
-            presets=[form(drafts_of(name)[0], models.names()) for name in names],
+            presets=[form(subset_specs(name)[0], models.names()) for name in names],
             default=next(name for name in names if name not in models.presets_with_models),
             presets_with_models=models.presets_with_models,
             models=models.names(),

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from trompe.evaluation.figures import Plate, featured, panels, reach
+from trompe.evaluation.figures import CaptionedFigure, featured, panels, reach
 from trompe.evaluation.statistics.measures import Measures
 from trompe.evaluation.statistics.series import Series
 
@@ -18,7 +18,7 @@ class SeveralShapesMeasures(Measures):
     def headline(self, frame: pd.DataFrame) -> dict[str, Any]:
         return self.measured([*self.compared, "control_alarms"], frame)
 
-    def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
+    def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
         if not (shown := featured(series)):
             return
         figure, axes = panels(shown, "shapes in the image", "%", margin=1.1)
@@ -29,4 +29,6 @@ class SeveralShapesMeasures(Measures):
                 panel.errorbar(counts, values, bars, marker="o", elinewidth=0.6, label=label)
             panel.set(xticks=counts, ylim=(-3, 103))
         figure.legend(*panel.get_legend_handles_labels(), loc="outside right upper")
-        yield Plate("recall-by-count", "Set recall and false alarms, with 95% intervals.", figure)
+        yield CaptionedFigure(
+            "recall-by-count", "Set recall and false alarms, with 95% intervals.", figure
+        )

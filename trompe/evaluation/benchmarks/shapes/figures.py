@@ -17,7 +17,7 @@ from trompe.evaluation.figures import (
     COLOURS,
     MAX_MATRICES,
     STYLE,
-    Plate,
+    CaptionedFigure,
     featured,
     heat_map,
     panels,
@@ -41,12 +41,12 @@ BARS = {
 GUESSING = "Chance is the recall of a random one of the classes that were asked for."
 
 
-def plates(series: Sequence[Series]) -> Iterator[Plate]:
+def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
     if usable := [one for one in series if one.replies and not one.same_mask]:
         caption = f"What the replies name, read strictly, with 95% intervals. {GUESSING}"
-        yield Plate("shape-against-scene", caption, _bars(featured(usable, MAX_BARS)))
+        yield CaptionedFigure("shape-against-scene", caption, _bars(featured(usable, MAX_BARS)))
     if lines := _by_shots([one for one in series if one.replies]):
-        yield Plate(
+        yield CaptionedFigure(
             "recall-by-shots",
             "Recall of what was asked for, by number of examples. Dotted lines are what copying a "
             f"random example's label would score. {GUESSING}",
@@ -57,12 +57,12 @@ def plates(series: Sequence[Series]) -> Iterator[Plate]:
             "Recall of what was asked for, in each view of the image. Lines join only the amounts "
             f"of one kind of view. {GUESSING}"
         )
-        yield Plate("recall-by-view", caption, _views(lines))
+        yield CaptionedFigure("recall-by-view", caption, _views(lines))
     if shown := [
         one for one in featured(series, MAX_MATRICES) if len(_classes(one)) <= MAX_CLASSES
     ]:
         caption = "Confusions: the percentage of each true class that got each answer."
-        yield Plate("confusions", caption, _confusions(shown))
+        yield CaptionedFigure("confusions", caption, _confusions(shown))
 
 
 def _bars(series: Sequence[Series]) -> Figure:

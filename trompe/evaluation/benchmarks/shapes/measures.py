@@ -8,7 +8,7 @@ import pandas as pd
 
 from trompe.evaluation.benchmarks.shapes.figures import plates
 from trompe.evaluation.benchmarks.shapes.parser import asked_for, paper_says
-from trompe.evaluation.figures import Plate
+from trompe.evaluation.figures import CaptionedFigure
 from trompe.evaluation.psychophysics.axis import Axis
 from trompe.evaluation.psychophysics.measures import ThresholdMeasures
 from trompe.evaluation.statistics.series import Series
@@ -80,7 +80,7 @@ class ShapeMeasures(ThresholdMeasures):
     def _shapes_of(self, subset: str) -> tuple[str, ...]:
         return self.benchmark.classes.get(subset, Classes()).shapes
 
-    def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
+    def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
         yield from plates([one for one in series if not one.adaptive])
         yield from super().figures(series)
 

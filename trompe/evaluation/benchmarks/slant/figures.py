@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from trompe.evaluation.figures import CHANCE, COLOURS, Plate, featured, heat_map, panels
+from trompe.evaluation.figures import CHANCE, COLOURS, CaptionedFigure, featured, heat_map, panels
 from trompe.evaluation.statistics.series import Series, levels
 
 PEOPLE = pd.read_csv(Path(__file__).with_name("todd2005.csv"))
@@ -23,30 +23,32 @@ MAX_POINTS = 3000
 ANGLES = range(-90, 91, 45)
 
 
-def plates(series: Sequence[Series]) -> Iterator[Plate]:
+def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
     if not (shown := featured(series)):
         return
-    yield Plate(
+    yield CaptionedFigure(
         "answer-against-truth",
         "Answer against truth. A veridical observer lies on the diagonal, and an anchored one on "
         f"horizontal lines. A panel shows at most {MAX_POINTS:,} trials.",
         _scatter(shown),
     )
-    yield Plate("anchors", "Answers in bins of 5°, with the truth in outline.", _anchors(shown))
+    yield CaptionedFigure(
+        "anchors", "Answers in bins of 5°, with the truth in outline.", _anchors(shown)
+    )
     if not (shown := [one for one in shown if _has_geometry(one.frame)]):
         return
-    yield Plate(
+    yield CaptionedFigure(
         "sign-accuracy",
         f"Sign accuracy by optical slant and field of view. {CREDIT}",
         _beside_people(shown, "sign_accuracy", 100 * PEOPLE["sign_correct"], "sign accuracy (%)"),
     )
     judged = PEOPLE[["judged_concave", "judged_convex"]].mean(axis=1)
-    yield Plate(
+    yield CaptionedFigure(
         "magnitude",
         "Judged magnitude over both curvatures, with people as in the figure before.",
         _beside_people(shown, "magnitude", judged, "magnitude of the answer (°)"),
     )
-    yield Plate("flips", "Replies with the opposite curvature.", _flips(shown))
+    yield CaptionedFigure("flips", "Replies with the opposite curvature.", _flips(shown))
 
 
 def _has_geometry(frame: pd.DataFrame) -> bool:

@@ -12,7 +12,7 @@ from trompe.dataset.columns import Row
 from trompe.evaluation.benchmarks.slant.figures import plates
 from trompe.evaluation.benchmarks.slant.geometry import CUES, has_conflict, has_scaling_contrast
 from trompe.evaluation.benchmarks.slant.observers import scaling_model
-from trompe.evaluation.figures import Plate
+from trompe.evaluation.figures import CaptionedFigure
 from trompe.evaluation.psychophysics.axis import Axis
 from trompe.evaluation.psychophysics.cue_weights import fit_cue_weights
 from trompe.evaluation.psychophysics.figure import Reference
@@ -110,7 +110,7 @@ class SlantMeasures(ThresholdMeasures):
             return {"read_out": [_read_out(frame)], "dependence": effects}
         return {"anchoring": list(_anchoring(frame, effects)), "dependence": effects}
 
-    def figures(self, series: Sequence[Series]) -> Iterator[Plate]:
+    def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
         yield from plates([one for one in series if not one.adaptive])
         yield from super().figures(series)
 

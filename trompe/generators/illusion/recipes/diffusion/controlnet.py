@@ -11,7 +11,7 @@ from trompe.generators.illusion.recipes.diffusion import files
 from trompe.generators.illusion.recipes.diffusion.similarity import FULL_PRECISION, HALF_PRECISION
 from trompe.generators.illusion.recipes.published import PublishedDesign
 from trompe.generators.illusion.scenes import Scene
-from trompe.generators.sources import OWN_VAE, Source
+from trompe.generators.sources import OWN_PART, Source
 from trompe.io import hardware
 
 
@@ -65,5 +65,5 @@ class ControlNetRecipe(PublishedDesign):
     def upgraded(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """Up to 0.2.0, rows were screened only if the base model had a checker of its own."""
         if settings.get("safety_checker") and isinstance(settings.get("model"), dict):
-            return settings | {"model": {"safety_checker": OWN_VAE} | settings["model"]}
+            return settings | {"model": {"safety_checker": OWN_PART} | settings["model"]}
         return settings

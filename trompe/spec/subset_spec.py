@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trompe.dataset.manifest import NAME, Record
+from trompe.dataset.manifest import NAME, SubsetRecord
 from trompe.errors import InputError
 from trompe.generators.base import Generator
 from trompe.generators.settings import Located, as_table
@@ -37,7 +37,7 @@ class SubsetSpec:
     generator: type[Generator]
     preset: str
     base: dict[str, Any]
-    record: Record | None = None
+    record: SubsetRecord | None = None
     """Set if it regenerates a dataset."""
     source_folder: Path | None = None
     """Where that dataset is, if it is on this machine."""
@@ -115,7 +115,7 @@ class SubsetSpec:
             raise self.error(f"it plans {rows:,} rows, and the limit is {MAX_ROWS:,}")
         return subset
 
-    def _as_recorded(self, subset: Subset, record: Record) -> Subset:
+    def _as_recorded(self, subset: Subset, record: SubsetRecord) -> Subset:
         """With the weights and exclusions of the dataset that it regenerates."""
         subset = subset.remembering(record.recipe.models)
         ids = frozenset(() if [] in self.exclude else record.recipe.exclude)
@@ -125,7 +125,7 @@ class SubsetSpec:
         shards = tuple(folder / shard.path for shard in record.shards()) if folder else ()
         return replace(subset, exclude=ids, source_shards=shards, curates_source=bool(self.exclude))
 
-    def _same_drawing(self, record: Record, seed: int) -> None:
+    def _same_drawing(self, record: SubsetRecord, seed: int) -> None:
         then, now = record.recipe.drawing_version, self.generator.drawing_version
         if then != now and seed == record.recipe.seed:
             raise self.error(

@@ -15,7 +15,7 @@ SAMPLES = 10
 
 
 @dataclass(frozen=True)
-class Design:
+class QuestionOptions:
     """Every combination of the lists is a condition. An empty list takes the default."""
 
     tasks: Sequence[str] = ()
