@@ -142,4 +142,4 @@ def test_the_audit_flags_conflicts_that_change_brightness(cues, tmp_path):
     for data, is_flagged in ((confounded, True), (cues, False)):
         lines = {line.subject: line for line in audit(str(data), None)[1]}
         assert lines["conflicts among cues → luminance"].flagged == is_flagged
-        assert not lines["unsigned optical slant → sign"].flagged
+        assert lines["unsigned optical slant → sign"].flagged

@@ -74,9 +74,4 @@ class SlantShortcuts(Shortcuts):
         # The two slants differ by ± fov / 4, so one of them must tell something of the sign.
         for name, size in sizes.items():
             known, subject = size.to_numpy()[:, None].round(6), f"unsigned {name} → sign"
-            for line in classify("shortcut", subject, known, sign, rows["fold"]):
-                if has_conflicts and line.flagged:
-                    result = f"{line.result}; cue weights ignore the sign"
-                    yield line.model_copy(update={"result": result, "flagged": False})
-                else:
-                    yield line
+            yield from classify("shortcut", subject, known, sign, rows["fold"])
