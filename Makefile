@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start hundreds of processes, so each module is compiled once, when it is first imported.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test gallery
 
 demo: .venv/base
@@ -13,8 +16,7 @@ test: .venv/everything
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m compileall -q trompe  # or each of the tests' many processes may compile it again
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 gallery: .venv/base
 	$(BIN)/trompe preview slant --limit 12 --out docs/gallery/slant.png
@@ -32,7 +34,7 @@ gallery: .venv/base
 	touch $@
 
 .venv/everything: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[all,dev,inspect,trl]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[all,dev,inspect,trl]'
 	touch $@
 
 $(BIN)/python:

@@ -23,7 +23,7 @@ CASES = {
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
     """They take most of a report's time, and are saved as its tables are."""
-    monkeypatch.setattr("trompe.evaluation.figures.Plate.save", lambda *_: "")
+    monkeypatch.setattr("trompe.evaluation.figures.CaptionedFigure.save", lambda *_: "")
 
 
 def states_during(run, place):

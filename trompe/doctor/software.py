@@ -15,7 +15,7 @@ from trompe.io.words import first_few
 from trompe.ray_jobs.backlog import Job
 from trompe.ray_jobs.executor import Executor
 
-EXTRAS = ("illusion", "eval", "serve", "cluster")
+EXTRAS = ("illusion", "eval", "serve", "cluster", "inspect", "lmms-eval", "trl")
 
 
 def extra(name: str) -> Finding:
