@@ -16,7 +16,7 @@ test: .venv/everything
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 gallery: .venv/base
 	$(BIN)/trompe preview slant --limit 12 --out docs/gallery/slant.png

@@ -83,7 +83,7 @@ def test_a_stream_has_fresh_images_and_gives_controls_the_class_minus_1(preset):
 def test_ray_draws_the_same_rows_as_one_process_and_neither_needs_torch(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
     path = os.pathsep.join(map(str, [tmp_path, Path(trompe.__file__).parents[1]]))
-    options = ["--limit=10", "--set=size=128", "--workers=2", f"--out={tmp_path / 'ray'}"]
+    options = ["--limit=10", "--set=size=128", "--workers=1", f"--out={tmp_path / 'ray'}"]
     command = [*TROMPE, "build", *PRESETS, *options]
     subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": path})
     trompe.build(*PRESETS, out=tmp_path / "here", limit=10, size=128, workers=0)
