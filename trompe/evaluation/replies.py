@@ -79,12 +79,7 @@ class ReplyCache:
     def cost(self, most: int | None = None) -> tuple[int, int]:
         """The requests that it takes to ask what is lacking, or `most` of it, and their images."""
         requests = [question.request for question in self.lacking[:most]]
-        images = (
-            one.calls() * len(turn.picture.parts())
-            for one in requests
-            for turn in one.turns
-            if turn.picture
-        )
+        images = (one.calls() * len(turn.images()) for one in requests for turn in one.turns)
         return sum(one.calls() for one in requests), sum(images)
 
     def save(self) -> None:

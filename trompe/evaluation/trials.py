@@ -2,11 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from trompe.evaluation.pictures import Picture
+
+SAMPLES = 10
+"""Replies to a graded question, by default, from an observer that gives no likelihoods."""
 
 Trial = dict[str, Any]
 """A line of trials.jsonl. The fields are listed in docs/evaluating.md."""
@@ -72,6 +76,10 @@ class Turn(NamedTuple):
 
     text: str
     picture: "Picture | None" = None
+
+    def images(self) -> "Sequence[Picture]":
+        """Those that are sent with it: none, or one for each part of its picture's view."""
+        return self.picture.parts() if self.picture else []
 
 
 @dataclass(frozen=True)

@@ -91,9 +91,9 @@ class QuestionSet:
         """A row with the columns of FEATURES. `image` turns a picture into what the row holds."""
         request, trial = question
         prompt, images = [], list[Any]()
-        for index, (text, picture) in enumerate(request.turns):
-            parts = picture.parts() if picture else []
-            content = [*({"type": "image"} for _ in parts), {"type": "text", "text": text}]
+        for index, turn in enumerate(request.turns):
+            parts = turn.images()
+            content = [*({"type": "image"} for _ in parts), {"type": "text", "text": turn.text}]
             prompt.append({"role": "assistant" if index % 2 else "user", "content": content})
             images += map(image, parts)
         follow_up = self._plan.prompts.follow_up(trial["task"])

@@ -121,8 +121,7 @@ class ChatModel:
     def encoded(self, conversations: Sequence[Sequence[Turn]]) -> dict[str, Any]:
         """The `inputs`, with cached features in place of the pixels where that changes nothing."""
         inputs = self.inputs(conversations)
-        shown = [turn.picture for turns in conversations for turn in turns if turn.picture]
-        pictures = [part for picture in shown for part in picture.parts()]
+        pictures = [part for turns in conversations for turn in turns for part in turn.images()]
         if not self._cache.fits(inputs, pictures):
             return dict(inputs)
         return with_features(inputs, [self.features(picture) for picture in pictures])
@@ -187,11 +186,11 @@ class ChatModel:
 
 def _messages(turns: Sequence[Turn], with_pixels: bool = False) -> list[dict[str, Any]]:
     messages = []
-    for index, (text, picture) in enumerate(turns):
+    for index, turn in enumerate(turns):
         content: list[dict[str, Any]] = [
             {"type": "image"} | ({"image": part.open()} if with_pixels else {})
-            for part in (picture.parts() if picture else [])
+            for part in turn.images()
         ]
-        content.append({"type": "text", "text": text})
+        content.append({"type": "text", "text": turn.text})
         messages.append({"role": "assistant" if index % 2 else "user", "content": content})
     return messages

@@ -123,7 +123,7 @@ class Client:
     def _message(self, index: int, turn: Turn) -> Any:
         if index % 2:
             return {"role": "assistant", "content": turn.text}
-        urls = map(self._data_url, turn.picture.parts() if turn.picture else [])
+        urls = map(self._data_url, turn.images())
         images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
         return {"role": "user", "content": [*images, {"type": "text", "text": turn.text}]}
 

@@ -12,7 +12,6 @@ from typing import Any
 from PIL import Image
 
 from trompe.evaluation.observers.base import Model, converse
-from trompe.evaluation.pictures import Picture
 from trompe.evaluation.trials import Reply, Request, Turn, digest
 from trompe.io import batches
 
@@ -134,7 +133,7 @@ def prompt_of(turns: Sequence[Turn]) -> str:
     """One turn as it is, and several as a transcript that ends with the question to answer."""
     if len(turns) == 1:
         return turns[0].text
-    counts, numbers = [len(_parts(turn)) for turn in turns], itertools.count(1)
+    counts, numbers = [len(turn.images()) for turn in turns], itertools.count(1)
     # Not <image>, which many processors take for their own token.
     marks = ["".join(f"[Image {next(numbers)}]\n" for _ in range(count)) for count in counts]
     return "\n\n".join(
@@ -144,11 +143,7 @@ def prompt_of(turns: Sequence[Turn]) -> str:
 
 
 def _images_of(turns: Sequence[Turn]) -> list[Image.Image]:
-    return [part.open() for turn in turns for part in _parts(turn)]
-
-
-def _parts(turn: Turn) -> list[Picture]:
-    return turn.picture.parts() if turn.picture else []
+    return [part.open() for turn in turns for part in turn.images()]
 
 
 def _is_ordered(texts: object) -> bool:

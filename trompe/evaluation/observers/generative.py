@@ -12,14 +12,13 @@ from trompe.evaluation.observers.base import Model, converse, weighed
 from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.checkpoints import CHAT_CLASS, KINDS, Checkpoint
 from trompe.evaluation.observers.thinking import THINKING_TOKENS
-from trompe.evaluation.trials import Reply, Request, digest
+from trompe.evaluation.trials import SAMPLES, Reply, Request, digest
 from trompe.io.batches import batched
 from trompe.registry import register
 
 BATCH = 8
 WINDOW = 4
 """How many batches of requests are sorted by their decoding at a time."""
-SAMPLES = 10
 MORE_TOKENS = f"The model thinks first, so its replies were given up to {THINKING_TOKENS:,} tokens."
 SAMPLED = (
     f"The model thinks first, so its graded answers come from {SAMPLES} samples and not from "

@@ -11,8 +11,6 @@ from trompe.evaluation.questions.prompts import PromptFile, Prompts
 from trompe.evaluation.trials import Condition
 from trompe.io.words import unknown
 
-SAMPLES = 10
-
 
 @dataclass(frozen=True)
 class QuestionOptions:

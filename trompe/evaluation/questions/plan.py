@@ -13,9 +13,9 @@ from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.pictures import View
 from trompe.evaluation.questions.checks import DIGITS as DIGITS
 from trompe.evaluation.questions.checks import digits_among, single_digits
-from trompe.evaluation.questions.options import SAMPLES, QuestionOptions
+from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.questions.prompts import Prompts, filled
-from trompe.evaluation.trials import Condition, Question, Request, Turn, digest
+from trompe.evaluation.trials import SAMPLES, Condition, Question, Request, Turn, digest
 
 
 class QuestionPlan:
