@@ -1,4 +1,4 @@
-"""Failures that are explained in a sentence, with no traceback."""
+"""The errors that the command line prints as a message, with no traceback."""
 
 from importlib.util import find_spec
 
@@ -16,9 +16,10 @@ class InputError(TrompeError, ValueError):
 
 
 def require(extra: str, *modules: str) -> None:
-    """Gives the install line, unless the modules that an extra brings are there."""
+    """Raises TrompeError, with the command that installs `extra`, if a module is missing."""
     for module in modules:
         if not find_spec(module):
             raise TrompeError(
-                f'This needs {module}; in your clone of trompe, run `pip install ".[{extra}]"`.'
+                f"This needs {module}, which is not installed. Install trompe again with its extra "
+                f'`{extra}`; in a clone of trompe, run `pip install ".[{extra}]"`.'
             )

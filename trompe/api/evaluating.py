@@ -49,47 +49,56 @@ def evaluate(
 ) -> "Result":
     """Scores a model on one split, as `trompe eval` does. It needs the extra `eval`.
 
-    The five conditions, from `task` to `view`, take one value or a list, and are crossed.
+    `task`, `style`, `shots`, `context` and `view` each take one value or a list. Every combination
+    of their values is run, and is called a condition. A trial is one image in one condition.
 
     Args:
-        data: A folder, `REPO[@VERSION]`, or a `datasets.Dataset` or `DatasetDict`.
-        subset: Which subset, if the data has several. It names a Dataset that has none.
+        data: A dataset's folder, "OWNER/NAME@VERSION" on the Hub, a folder of images with a
+            metadata.csv, or a `datasets.Dataset` or `DatasetDict`.
+        subset: The subset to use, if the data has several. For a Dataset with no `subset` column,
+            it is the name that reports give the data.
         model: A function `(prompt: str, images: list[PIL.Image.Image]) -> str`, or one of
             "openai:NAME", "hf:ID", "clip:ID", "baseline:NAME" and "import:FILE".
-        out: The run's folder. Without one, nothing stays on disk and nothing can be resumed.
-        name: What reports call a function. By default, its own name.
-        version: Your label for the function's present code and weights. Replies in `out` are
+        out: The folder for the results. Without one, the run leaves no files and can't be resumed.
+        name: What reports call a function. By default, the function's own name.
+        version: Your label for the function's current code and weights. Replies in `out` are
             reused only if they have the same version, so change it whenever the model changes.
-            Without one, the function is asked everything, and old replies are set aside.
-        batched: The function takes a list of prompts and a list of lists of images, and returns
-            a list of replies in the same order.
-        split: By default the only one, or else "test".
-        benchmark: The kind of benchmark, if the data has the columns of several.
-        limit: How many rows to take, balanced over every factor.
-        dry_run: Counts the requests and makes none. The result is then empty.
-        task: "slant", "reasoned", "staged" or "graded"; "shape", "scene" or "both".
-        style: The wording, such as "technical" or "everyday"; "closed" or "open".
-        shots: How many examples come before each image.
-        context: What the examples share with an illusion, from "icl1" to "icl4".
-        view: "plain", "blank", "multiscale", "shrink:PIXELS", "small:PIXELS" or "blur:PIXELS".
-        prompts: A TOML file with your own wording, synonyms and captions.
-        seed: Orders the options and picks the examples.
+            Without a version, every trial is asked again and the old replies are set aside.
+        batched: Whether the function takes a list of prompts and a list of lists of images, and
+            returns a list of replies in the same order.
+        split: The split to test on. By default "test", or the only split.
+        benchmark: The benchmark to use, if the data's columns fit more than one.
+        limit: How many rows to test on. They are balanced over the data's factors.
+        dry_run: Counts the requests without making them. The result is then empty.
+        task: What to ask. For slant: "slant", "reasoned", "staged" or "graded". For pairs of
+            planes: "compare". For a hidden shape: "shape", "scene" or "both".
+        style: The prompt's wording, such as "technical" or "everyday" for slant, and "closed" or
+            "open" for a hidden shape.
+        shots: How many answered examples to show before each image. By default, 0.
+        context: What the examples share with a hidden-shape image: "icl1" (nothing), "icl2" (its
+            shape), "icl3" (its scene) or "icl4" (both).
+        view: How to show each image: "plain", "blank", "multiscale", "shrink:PIXELS",
+            "small:PIXELS" or "blur:PIXELS".
+        prompts: A TOML file with your own prompts, synonyms and captions.
+        seed: The seed for the order of the options and the choice of examples.
         base_url: The server of an "openai:" model.
-        adapter: A folder of LoRA weights for an "hf:" model.
-        batch: Requests at a time. A batched function gets up to 8 by default.
-        samples: Replies for each "graded" trial.
-        temperature: For a chat model that is given by name. By default 0, or 1 for samples.
-        max_tokens: The longest reply of a chat model that is given by name.
-        set: Settings for a server's requests or an image processor, as `--set` takes them.
+        adapter: A folder of LoRA weights to add to an "hf:" model.
+        batch: How many requests to make at a time. A batched function gets up to 8 by default.
+        samples: How many replies to sample for each trial of the task "graded".
+        temperature: The sampling temperature of an "openai:" or "hf:" model. By default 0, or 1
+            when the task "graded" takes samples.
+        max_tokens: The length at which a reply of an "openai:" or "hf:" model is cut off.
+        set: Settings for the server or the image processor, such as
+            `{"do_image_splitting": False}`.
 
     Returns:
-        The run, which `trompe.report` takes. Its `trials` is a DataFrame with a row for each
-        trial and the dataset's columns, and its `metrics` one with a row for each condition.
+        The run, which `trompe.report` takes. `run.trials` is a DataFrame with a row for each trial,
+        including the dataset's columns. `run.metrics` has a row for each condition.
 
     Raises:
         InputError: An argument or the data is wrong.
-        TrompeError: The model failed. If it did so only in some trials, the error's `run` has
-            all trials, and those have the status "error".
+        TrompeError: The model failed. If only some trials failed, the error's attribute `run` has
+            the result, in which those trials have the status "error".
 
     Example:
         >>> run = trompe.evaluate("data", "slant", model=lambda prompt, images: "30", limit=100)
@@ -108,18 +117,19 @@ def threshold(
 ) -> "Result":
     """Finds a model's threshold, as `trompe threshold` does. It needs the extra `eval`.
 
-    It asks batches of rows near the threshold, until the interval is narrow or the budget is spent.
+    The threshold is the faintest shape, or the smallest difference in slant, that the model sees.
+    Rows near it are chosen batch by batch, until the estimate is precise or the budget is spent.
 
     Args:
-        data: As for `evaluate`. Its rows need an axis of difficulty, such as `signal`.
-        subset: Which subset, if the data has several.
-        model: As for `evaluate`.
-        budget: The most trials in each condition.
-        **options: Any other argument of `evaluate` but `limit`, such as `out` or `style`.
+        data: As for `evaluate`. It needs levels of difficulty, as slant_pairs and IN_photo have.
+        subset: The subset to use, if the data has several.
+        model: A function or a model's name, as for `evaluate`.
+        budget: The largest number of trials to ask in each condition.
+        **options: Any other argument of `evaluate` except `limit`, such as `out` or `style`.
 
     Returns:
-        The run. Its `metrics` have `threshold`, `threshold_low`, `threshold_high` and
-        `threshold_reason`, and no accuracy, since its rows are not a fair sample of the data.
+        The run. Its `metrics` have the columns `threshold`, `threshold_low`, `threshold_high` and
+        `threshold_reason`. They have no accuracy, since the chosen rows are not a fair sample.
 
     Example:
         >>> run = trompe.threshold("data", "slant_pairs", model=my_model, out="runs/mine")
@@ -149,11 +159,11 @@ def report(
     """Compares runs on one page, as `trompe report` does. It needs the extra `eval`.
 
     Args:
-        runs: One run or several. Each is a result of `trompe.evaluate`, or a run's folder.
-            In a dict, the keys are what the report calls them.
-        out: The page. Its tables and figures go into a folder beside it.
-        rescore: Parses the replies in the folders again, and stores the new readings there.
-        groups: The classes of each group to score, as in `{"digits": range(10)}`, or a TOML file.
+        runs: One run or several. Each is a run's folder, or a result of `trompe.evaluate` or
+            `trompe.threshold`. In a dict, the keys are the names to show in the report.
+        out: The HTML file to write. Its tables and figures also go into a folder beside it.
+        rescore: Parses the stored replies again, and saves the new scores in the runs' folders.
+        groups: Groups of classes to score too, as in `{"digits": range(10)}`, or a TOML file.
 
     Returns:
         The path of the page.

@@ -24,11 +24,11 @@ def verify(data: Data, *, regenerate: int = 0, **settings: Any) -> "Verification
     Args:
         data: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
         regenerate: How many rows to draw again and compare with the stored ones.
-        **settings: Changes for that drawing, such as where a model's folder is.
+        **settings: Changes to the settings for `regenerate`, such as `model={"base": FOLDER}`.
 
     Returns:
-        What was found: `ok`, the `problems`, and in `redrawn` how each subset's rows compared.
-        Damage is reported here, and raises no error.
+        A result whose `ok` is true if every check passed. `problems` lists any damage, which raises
+        no error. `redrawn` says for each subset how the redrawn rows compared.
 
     Example:
         >>> trompe.verify("lab/perception@1.0.0", regenerate=20).ok
@@ -40,14 +40,14 @@ def verify(data: Data, *, regenerate: int = 0, **settings: Any) -> "Verification
 
 
 def diff(old: Data, new: Data) -> "DatasetDiff":
-    """Tells what changed between two datasets: their settings, and their rows by id.
+    """Finds what changed between two datasets. Their rows are matched by id.
 
     Args:
         old: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
-        new: Another.
+        new: The later dataset, in either form.
 
     Returns:
-        An object that is true if anything changed. Each entry of its `subsets` has the changed
+        A result that is true if anything changed. For each subset, `subsets[name]` has the changed
         `settings`, and the ids that were `added`, `removed`, `redrawn` and `relabelled`.
 
     Example:
@@ -70,7 +70,7 @@ def push(
 ) -> "Pushed":
     """Publishes a dataset on the Hub as a version that never changes.
 
-    After a failure, the same call goes on from where it stopped.
+    If the upload fails, make the same call again to finish it.
 
     Args:
         folder: A folder that `trompe.build` made.
@@ -78,12 +78,12 @@ def push(
         *subsets: Which subsets to push. By default, all.
         version: Three numbers, such as "1.0.0", which becomes the tag v1.0.0.
         public: Creates a public repo, or allows pushing to one.
-        notes: Your words on this version, for the history on the card.
-        dry_run: Makes the checks and works out the result, and writes nothing to the Hub.
+        notes: A description of this version, for the table of versions on the dataset's card.
+        dry_run: Finds out what would change, and writes nothing to the Hub.
 
     Returns:
-        The version's `tag` and `commit`, the `changes` to each subset, the bytes of each file
-        `sent`, and in `notes` anything else that you should know.
+        A result with the version's `tag` and `commit`. `changes` describes each subset that
+        changed, `sent` has the size in bytes of each uploaded file, and `notes` lists any warnings.
 
     Example:
         >>> trompe.push("data", "lab/perception", version="1.0.0").tag
@@ -100,43 +100,47 @@ def export(
     *,
     out: str | os.PathLike[str],
     format: str = "images",
-    **asking: Any,
+    **options: Any,
 ) -> Path:
     """Writes one subset as PNG files and metadata.csv, or its questions for another harness.
 
     Args:
         data: A dataset's folder, or "OWNER/NAME@VERSION" on the Hub.
-        subset: Which subset, if the dataset has several.
-        out: For images, a new or empty folder. A folder can hold several exports for a harness.
+        subset: The subset to export, if the dataset has several.
+        out: The folder to write. For images it must be new or empty, or hold the same export.
+            For a harness, several exports can share one folder.
         format: "images", "lmms-eval" or "vlmevalkit".
-        **asking: For a harness: `split`, `benchmark`, `limit`, `task`, `style`, `shots`,
+        **options: For a harness: `split`, `benchmark`, `limit`, `task`, `style`, `shots`,
             `context`, `view`, `prompts` and `seed`, as `trompe.questions` takes them.
 
     Returns:
-        That folder.
+        The folder.
 
     Example:
         >>> trompe.export("data", "slant", out="pictures")
         >>> trompe.export("data", "slant", out="tasks", format="lmms-eval", task="reasoned")
     """
     folder = user_path(out)
-    write_export(data, subset, folder, format, asking)
+    write_export(data, subset, folder, format, options)
     return folder
 
 
 def write_export(
-    data: Data, subset: str | None, out: Path, format: str, asking: dict[str, Any]
+    data: Data, subset: str | None, out: Path, format: str, options: dict[str, Any]
 ) -> str:
-    """Does the work of `export`, and returns a sentence on what was written."""
+    """Does the work of `export`, and returns a message that says what was written."""
     if format not in FORMATS:
         raise InputError(unknown("format", format, FORMATS))
-    for name in asking.keys() - {*ASKING}:
+    for name in options.keys() - {*ASKING}:
         raise InputError(unknown("argument", name, ASKING))
     if format == "images":
         from trompe.builders.export import export
 
-        for name in asking:
-            raise InputError(f"An export of images asks no questions, so leave `{name}` out.")
+        for name in options:
+            raise InputError(
+                f"An export of images has every row and asks no questions, so `{name}` would have "
+                "no effect. Leave it out, or choose the format lmms-eval or vlmevalkit."
+            )
         rows = export(open_dataset(data), subset, out)
         return f"Wrote {counted(rows, 'row')}; see {out / METADATA}"
     require("eval", *MODULES)
@@ -144,5 +148,5 @@ def write_export(
     from trompe.integrations.export import export_questions
 
     return export_questions(
-        format, Options.checked({"data": data, "subset": subset, **asking}), out
+        format, Options.checked({"data": data, "subset": subset, **options}), out
     )

@@ -1,4 +1,4 @@
-"""Our questions and rewards, for your own trainer or harness."""
+"""Questions and rewards for your own trainer or harness."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -33,29 +33,32 @@ def questions(
 ) -> "Dataset | IterableDataset":
     """The questions that `trompe eval` asks, as rows in the chat format of TRL and transformers.
 
-    The five conditions, from `task` to `view`, take one value or a list, and are crossed.
+    `task`, `style`, `shots`, `context` and `view` each take one value or a list. There is a row for
+    every image in every combination of their values.
 
     Args:
-        data: A folder, `REPO[@VERSION]`, or a `datasets.Dataset` or `DatasetDict`. With `endless`,
-            what to draw: a preset's name, a spec, or a dataset whose settings to use.
-        subset: Which subset, if there are several.
-        endless: Draws fresh rows for ever, and other ones in each DataLoader worker and each rank.
-            They show no pattern or mask of the test split.
-        split: By default the only one, or else "test".
-        benchmark: The kind of benchmark, if the data has the columns of several.
-        limit: How many rows to take, balanced over every factor.
-        task: Such as "slant" or "reasoned"; "shape", "scene" or "both".
-        style: The wording, such as "technical" or "everyday"; "closed" or "open".
-        shots: How many examples come before each image.
-        context: What the examples share with an illusion, from "icl1" to "icl4".
-        view: Such as "plain", "blank" or "shrink:64".
-        prompts: A TOML file with your own wording and synonyms.
-        seed: Orders the options and picks the examples. With `endless`, it also draws the rows.
+        data: A dataset, in any form that `trompe.evaluate` takes. With `endless`, it says what to
+            draw instead: a preset's name, a spec, or a dataset whose settings to use.
+        subset: The subset to use, if there are several.
+        endless: Draws new rows without end. Each DataLoader worker and each rank gets different
+            rows, and none of them shows a pattern or a mask of the test split.
+        split: The split to ask about. By default "test", or the only split.
+        benchmark: The benchmark to use, if the data's columns fit more than one.
+        limit: How many of the data's rows to use. They are balanced over its factors.
+        task: What to ask, such as "slant" or "shape". `trompe.evaluate` lists the values of this
+            argument and of the next four.
+        style: The prompt's wording, such as "everyday" or "open".
+        shots: How many answered examples to show before each image.
+        context: What the examples share with a hidden-shape image, from "icl1" to "icl4".
+        view: How to show each image, such as "plain" or "shrink:64".
+        prompts: A TOML file with your own prompts and synonyms.
+        seed: The seed for the order of the options and the choice of examples. With `endless`, it
+            is also the seed of the images.
         **settings: With `endless`, changes to the spec, such as `size` or `signal`.
 
     Returns:
         A `datasets.Dataset`, or with `endless` an `IterableDataset`. Its columns are `id`, `prompt`
-        (chat messages), `images` (in the order of their places in the prompt), `answer` (the right
+        (chat messages), `images` (in the order in which the prompt shows them), `answer` (the right
         reply) and `scoring` (JSON, for `trompe.reward`).
 
     Example:
@@ -74,8 +77,8 @@ def questions(
 
         for name in settings:
             raise InputError(
-                f"`{name}` is no argument of trompe.questions. If it is a setting, add "
-                "endless=True, or build a dataset with it first."
+                f"`{name}` is no argument of trompe.questions. If it is a setting of the spec, add "
+                "endless=True, or build a dataset with that setting first."
             )
         return QuestionSet.of(options).dataset()
 
@@ -88,18 +91,21 @@ def reward(
     max_tokens: int | None = None,
     **columns: Any,
 ) -> list[float]:
-    """What each completion earns, from 0 to 1. TRL's trainers take it as a reward function.
+    """Scores replies to `trompe.questions` from 0 to 1. It is a reward function for TRL's trainers.
 
-    A name earns 1 if it is right. An angle earns 1 within half a degree, and falls to 0 at an error
-    of 15°. A list, a range, an unclear reply and an unfinished thought earn nothing.
+    A class's name scores 1 if it is right. An angle scores 1 within half a degree of the truth, and
+    its score falls to 0 at an error of 15°. A list of guesses, a range, an unclear reply and an
+    unfinished thought all score 0.
 
     Args:
-        completions: Each is a string, or chat messages of which the last is the reply.
-        scoring: That column of `trompe.questions`: a value for each completion, or one for all.
+        completions: The replies. Each is a string, or chat messages that end with the reply.
+        scoring: The column `scoring` of `trompe.questions`. Give a value for each completion, or
+            one value for all.
         completion_ids: The tokens of each completion, which TRL passes.
-        max_tokens: The trainer's limit on a completion. One that reaches it was cut off, and earns
-            nothing. With TRL, the default is its `max_completion_length`.
-        **columns: The row's other columns, and the trainer's other arguments.
+        max_tokens: The trainer's limit on a completion's length. A completion that reaches it was
+            cut off, and scores 0. With TRL, the default is the trainer's `max_completion_length`.
+        **columns: Accepts the row's other columns and the trainer's other arguments, so that you
+            can pass a whole row.
 
     Returns:
         A reward for each completion.
@@ -115,7 +121,10 @@ def reward(
     if isinstance(completions, str):
         raise InputError("`completions` is one string; put it in a list.")
     if scoring is None:
-        raise InputError("trompe.reward needs the column `scoring` of trompe.questions; pass it.")
+        raise InputError(
+            "trompe.reward needs the column `scoring` of trompe.questions. Pass it with "
+            "scoring=row['scoring'], or pass the whole row with **row."
+        )
     each = [scoring] * len(completions) if isinstance(scoring, str) else scoring
     if len(each) != len(completions):
         raise InputError(
@@ -128,7 +137,9 @@ def reward(
     cut_off = [False] * len(completions)
     if max_tokens is not None:
         if completion_ids is None:
-            raise InputError("`max_tokens` needs the tokens of each completion, `completion_ids`.")
+            raise InputError(
+                "`max_tokens` needs `completion_ids`, the tokens of each completion; pass both."
+            )
         cut_off = [len(tokens) >= max_tokens for tokens in completion_ids]
     return [
         Scoring.from_json(text).reward(Reply(text_of(completion), truncated=is_cut))
@@ -143,7 +154,8 @@ def _endless(options: "Options", settings: dict[str, Any]) -> "IterableDataset":
 
     if options.split or options.limit:
         raise InputError(
-            "Endless questions have no `split` and no `limit`; for a number of them, call .take()."
+            "Endless questions have no `split` and no `limit`, so leave those out. To get N "
+            "questions, call .take(N) on the result."
         )
     subset = read_subset(options.data, options.subset, {"seed": options.seed, **settings})
     subset = for_training(subset, given=settings.keys())

@@ -1,4 +1,4 @@
-"""The kinds of value that several commands take."""
+"""The arguments that several commands share, and the parsing of their values."""
 
 import argparse
 import json
@@ -10,8 +10,30 @@ from typing import Any
 
 from trompe.errors import InputError
 
-ANY_DATA = "a dataset, REPO[@VERSION], or images with a metadata.csv"
+BUILT_DATA = "a dataset's folder, or OWNER/NAME[@VERSION] on the Hugging Face Hub"
+ANY_DATA = f"{BUILT_DATA}; or a folder of images with a metadata.csv"
 PYTHON_WORDS = {"True": "true", "False": "false"}
+
+
+def add_command(
+    commands: Any, name: str, summary: str, *, details: str, example: str
+) -> argparse.ArgumentParser:
+    """Adds a subcommand and its help.
+
+    Args:
+        commands: The result of `add_subparsers`.
+        name: What the user types after `trompe`.
+        summary: Its line in `trompe --help`, which also opens its own help.
+        details: The sentences that follow the summary there.
+        example: Arguments for a typical use.
+    """
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}. {details}",
+        epilog=f"example: trompe {name} {example}",
+    )
+    return parser
 
 
 def words(text: str) -> list[str]:
@@ -30,14 +52,19 @@ def count(text: str, least: int = 1) -> int:
 
 def add_data(parser: argparse.ArgumentParser, help: str = ANY_DATA) -> None:
     parser.add_argument("data", metavar="DATA", help=help)
-    parser.add_argument("subset", nargs="?", metavar="SUBSET")
+    parser.add_argument(
+        "subset", nargs="?", metavar="SUBSET", help="the subset to use, if DATA has several"
+    )
 
 
-def add_set(parser: argparse.ArgumentParser, help: str) -> None:
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=help)
+def add_set(parser: Any, help: str) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help=f"{help} (repeatable)"
+    )
 
 
 def assigned(assignments: Sequence[str]) -> dict[str, Any]:
+    """The settings that the arguments of `--set` give."""
     settings: dict[str, Any] = {}
     for assignment in assignments:
         key, _, text = (part.strip() for part in assignment.partition("="))
@@ -49,13 +76,17 @@ def assigned(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 def value_of(text: str) -> Any:
-    """A TOML value, or else a bare word. TOML would refuse .5 and True, which people type."""
+    """Reads a TOML value, or else takes the text as a string. Also accepts .5 and True."""
     try:
         as_toml = re.sub(r"^-?(?=\.\d+$)", r"\g<0>0", PYTHON_WORDS.get(text, text))
         value = tomllib.loads(f"value = {as_toml}")["value"]
     except tomllib.TOMLDecodeError:
         if text.startswith(("[", "{")) and text.endswith(("]", "}")):
-            raise InputError(f'{text} is not TOML; write ["a", "b"] or {{min = 5}}.') from None
+            raise InputError(
+                f'The value {text} is not TOML. Write a list as [10, 20] or ["a", "b"], and a '
+                "table as {min = 5, max = 60}. Put the whole KEY=VALUE in single quotes, or the "
+                "shell removes the double ones."
+            ) from None
         return text
-    # No setting is a date, so what TOML takes for one stays text.
+    # No setting is a date, so a value that TOML reads as one stays a string.
     return text if isinstance(value, date | time) else json.loads(json.dumps(value, default=str))

@@ -3,15 +3,24 @@
 import argparse
 from typing import Any
 
+from trompe.cli.arguments import add_command
 from trompe.errors import TrompeError
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("doctor", help="check what this machine can run")
+    parser = add_command(
+        commands,
+        "doctor",
+        "check what this machine can run",
+        details="Checks GPUs, OpenGL, Ray, the optional packages and the cached models, and gives "
+        "the fix for each problem. It doesn't use the network. The exit status is 1 if something "
+        "is installed but broken.",
+        example="--benchmark",
+    )
     parser.add_argument(
         "--benchmark",
         action="store_true",
-        help="also time slant and diffusion, and print a block to paste into an issue",
+        help="also time slant and diffusion, and print a summary to paste into a bug report",
     )
     parser.set_defaults(run=_doctor)
 
@@ -27,4 +36,4 @@ def _doctor(options: argparse.Namespace) -> None:
     if options.benchmark:
         print(f"\nTo paste into an issue:\n\n{shareable(findings)}")
     if broken := [subject for subject, finding in findings if finding.status == "broken"]:
-        raise TrompeError(f"These are broken: {', '.join(broken)}. Each has its fix above.")
+        raise TrompeError(f"These checks failed: {', '.join(broken)}. The fixes are given above.")

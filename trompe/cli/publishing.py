@@ -1,56 +1,111 @@
-"""The commands that check datasets and hand them on."""
+"""The commands that verify, compare, publish and export datasets."""
 
 import argparse
 import sys
 from contextlib import nullcontext
 from typing import Any
 
-from trompe.cli.arguments import add_set, assigned, count
-from trompe.cli.scoring import add_benchmark, add_conditions
+from trompe.cli.arguments import BUILT_DATA, add_command, add_data, add_set, assigned
+from trompe.cli.scoring import add_benchmark, add_conditions, add_limit, add_split
 from trompe.errors import TrompeError
 from trompe.integrations import ASKING, FORMATS
 from trompe.io.files import user_path
 
-DATA = "a folder, or REPO[@VERSION] on the Hub"
-
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("verify", help="check a dataset against its manifest")
-    parser.add_argument("data", metavar="DATA", help=DATA)
-    parser.add_argument(
-        "--regenerate", type=int, default=0, metavar="N", help="also redraw N rows and compare"
+    for add in (_add_verify, _add_diff, _add_push, _add_export):
+        add(commands)
+
+
+def _add_verify(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "verify",
+        "check that a dataset is complete and undamaged",
+        details="Compares every file with the dataset's manifest.json. The exit status is 1 if a "
+        "file is damaged, or if a redrawn row differs by more than rounding.",
+        example="data --regenerate 20",
     )
-    add_set(parser, "a setting for the redrawing, as in model.base=FOLDER")
+    parser.add_argument("data", metavar="DATA", help=BUILT_DATA)
+    parser.add_argument(
+        "--regenerate",
+        type=int,
+        default=0,
+        metavar="N",
+        help="also draw N rows again, and compare them with the stored rows",
+    )
+    add_set(parser, "change a setting for --regenerate, as in model.base=FOLDER")
     parser.set_defaults(run=_verify)
 
-    parser = commands.add_parser("diff", help="tell what changed between two datasets or versions")
-    parser.add_argument("old", metavar="DATA", help=DATA)
-    parser.add_argument("new", metavar="DATA", help="the later one")
-    parser.add_argument("--ids", action="store_true", help="list every changed row's id")
+
+def _add_diff(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "diff",
+        "show what changed between two datasets or versions",
+        details="Lists the settings that changed, and the rows that were added, removed, redrawn "
+        "or relabelled. Rows are matched by id.",
+        example="lab/perception@1.0.0 data",
+    )
+    parser.add_argument("old", metavar="OLD", help=BUILT_DATA)
+    parser.add_argument("new", metavar="NEW", help="the later dataset, in either form")
+    parser.add_argument("--ids", action="store_true", help="list the id of every changed row")
     parser.set_defaults(run=_diff)
 
-    parser = commands.add_parser("push", help="publish a dataset on the Hub as a version")
-    parser.add_argument("folder", type=user_path, metavar="DIR")
-    parser.add_argument("repo", metavar="REPO", help="OWNER/NAME")
-    parser.add_argument("subsets", nargs="*", default=[], metavar="SUBSET", help="default: all")
-    parser.add_argument("--version", required=True, metavar="X.Y.Z", help="becomes the tag vX.Y.Z")
-    parser.add_argument("--public", action="store_true", help="make, or push to, a public repo")
-    parser.add_argument("--notes", default="", metavar="TEXT", help="for the history on the card")
-    parser.add_argument("--dry-run", action="store_true", help="say what would change, and stop")
+
+def _add_push(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "push",
+        "publish a version of a dataset on the Hugging Face Hub",
+        details="Log in first, with `hf auth login`. A new repo is private unless you give "
+        "--public. A published version never changes. If the upload fails, run the same command "
+        "again to finish it.",
+        example="data lab/perception --version 1.0.0",
+    )
+    parser.add_argument("folder", type=user_path, metavar="DIR", help="the dataset's folder")
+    parser.add_argument("repo", metavar="REPO", help="OWNER/NAME; created if it doesn't exist")
+    parser.add_argument(
+        "subsets", nargs="*", default=[], metavar="SUBSET", help="subsets to push (default: all)"
+    )
+    parser.add_argument(
+        "--version", required=True, metavar="X.Y.Z", help="the version, which is tagged vX.Y.Z"
+    )
+    parser.add_argument(
+        "--public", action="store_true", help="create a public repo, or allow pushing to one"
+    )
+    parser.add_argument(
+        "--notes", default="", metavar="TEXT", help="describe this version on the dataset's card"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show what would change, and upload nothing"
+    )
     parser.set_defaults(run=_push)
 
-    parser = commands.add_parser(
-        "export", help="write a subset as PNG files, or for another harness"
+
+def _add_export(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "export",
+        "write a subset as PNG files, or for another evaluation harness",
+        details="The format `images` writes every row as a PNG file, with the labels in "
+        "metadata.csv. The other formats write the questions that `trompe eval` would ask.",
+        example="data slant --out pictures",
     )
-    parser.add_argument("data", metavar="DATA", help=DATA)
-    parser.add_argument("subset", nargs="?", metavar="SUBSET", help="needed if there are several")
-    parser.add_argument("--out", type=user_path, required=True, metavar="DIR")
-    parser.add_argument("--format", choices=FORMATS, default="images", help="default: images")
-    asking = parser.add_argument_group("the questions for a harness (one value each)")
-    asking.add_argument("--split", help="default: test")
-    asking.add_argument("--limit", type=count, metavar="N", help="N rows, over all conditions")
-    add_benchmark(asking)
-    add_conditions(asking)
+    add_data(parser, BUILT_DATA)
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="DIR", help="the folder to write"
+    )
+    parser.add_argument(
+        "--format", choices=FORMATS, default="images", help="what to write (default: %(default)s)"
+    )
+    questions = parser.add_argument_group(
+        "questions", "Only for lmms-eval and vlmevalkit. Each option takes one value."
+    )
+    add_split(questions)
+    add_limit(questions)
+    add_benchmark(questions)
+    add_conditions(questions)
     parser.set_defaults(run=_export)
 
 
@@ -64,7 +119,8 @@ def _verify(options: argparse.Namespace) -> None:
         raise TrompeError(f"{options.data} is damaged; build or download it again.")
     if not result.ok:
         raise TrompeError(
-            "The redrawn rows differ from the stored ones; use the software that drew them."
+            "The files are intact, but the redrawn rows differ from the stored ones. To reproduce "
+            "them, use the software that manifest.json lists under drawn_by."
         )
 
 
@@ -102,6 +158,8 @@ def _push(options: argparse.Namespace) -> None:
 def _export(options: argparse.Namespace) -> None:
     from trompe.api.publishing import write_export
 
-    asking = {name: value for name in ASKING if (value := getattr(options, name))}
-    wrote = write_export(options.data, options.subset, options.out, options.format, asking)
+    question_options = {name: value for name in ASKING if (value := getattr(options, name))}
+    wrote = write_export(
+        options.data, options.subset, options.out, options.format, question_options
+    )
     print(wrote, file=sys.stderr)
