@@ -118,5 +118,5 @@ def test_a_dotted_key_changes_one_end_of_a_range_and_every_texture_of_a_list():
 
 
 def test_a_list_of_specs_is_answered_with_how_to_give_them():
-    with pytest.raises(InputError, match="give each spec apart"):
+    with pytest.raises(InputError, match="each spec as its own argument"):
         read_spec([["slant", "IN"]], {})

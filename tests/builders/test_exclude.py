@@ -123,7 +123,7 @@ def test_a_bad_exclude_is_refused_and_changes_nothing(data, original, ids, tmp_p
     (tmp_path / "notes.txt").write_text(f"{ids[0]} blurry\n")
     for changes, words in [
         ({"exclude": [ids[0], "0" * 20]}, f"the id '{'0' * 20}'"),
-        ({"exclude": ids[0], "seed": 1}, "Ids change with the seed"),
+        ({"exclude": ids[0], "seed": 1}, "Ids depend on the seed"),
         ({"exclude": "bda.txt"}, "no file of that name"),
         ({"exclude": 12345}, "in quotes"),
         ({"exclude": ids[16:]}, "every row of the test split"),

@@ -203,7 +203,7 @@ def test_a_hostile_manifest_reaches_nothing_outside_its_dataset(hub, data, tmp_p
     secret, out = tmp_path / "0123456789abcdef.csv", tmp_path / "out"
     secret.write_text("u,v\n0.125,0.125\n")
     forge(data, lambda table: HOSTILE[trick](table, str(secret)))
-    words = "outside the dataset's folder|is damaged|needs the generators"
+    words = "outside the dataset's folder|is damaged|which this release doesn't have"
     if remote:
         output = run(hub, "build", serve(hub, data), "--out", out, "--workers", 0, status=2)
         assert re.search(words, output)

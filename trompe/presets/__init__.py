@@ -12,14 +12,17 @@ FOLDER = Path(__file__).parent
 
 
 def names() -> list[str]:
+    """The names of all presets, sorted."""
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 def table(name: str) -> dict[str, Any]:
+    """The preset's settings, with its `generator`."""
     return tomllib.loads(_text(name))
 
 
 def title(name: str) -> str:
+    """The preset's one-line description, which is the first comment in its file."""
     return _text(name).splitlines()[0].removeprefix("# ")
 
 

@@ -1,4 +1,4 @@
-"""From what the user asked for to validated subsets."""
+"""Turns presets, spec files, datasets and `--set` values into validated subsets."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -17,58 +17,68 @@ __all__ = ["Source", "read_spec", "read_subset"]
 def read_spec(
     sources: Sequence[Source], overrides: Mapping[str, Any], random: int | None = None
 ) -> list[Subset]:
-    """`overrides` has dotted keys. `random` is the seed that the word "random" stands for."""
-    return _subsets(_drafts(sources, overrides), random)
+    """Reads and validates every subset that the sources describe.
+
+    Args:
+        sources: Presets' names, spec files, specs as dicts, or datasets to regenerate.
+        overrides: Settings by dotted key, as `--set` gives them. Values of None are skipped.
+        random: The seed to use for `seed = "random"`. By default, a new one is drawn.
+
+    Raises:
+        InputError: A source can't be read, or a setting is invalid.
+
+    Example:
+        >>> [subset.name for subset in read_spec(["slant", "IN_plate"], {"size": 128})]
+        ['slant', 'IN_plate']
+    """
+    return _subsets(_specs(sources, overrides), random)
 
 
 def read_subset(source: Source, name: str | None, overrides: Mapping[str, Any]) -> Subset:
-    """The subset of that name, or the only one."""
-    drafts = {draft.name: draft for draft in _drafts([source], overrides)}
-    if name is None and len(drafts) > 1:
-        raise InputError(f"{source} has several subsets; name one of {', '.join(drafts)}.")
-    if name is not None and name not in drafts:
-        raise InputError(unknown("subset", name, drafts))
-    chosen = drafts[name or next(iter(drafts))]
-    # An excluded id may belong to one of the others.
-    others = [draft for draft in drafts.values() if chosen.exclude and draft is not chosen]
+    """Like `read_spec`, for one subset. `name` may be None if the source has only one."""
+    specs = {spec.name: spec for spec in _specs([source], overrides)}
+    if name is None and len(specs) > 1:
+        raise InputError(f"{source} has several subsets; name one of {', '.join(specs)}.")
+    if name is not None and name not in specs:
+        raise InputError(unknown("subset", name, specs))
+    chosen = specs[name or next(iter(specs))]
+    # The other subsets are read too, since an excluded id may belong to one of them.
+    others = [spec for spec in specs.values() if chosen.exclude and spec is not chosen]
     return _subsets([chosen, *others], None)[0]
 
 
-def _subsets(drafts: list[SubsetSpec], random: int | None) -> list[Subset]:
+def _subsets(specs: list[SubsetSpec], random: int | None) -> list[Subset]:
     random = secrets.randbits(63) if random is None else random
-    subsets = [draft.subset(random) for draft in drafts]
-    return with_exclusions(subsets, [draft.exclude for draft in drafts])
+    subsets = [spec.subset(random) for spec in specs]
+    return with_exclusions(subsets, [spec.exclude for spec in specs])
 
 
-def _drafts(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[SubsetSpec]:
-    drafts = [draft for source in sources for draft in subset_specs(source)]
-    if not drafts:
+def _specs(sources: Sequence[Source], overrides: Mapping[str, Any]) -> list[SubsetSpec]:
+    specs = [spec for source in sources for spec in subset_specs(source)]
+    if not specs:
         raise InputError("There is nothing to build; name a preset, a spec file or a dataset.")
     # Subsets are folders, and some file systems ignore case.
-    names = [draft.name.lower() for draft in drafts]
-    for draft in drafts:
-        if names.count(draft.name.lower()) > 1:
-            raise InputError(f"Two subsets are named {draft.name}; give each a name of its own.")
+    names = [spec.name.lower() for spec in specs]
+    for spec in specs:
+        if names.count(spec.name.lower()) > 1:
+            raise InputError(f"Two subsets are named {spec.name}; give each a name of its own.")
     for key, value in overrides.items():
         if value is not None:
-            _override(drafts, key, located(value))
-    return drafts
+            _override(specs, key, located(value))
+    return specs
 
 
-def _override(drafts: list[SubsetSpec], key: str, value: Any) -> None:
+def _override(specs: list[SubsetSpec], key: str, value: Any) -> None:
+    """Sets a dotted key in each subset that has it, or only in the subset that it starts with."""
     path = key.split(".")
-    addressed = [draft for draft in drafts if draft.name == path[0]]
-    if (
-        addressed
-        and path[1:]
-        and (path[1] in addressed[0].keys or path[0] not in addressed[0].keys)
-    ):
-        drafts, path = addressed, path[1:]
-    takers = [draft for draft in drafts if path[0] in draft.keys]
-    if not takers:
-        known = [key for draft in drafts for key in draft.keys]
-        raise InputError(unknown("key", path[0], known + [d.name for d in drafts if path[1:]]))
+    named = [spec for spec in specs if spec.name == path[0]]
+    if named and path[1:] and (path[1] in named[0].keys or path[0] not in named[0].keys):
+        specs, path = named, path[1:]
+    targets = [spec for spec in specs if path[0] in spec.keys]
+    if not targets:
+        known = [key for spec in specs for key in spec.keys]
+        raise InputError(unknown("key", path[0], known + [s.name for s in specs if path[1:]]))
     for part in reversed(path):
         value = {part: value}
-    for draft in takers:
-        draft.update(value)
+    for spec in targets:
+        spec.update(value)

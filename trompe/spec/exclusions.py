@@ -16,21 +16,27 @@ from trompe.io.words import first_few
 
 
 def with_exclusions(subsets: Sequence[Subset], values: Sequence[list[Any]]) -> list[Subset]:
-    """Gives each subset those of the named ids that it has, and refuses an id that none has.
+    """Returns the subsets, each with the ids that it should leave out.
 
-    `values` lists each subset's values of `exclude`. Several subsets may share one value.
+    Args:
+        subsets: Validated subsets.
+        values: For each subset, the values that were given for `exclude`. If several subsets share
+            one value, each of its ids needs to be in only one of them.
+
+    Raises:
+        InputError: An id matches no row, or every row of a split would be left out.
     """
     done = list(subsets)
     for value in {id(value): value for some in values for value in some}.values():
         sources = {row_id: source for entry in as_list(value) for row_id, source in _read(entry)}
         unknown = set(sources)
-        takers = [at for at, some in enumerate(values) if any(value is other for other in some)]
-        for at in takers:
+        targets = [at for at, some in enumerate(values) if any(value is other for other in some)]
+        for at in targets:
             found = subsets[at].find_ids(sources)
             done[at] = replace(done[at], exclude=done[at].exclude | found)
             unknown -= found
         if unknown:
-            raise _no_such_rows(unknown, sources, [subsets[at] for at in takers])
+            raise _no_such_rows(unknown, sources, [subsets[at] for at in targets])
     for subset in done:
         for split, ids in subset.excluded.items():
             if len(ids) == len(subset.plans()[split]):
@@ -42,7 +48,7 @@ def with_exclusions(subsets: Sequence[Subset], values: Sequence[list[Any]]) -> l
 
 
 def _read(entry: object) -> list[tuple[str, Path | None]]:
-    """Each id, with the file that it came from."""
+    """The ids in one entry of `exclude`, each with its file, or None if it was typed directly."""
     if not isinstance(entry, str) or not entry.strip():
         raise InputError(f"exclude has {entry!r:.40}; give an id in quotes, or a file of ids.")
     try:
@@ -64,7 +70,7 @@ def _words(text: str) -> list[str]:
 
 
 def _id(word: str) -> str:
-    """An exported image is named for its row."""
+    """The id itself, or the id in an exported image's path, such as image/ID.png."""
     return re.sub(r"^(?:.*[/\\])?(.+)\.png$", r"\1", word)
 
 
@@ -80,6 +86,6 @@ def _no_such_rows(
     else:
         problem += ", and there is no file of that name"
     return InputError(
-        f"exclude: {problem}. Ids change with the seed and the design, so to curate a built "
+        f"exclude: {problem}. Ids depend on the seed and the design. To leave rows out of a built "
         "dataset, give its folder as the SPEC."
     )

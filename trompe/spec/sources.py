@@ -31,7 +31,9 @@ def subset_specs(source: Source) -> list[SubsetSpec]:
     if isinstance(source, str) and _is_preset(source):
         return [_from_preset(source, source, source)]
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"{source!r:.80} is not a name, a path or a dict; give each spec apart.")
+        raise InputError(
+            f"{source!r:.80} is not a name, a path or a dict; pass each spec as its own argument."
+        )
     path = user_path(source)
     if path.is_dir() or _names_a_repo(source, path):
         return _from_dataset(open_dataset(source), str(source))
@@ -41,7 +43,7 @@ def subset_specs(source: Source) -> list[SubsetSpec]:
 
 
 def _names_a_repo(source: str | os.PathLike[str], path: Path) -> bool:
-    """A name with a suffix and no version is a mistyped file."""
+    """Whether it is a repo on the Hub. A name like specs/my.toml is taken for a missing file."""
     if not path.exists() and ("@" in str(source) or not path.suffix):
         with suppress(InputError):
             return isinstance(locate(source), Remote)
@@ -56,21 +58,21 @@ def _from_table(spec: dict[str, Any], origin: str) -> list[SubsetSpec]:
         raise InputError(f"{origin}: settings go under [subsets.NAME]. At the top, {hint}")
     if not isinstance(tables, dict) or not tables:
         raise InputError(f"{origin} has no [subsets.NAME] table; `trompe presets slant` shows one.")
-    drafts = []
+    specs = []
     for name, table in tables.items():
         where = f"{origin}, subset {name}"
         if not isinstance(table, dict) or ("preset" not in table and not _is_preset(name)):
             raise InputError(f"{where} needs a preset: {', '.join(presets.names())}. {HOW_TO_LOAD}")
         if not _is_preset(preset := table.pop("preset", name)):
             raise InputError(f"{where}: {_unknown_preset(preset)}")
-        drafts.append(_from_preset(str(preset), name, where))
-        drafts[-1].update(shared)
-        drafts[-1].update(table)
-    return drafts
+        specs.append(_from_preset(str(preset), name, where))
+        specs[-1].update(shared)
+        specs[-1].update(table)
+    return specs
 
 
 def _is_preset(name: object) -> bool:
-    """A plug-in's generator is a preset too, whose settings are its defaults."""
+    """A plug-in's generator also counts as a preset, with its default settings."""
     if not (isinstance(name, str) and name.isidentifier()):
         return False
     return name in presets.names() or (name in GENERATORS and is_plugin(GENERATORS[name]))
@@ -87,8 +89,12 @@ def _from_preset(preset: str, name: str, origin: str) -> SubsetSpec:
 
 
 def _from_dataset(reader: Reader, origin: str) -> list[SubsetSpec]:
-    """The settings can reach only a private copy of the inputs, which have passed their digests."""
-    drafts, local = [], reader.location if isinstance(reader.location, Path) else None
+    """The subsets of a built dataset.
+
+    The dataset may come from a stranger. So its inputs are checked against their digests and copied
+    to a temporary folder, and its settings can name no file outside that folder.
+    """
+    specs, local = [], reader.location if isinstance(reader.location, Path) else None
     for name, record in reader.manifest.subsets.items():
         recipe, where = record.recipe, f"{origin}, subset {name}"
         generator = GENERATORS.get(recipe.generator)  # which also loads the other registries
@@ -99,11 +105,14 @@ def _from_dataset(reader: Reader, origin: str) -> list[SubsetSpec]:
                     "is not loaded. Install it, or give --plugin FILE."
                 )
         if not generator:
-            raise InputError(f"{where} needs the generators of trompe {record.release()}.")
+            raise InputError(
+                f"{where} was drawn by the generator {recipe.generator!r}, which this release "
+                f"doesn't have. Install trompe {record.release()} to regenerate it."
+            )
         folder = Path(tempfile.mkdtemp(prefix="trompe-"))
         base = located(recipe.settings, folder / name, confined=True)
-        drafts.append(SubsetSpec(name, where, generator, record.preset, base, record, local))
-        weakref.finalize(drafts[-1], shutil.rmtree, folder, ignore_errors=True)
+        specs.append(SubsetSpec(name, where, generator, record.preset, base, record, local))
+        weakref.finalize(specs[-1], shutil.rmtree, folder, ignore_errors=True)
         reader.copy(record.inputs, folder)
-        drafts[-1].update({"seed": recipe.seed, "limit": recipe.limit})
-    return drafts
+        specs[-1].update({"seed": recipe.seed, "limit": recipe.limit})
+    return specs

@@ -1,4 +1,4 @@
-"""A subset's settings while layers are laid over them: preset, spec file, command line."""
+"""Merges a subset's settings from its preset, spec file and command line, and validates them."""
 
 import os
 import re
@@ -31,25 +31,32 @@ PLAIN_WORDS = {
 
 @dataclass
 class SubsetSpec:
+    """One subset's settings before validation. `update` adds a layer, and `subset` validates."""
+
     name: str
     origin: str
-    """Where it was written, for messages."""
+    """Where the subset was defined, for error messages."""
     generator: type[Generator]
     preset: str
     base: dict[str, Any]
+    """The first layer: the settings of the preset, or of the dataset to regenerate."""
     record: SubsetRecord | None = None
-    """Set if it regenerates a dataset."""
+    """The subset's entry in the manifest, if a dataset is being regenerated."""
     source_folder: Path | None = None
     """Where that dataset is, if it is on this machine."""
     exclude: list[Any] = field(init=False, default_factory=list)
     """Each layer's value of `exclude`. They add up, except that [] clears those before it."""
     table: dict[str, Any] = field(init=False)
+    """All layers, merged."""
     given: set[str] = field(init=False, default_factory=set)
-    """The keys that the user chose, now or for the dataset that it regenerates."""
+    """The keys that the user set. All keys of a dataset to regenerate count as set."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(NAME, self.name):
-            raise self.error("a subset's name is up to 64 ASCII letters, digits, _ and -")
+            raise self.error(
+                "a subset's name is up to 64 ASCII letters, digits, _ and -, and starts with a "
+                "letter or digit"
+            )
         if self.record:
             self.base = self.generator.rules.upgraded(self.base, self.record.recipe.seed)
         self.table = {}
@@ -63,6 +70,7 @@ class SubsetSpec:
         return [*self.generator.model_fields, "seed", "limit", "exclude"]
 
     def update(self, layer: dict[str, Any]) -> None:
+        """Merges more settings into `table`. They take precedence over the earlier ones."""
         layer = dict(layer)
         if (value := layer.pop("exclude", None)) is not None:
             self.exclude = [*self.exclude, value] if value != [] else [[]]
@@ -82,9 +90,10 @@ class SubsetSpec:
         return InputError(f"{self.origin}: {words}{'' if words[-1] in '.?' else '.'}")
 
     def subset(self, random: int) -> Subset:
+        """Validates the settings. `random` is the seed to use for `seed = "random"`."""
         table = dict(self.table)
         seed, limit = table.pop("seed", 0), table.pop("limit", None)
-        if drawn := seed == "random":
+        if is_random := seed == "random":
             seed = random
         if type(seed) is not int or not 0 <= seed < 2**63:
             raise self.error(f'seed is {seed!r}; give "random" or a whole number below 2**63')
@@ -104,28 +113,29 @@ class SubsetSpec:
         except ValidationError as error:
             raise self.error(_explain(error, table)) from None
         if self.record:
-            self._same_drawing(self.record, seed)
+            self._check_drawing_version(self.record, seed)
             departures.update(self.record.departures)
         changed = tuple(sorted(departures))
         plugins = plugins_in(generator)
-        subset = Subset(self.name, generator, seed, limit, self.preset, changed, drawn, plugins)
+        subset = Subset(self.name, generator, seed, limit, self.preset, changed, is_random, plugins)
         if self.record:
             subset = self._as_recorded(subset, self.record)
         if (rows := sum(plan.size for plan in subset.plans().values())) > MAX_ROWS:
-            raise self.error(f"it plans {rows:,} rows, and the limit is {MAX_ROWS:,}")
+            raise self.error(
+                f"it plans {rows:,} rows, and the limit is {MAX_ROWS:,}; use fewer repeats or "
+                "levels, or give --limit"
+            )
         return subset
 
     def _as_recorded(self, subset: Subset, record: SubsetRecord) -> Subset:
-        """With the weights and exclusions of the dataset that it regenerates."""
-        subset = subset.remembering(record.recipe.models)
+        """Adds the model weights and excluded ids of the dataset that is being regenerated."""
         ids = frozenset(() if [] in self.exclude else record.recipe.exclude)
         if subset.seed != record.recipe.seed:
-            return replace(subset, expired_exclusions=len(ids))
-        folder = self.source_folder
-        shards = tuple(folder / shard.path for shard in record.shards()) if folder else ()
-        return replace(subset, exclude=ids, source_shards=shards, curates_source=bool(self.exclude))
+            return replace(subset.remembering(record.recipe.models), expired_exclusions=len(ids))
+        subset = replace(subset, exclude=ids)
+        return with_source(subset, record, self.source_folder, curates=bool(self.exclude))
 
-    def _same_drawing(self, record: SubsetRecord, seed: int) -> None:
+    def _check_drawing_version(self, record: SubsetRecord, seed: int) -> None:
         then, now = record.recipe.drawing_version, self.generator.drawing_version
         if then != now and seed == record.recipe.seed:
             raise self.error(
@@ -134,8 +144,22 @@ class SubsetSpec:
             )
 
 
+def with_source(subset: Subset, record: SubsetRecord, folder: Path | None, curates: bool) -> Subset:
+    """Links a subset to the built one that it regenerates.
+
+    Args:
+        subset: The subset to build.
+        record: The built subset, whose model weights are used again.
+        folder: The built dataset's folder, or None if it is on the Hub.
+        curates: Whether to copy rows from that folder instead of drawing them again.
+    """
+    shards = tuple(folder / shard.path for shard in record.shards()) if folder else ()
+    subset = subset.remembering(record.recipe.models)
+    return replace(subset, source_shards=shards, curates_source=curates)
+
+
 def located(value: Any, folder: Path = Path(), confined: bool = False) -> Any:
-    """The value as plain TOML data, in which each string is `Located` in that folder."""
+    """Converts a value to plain TOML data, in which any path is relative to `folder`."""
     if isinstance(value, Mapping):
         return {str(key): located(item, folder, confined) for key, item in value.items()}
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
@@ -165,7 +189,7 @@ def _merged(under: Any, over: Any) -> Any:
 
 
 def _explain(error: ValidationError, table: dict[str, Any]) -> str:
-    """Starts with the dotted key, by which the service's form marks the field."""
+    """The first error in plain words. The service's form needs it to start with the dotted key."""
     first = error.errors()[0]
     # pydantic's path also names the branches of unions, which the user never wrote.
     path: list[str] = []
