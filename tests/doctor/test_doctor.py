@@ -84,6 +84,7 @@ def test_a_crash_or_hang_is_broken_and_the_other_checks_still_run(monkeypatch, c
         Check("crashes", workers.segfault, "Reboot."),
         Check("hangs", workers.hang, timeout_s=0.2),
         Check("fails", partial(os.stat, "/home/someone/absent")),
+        Check("fails here", partial(int, "one"), own_process=False),
         Check("Ray", software.ray),
     ]
     monkeypatch.setattr(doctor, "_checks", lambda: checks)
@@ -93,7 +94,7 @@ def test_a_crash_or_hang_is_broken_and_the_other_checks_still_run(monkeypatch, c
         main(["doctor", "--benchmark"])
     printed, said = capsys.readouterr()
     assert stopped.value.code == 1
-    assert "broken: crashes, hangs, fails." in said
+    assert "broken: crashes, hangs, fails, fails here." in said
     assert "crashed (Segmentation fault). Reboot." in printed
     assert statuses(printed)["Ray"] == "ok"
     assert printed.count("someone") == 1  # and not in the block to paste

@@ -1,4 +1,4 @@
-"""`trompe doctor`: what this machine can run, and how to mend what it can't."""
+"""`trompe doctor`: what this machine can run, and how to fix what it can't."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +12,8 @@ from trompe.errors import TrompeError
 from trompe.io import hardware
 from trompe.ray_jobs.isolated import isolated
 
-REINSTALL_DRIVER = "Reboot, or install the NVIDIA driver again."
-MEND_RAY = "Try again if the machine is busy, or install Ray again. --workers 0 needs no Ray."
+REINSTALL_DRIVER = "Reboot, or reinstall the NVIDIA driver."
+FIX_RAY = "Try again if the machine is busy, or reinstall Ray. You can build with --workers 0."
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
 NVIDIA_SMI_TIMEOUT_S = 30
 
@@ -45,13 +45,16 @@ def examine(benchmark: bool = False) -> Iterator[tuple[str, Finding]]:
 
 def _checks() -> list[Check]:
     return [
-        Check("trompe", devices.machine),
+        Check("trompe", devices.machine, own_process=False),
         Check("NVIDIA GPUs", devices.driver, REINSTALL_DRIVER, timeout_s=NVIDIA_SMI_TIMEOUT_S),
         *_gpu_checks(),
-        Check("slant", partial(devices.slant, False), "Install Mesa or the graphics driver again."),
-        Check("torch", devices.torch_without_cuda, "Install torch and torchvision again.", NO_GPU),
-        Check("Ray", software.ray, MEND_RAY, NO_GPU),
-        *(Check(f"extra {name}", partial(software.extra, name)) for name in software.EXTRAS),
+        Check("slant", partial(devices.slant, False), "Reinstall Mesa or the graphics driver."),
+        Check("torch", devices.torch_without_cuda, "Reinstall torch and torchvision.", NO_GPU),
+        Check("Ray", software.ray, FIX_RAY, NO_GPU),
+        *(
+            Check(f"extra {name}", partial(software.extra, name), own_process=False)
+            for name in software.EXTRAS
+        ),
         Check("cached models", software.models),
         Check("Hub token", software.hub_token, "Run `hf auth login`."),
         Check("plug-ins", partial(software.plugins, registry.plugin_files), "Repair the plug-in."),

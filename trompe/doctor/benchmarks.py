@@ -33,7 +33,7 @@ def slant_speed() -> Finding:
 
 
 def diffusion() -> Finding:
-    """Our sampler's parity with stock diffusers and its speed beside it, on random weights."""
+    """Compares our sampler's pixels and speed with those of stock diffusers, on random weights."""
     try:
         require("illusion", "torch", "diffusers", "transformers")
     except TrompeError as error:
@@ -43,5 +43,5 @@ def diffusion() -> Finding:
     result = compare_with_stock()
     if result.ok:
         return ok(str(result))
-    fix = "Our pictures differ from stock diffusers' here. Please send us this block."
+    fix = "trompe's images differ from those of stock diffusers here. Please report this output."
     return Finding("broken", f"{result}\n{fix}", public=True)

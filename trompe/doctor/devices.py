@@ -1,4 +1,4 @@
-"""Checks of the machine, its GPUs and OpenGL. Each runs in a process of its own."""
+"""Checks of the machine, its GPUs and OpenGL."""
 
 import platform
 from importlib import import_module
@@ -44,7 +44,7 @@ def driver() -> Finding:
 
 
 def cuda() -> Finding:
-    """For the first visible GPU."""
+    """Checks that torch can run a kernel on the first visible GPU."""
     if not find_spec("torch"):
         return NO_TORCH
     import torch
@@ -63,7 +63,7 @@ def torch_without_cuda() -> Finding:
         return NO_TORCH
     import torch
 
-    if find_spec("torchvision"):  # it fails to import beside any torch but the one it was built for
+    if find_spec("torchvision"):  # importing it fails if it was built for another version of torch
         import_module("torchvision")
     device = hardware.torch_device()
     torch.ones(1, device=device).add(1).item()
@@ -71,7 +71,7 @@ def torch_without_cuda() -> Finding:
 
 
 def slant(gpu: bool) -> Finding:
-    """Compares two slant images with the reference, on the first visible GPU or without one."""
+    """Draws two slant images, on the first visible GPU if `gpu`, and compares with slant.png."""
     import numpy as np
     from PIL import Image
 
@@ -97,7 +97,7 @@ def slant(gpu: bool) -> Finding:
 
 
 def draw_reference(gpu: bool) -> "Pixels":
-    """The images in slant.png, side by side."""
+    """Draws the images that slant.png holds, side by side."""
     import numpy as np
 
     from trompe.spec import read_subset

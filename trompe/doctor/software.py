@@ -1,4 +1,4 @@
-"""Checks of packages, Ray, models and plug-ins. Each runs in a process of its own."""
+"""Checks of packages, Ray, models and plug-ins."""
 
 from collections.abc import Callable, Iterator, Sequence
 from importlib import metadata
@@ -23,7 +23,7 @@ def extra(name: str) -> Finding:
     fix = f'In your clone of trompe, run `pip install ".[{name}]"`.'
     found = dict(_requirements("trompe", name))
     if not found:
-        return Finding("missing", f"trompe is not installed with this extra declared. {fix}")
+        return Finding("missing", f"The installed trompe does not declare this extra. {fix}")
     if absent := [needed.name for needed, version in found.items() if not version]:
         return Finding("missing", f"Needs {first_few(sorted(set(absent)))}. {fix}", public=True)
     for needed, version in found.items():
@@ -50,7 +50,9 @@ def _version(package: str) -> str:
 def ray() -> Finding:
     """Starts the private Ray that a build would, and runs one task on an actor."""
     if not find_spec("ray"):
-        return Finding("missing", "Builds need --workers 0 until you install trompe with pip.")
+        return Finding(
+            "missing", "Ray is not installed. Run `pip install ray`, or use --workers 0."
+        )
     with Executor(workers=1).open() as runner:
         [result] = runner.run(Job(_adder, [1, 2], 2, WorkerRequirements("none", 2, 60)))
     if result != 3:
@@ -71,8 +73,8 @@ def models() -> Finding:
     assert isinstance(generator, LoadsModels)
     cached = generator.cached_models()
     if absent := [repo for repo, whole in cached.items() if not whole]:
-        fix = "The first build downloads them, as does `trompe fetch IN`."
-        return Finding("missing", f"{', '.join(absent)}. {fix}", public=True)
+        fix = "The first build downloads them, or you can run `trompe fetch IN` now."
+        return Finding("missing", f"Not downloaded: {', '.join(absent)}. {fix}", public=True)
     return ok(", ".join(cached))
 
 
