@@ -1,4 +1,4 @@
-"""README.md of a dataset: a pure function of its manifest."""
+"""Writes a dataset's card (README.md) from its manifest alone."""
 
 import hashlib
 import json
@@ -21,12 +21,14 @@ SIGNATURE = (
 
 
 def card(manifest: Manifest) -> str:
+    """The card's text: a YAML header for `load_dataset`, the description, and a digest of both."""
     subsets = dict(sorted(manifest.subsets.items()))
     header = {
         "pretty_name": f"trompe: {', '.join(subsets)}",
         "task_categories": ["image-classification", "visual-question-answering"],
         "tags": ["trompe", "perception", "synthetic"],
-        # No features or sizes: `datasets` would trust them over the files, and refuse filters.
+        # We list no features or sizes: `datasets` would trust them over the files, and would then
+        # refuse to load a filtered split.
         "configs": [
             {
                 "config_name": name,
@@ -84,6 +86,7 @@ def _part(record: SubsetRecord, family: str, kind: str) -> Any:
 
 
 def _template(record: SubsetRecord) -> str:
+    """The path of the template that describes the subset's generator."""
     kind = record.recipe.generator
     is_ours = _part(record, "generator", kind) is GENERATORS.get(kind, False)
     return f"generators/{kind}/card.md" if is_ours else "cards/plugin.md"
@@ -98,7 +101,7 @@ def _levels(levels: list[float] | dict[str, float]) -> str:
 
 
 def _command(record: SubsetRecord, name: str) -> str | None:
-    """The command that makes a subset from its preset alone, if one can."""
+    """The command that builds the subset from its preset, or None if it needs more than that."""
     settings = record.recipe.settings
     needs = (record.inputs, record.recipe.models, record.recipe.plugins, record.recipe.exclude)
     if any(needs) or name != record.preset:

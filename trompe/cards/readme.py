@@ -1,4 +1,4 @@
-"""A README.md that anyone may have written or changed."""
+"""Reads and backs up a README.md that someone else may have written or edited."""
 
 import hashlib
 import re

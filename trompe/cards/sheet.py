@@ -1,4 +1,4 @@
-"""A labelled grid of images."""
+"""Contact sheets: grids of images with captions."""
 
 import io
 import math
@@ -22,6 +22,7 @@ class Tile(NamedTuple):
 
 
 def contact_sheet(tiles: Sequence[Tile]) -> bytes:
+    """A PNG with the tiles in rows of six, each above its caption."""
     captions = [tile.caption for tile in tiles]
     columns = min(COLUMNS, len(tiles)) or 1
     lines = max((caption.count("\n") + 1 for caption in captions), default=0)

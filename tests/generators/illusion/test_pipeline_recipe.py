@@ -100,7 +100,7 @@ def test_stable_diffusion_1_equals_stock_and_is_screened(tiny_folders, tmp_path)
     data = build(tmp_path, tiny_folders, safety_checker=True)
     assert max(gaps(data, tiny_models.load_stock(tiny_folders, "cpu", torch.float32))) == 0
     card = (data / "README.md").read_text()
-    assert "Every image passed" in card and "quality of its images is unchecked" in card
+    assert "Every image passed" in card and "quality of its images has not been checked" in card
 
 
 def test_sdxl_with_a_lora_equals_stock(sdxl, tmp_path):
