@@ -2,6 +2,7 @@ import re
 
 import trompe
 from tests.small import build_slant
+from trompe.spec import read_spec
 
 
 def test_the_card_says_what_the_rows_are_and_shows_them(tmp_path):
@@ -35,3 +36,15 @@ def test_users_words_stay_text(tmp_path):
     (line,) = (x for x in (tmp_path / "README.md").read_text().splitlines() if "onerror" in x)
     assert line.count("|") == 4
     assert not re.search(r"[<>\[\]`]|://", line)
+
+
+def test_the_card_lists_the_tones_and_the_least_visibility(tmp_path):
+    settings = {"recipe": "silhouette", "size": 32, "limit": 1, "masks": "preset:IN/cat"}
+    trompe.build("IN", out=tmp_path, tone="light", min_visibility=0.5, **settings)
+    card = (tmp_path / "README.md").read_text()
+    assert "| tone of the shapes | light |\n| lowest visibility allowed | 0.5 |\n" in card
+
+
+def test_a_silhouette_is_captioned_with_its_mask_and_not_with_a_scene():
+    [subset] = read_spec(["IN"], {"recipe": "silhouette", "masks": "preset:IN/cat/fa_cat"})
+    assert subset.generator.caption(next(subset.rows())) == "cat\ncat/fa_cat"

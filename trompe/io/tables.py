@@ -1,4 +1,4 @@
-"""Tables as people and spreadsheets save them, and CSV that a spreadsheet opens safely."""
+"""Reads tables as people and spreadsheets save them, and writes CSV that is safe to open."""
 
 import csv
 import json
@@ -19,10 +19,10 @@ METADATA = "metadata.csv"
 MAX_BYTES = 500_000_000
 TITLE_LINES = 20
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
-# Where a cell may start: a spreadsheet set to another language splits at semicolons, even
-# between quotes. Some also take the full-width signs for a formula's.
+# A spreadsheet that is set to another language starts a new cell at each semicolon, even inside
+# quotes. Some also start a formula at the full-width forms of - = + and @.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
-# Text that has apostrophes there already gets one more, so that reading can always remove one.
+# Text that already starts with apostrophes gets one more, so that reading can always remove one.
 _FORMULA = r"""(?=['\s"]*+[-=+@\uff0d\uff1d\uff0b\uff20])"""
 FORMULA, GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{_FORMULA}")
 
@@ -30,9 +30,15 @@ FORMULA, GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'
 def read_table(
     path: Path, keys: Collection[str], max_bytes: int = MAX_BYTES
 ) -> Iterator[tuple[int, TableRow]]:
-    """Records and their lines, with columns in lower case. One column must be among `keys`.
+    """Reads a CSV, TSV or JSON Lines file, and removes the apostrophes that `write_csv` adds.
 
-    The apostrophes that `write_csv` puts before formulas are taken away again.
+    Args:
+        path: The user's file.
+        keys: Column names. A CSV file's header is the line that has at least one of them.
+        max_bytes: The largest file to accept.
+
+    Returns:
+        Each row's line number and cells. The cells are keyed by `column_name`.
     """
     lines = read_lines(path, max_bytes)
     as_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
@@ -43,11 +49,12 @@ def read_table(
 
 
 def as_typed(cell: Any) -> Any:
-    """A typed number as Python reads it. It must be below 1,000, so that a comma is decimal."""
+    """Turns a typed number, such as "−2,5°", into one that `float` reads. A comma is decimal."""
     return cell.replace(",", ".").replace("−", "-").rstrip("°") if isinstance(cell, str) else cell
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Writes a CSV file for spreadsheets. Lists and dicts become JSON, and formulas become text."""
     # Excel reads UTF-8 only after a byte order mark.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
@@ -62,7 +69,8 @@ def _cell(value: Any) -> Any:
     return value
 
 
-def _column(name: str) -> str:
+def column_name(name: str) -> str:
+    """A header's cell as a column's name: "Signed slant" becomes "signed_slant"."""
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
@@ -71,7 +79,7 @@ def _json_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, TableRo
         if not line.strip():
             continue
         try:
-            record = {_column(name): value for name, value in json.loads(line).items()}
+            record = {column_name(name): value for name, value in json.loads(line).items()}
         except (ValueError, AttributeError):
             raise InputError(
                 f"{path}, line {number}, is not a JSON object; write one object on each line."
@@ -103,11 +111,14 @@ def _csv_lines(
 
 
 def _header(lines: list[str], path: Path, keys: Collection[str]) -> tuple[int, str, list[str]]:
-    """Replies are full of commas and semicolons, so only the header can tell the delimiter."""
+    """Finds the header's line number, the delimiter and the column names.
+
+    The delimiter is taken from the header alone, since replies are full of commas and semicolons.
+    """
     found = []
     for (number, line), delimiter in product(enumerate(lines, 1), ",;\t"):
         cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-        if set(header := [_column(cell) for cell in cells]) & set(keys):
+        if set(header := [column_name(cell) for cell in cells]) & set(keys):
             found.append((number, delimiter, header))
     if not found:
         raise InputError(f"{path} needs a header with a column named {' or '.join(keys)}.")

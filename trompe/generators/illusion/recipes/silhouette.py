@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal
 
+from trompe.dataset.columns import Row
 from trompe.generators.base import Pixels
 from trompe.generators.illusion.recipes.base import Painter, RowPainter, SubsetSettings
 from trompe.generators.illusion.recipes.published import PublishedDesign
@@ -22,6 +23,9 @@ class Silhouette(PublishedDesign):
 
     def requirements(self, size: int) -> WorkerRequirements:
         return WorkerRequirements("none", min(200, 2**26 // size**2), timeout_s=600)
+
+    def caption(self, row: Row) -> str:
+        return str(row["mask_id"])  # the scene and scale are not in the picture
 
     def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
         return RowPainter(lambda row, control, rng: control)
