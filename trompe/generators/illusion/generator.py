@@ -127,7 +127,7 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows, ReusesInputs):
     def fetch(self) -> None:
         for role, source in self._all_sources().items():
             with weights.advising(role):
-                weights.fetch(source, self._needed_files(role))
+                weights.fetch(source, self._model_files(role))
 
     def cached_models(self) -> dict[str, bool]:
         sources = self._all_sources()
@@ -152,14 +152,12 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows, ReusesInputs):
         with weights.advising(role):
             if not source.folder:
                 return weights.pin_commit(source)
-            if role == "detector":
-                return weights.pin_folder(source, self._needed_files(role))
-            return weights.pin_folder(source, self.recipe.model_files(role, source))
+            return weights.pin_folder(source, self._model_files(role, all_parts=True))
 
-    def _needed_files(self, role: str) -> Sequence[str]:
+    def _model_files(self, role: str, all_parts: bool = False) -> Sequence[str]:
         if role == "detector":
             return detectors.WEIGHTS[self.preprocess]
-        return self.recipe.needed_files(role, self)
+        return self.recipe.model_files(role, self, all_parts)
 
     def _uses_own_checker(self, hub: bool) -> bool:
         """Without the Hub, a base model that is not cached counts as having none."""
@@ -174,7 +172,7 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows, ReusesInputs):
         if not (local := weights.offline(source)):
             return False
         try:
-            weights.fetch(local, self._with({role: local})._needed_files(role))
+            weights.fetch(local, self._with({role: local})._model_files(role))
         except InputError:
             return False
         return True

@@ -143,16 +143,19 @@ class Recipe(Part):
     def check_installed(self) -> None:
         """Raises TrompeError, with the install line, if a package that it needs is missing."""
 
-    def model_files(self, role: str, source: Source) -> Sequence[str]:
-        """The files that make up one of its models. A folder is pinned by their digest."""
+    def model_files(self, role: str, settings: SubsetSettings, all_parts: bool) -> Sequence[str]:
+        """The files of one of the recipe's models, as paths in its repo or folder.
+
+        Args:
+            role: One of `roles`.
+            settings: The subset's settings, whose `sources()` name the models.
+            all_parts: Whether to include parts that these settings don't load, such as a base
+                model's own VAE. They are never downloaded, but they count in a folder's digest.
+        """
         return ()
 
     def check_models(self, settings: SubsetSettings) -> None:
         """Raises InputError if the pinned models can't paint with these settings."""
-
-    def needed_files(self, role: str, settings: SubsetSettings) -> Sequence[str]:
-        """Those of `model_files` that these settings load, and so must be downloaded."""
-        return self.model_files(role, settings.sources()[role])
 
     def has_own_checker(self, base: Source) -> bool:
         """Whether the base model includes a safety checker."""

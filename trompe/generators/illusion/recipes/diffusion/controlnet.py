@@ -48,10 +48,9 @@ class ControlNetRecipe(PublishedDesign):
     def check_installed(self) -> None:
         require("illusion", "torch", "diffusers", "transformers")
 
-    def model_files(self, role: str, source: Source) -> Sequence[str]:
-        return files.files_of(role, source)
-
-    def needed_files(self, role: str, settings: SubsetSettings) -> Sequence[str]:
+    def model_files(self, role: str, settings: SubsetSettings, all_parts: bool) -> Sequence[str]:
+        if all_parts:
+            return files.files_of(role, settings.sources()[role])
         return files.needed_files(role, settings.sources(), screen=settings.safety_checker)
 
     def has_own_checker(self, base: Source) -> bool:

@@ -11,7 +11,6 @@ from trompe.generators.illusion.recipes.base import Painter, SubsetSettings
 from trompe.generators.illusion.recipes.diffusion import checks, files
 from trompe.generators.illusion.recipes.diffusion.controlnet import ControlNetRecipe
 from trompe.generators.illusion.recipes.diffusion.sampling import Pass, decoding_tflop
-from trompe.generators.sources import Source
 from trompe.registry import register
 
 # What diffusers assumes of a VAE's config that leaves these out.
@@ -51,11 +50,10 @@ class Pipeline(ControlNetRecipe):
         if changed and "lora" not in settings.sources():
             raise ValueError(f"recipe.{min(changed)} has no effect without model.lora; name one")
 
-    def model_files(self, role: str, source: Source) -> Sequence[str]:
-        return [self.lora_file] if role == "lora" else super().model_files(role, source)
-
-    def needed_files(self, role: str, settings: SubsetSettings) -> Sequence[str]:
-        return [self.lora_file] if role == "lora" else super().needed_files(role, settings)
+    def model_files(self, role: str, settings: SubsetSettings, all_parts: bool) -> Sequence[str]:
+        if role == "lora":
+            return [self.lora_file]
+        return super().model_files(role, settings, all_parts)
 
     def check_models(self, settings: SubsetSettings) -> None:
         from trompe.generators.illusion.recipes.pipeline.painter import class_of  # imports torch
