@@ -122,7 +122,9 @@ def open_picture(path: Path) -> Image.Image:
     width, height = (max(1, round(side * SIDE / max(image.size))) for side in image.size)
     if image.size == (width, height):
         return image
-    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+    from trompe.generators.resizing import resized  # imports numba
+
+    return resized(image, (width, height))
 
 
 def decoded(path: Path, side: int) -> Image.Image:

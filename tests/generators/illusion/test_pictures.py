@@ -1,5 +1,4 @@
 import base64
-import io
 import struct
 import zlib
 
@@ -9,6 +8,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from trompe.errors import InputError
+from trompe.generators.illusion.masks import regions
 from trompe.generators.illusion.masks.reading import MASK_SIZE, mask_png, read_mask, read_photo
 
 FLAG = [(200, 100), (850, 300), (330, 520), (330, 900), (200, 900)]
@@ -318,7 +318,14 @@ def test_a_saved_mask_reads_back_unchanged(save, ink):
     mask = np.uint8(255) * (np.random.default_rng(0).random(CLEAN.shape) > ink)
     png = mask_png(mask)
     assert np.array_equal(read_mask(save(png), "dark"), mask)
-    assert (Image.open(io.BytesIO(png)).mode, Image.open(io.BytesIO(png)).info) == ("1", {})
+    # A stored mask's file name is a hash of these bytes.
+    assert png == save(Image.fromarray(mask > 0)).read_bytes()
+
+
+@pytest.mark.parametrize("size", [0, 1, 8, 1003])
+def test_the_histogram_counts_every_value_once(size):
+    values = np.random.default_rng(0).choice(np.uint8([0, 255, 1, 254]), 200).repeat(13)[:size]
+    assert np.array_equal(regions.histogram(values), np.bincount(values, minlength=256))
 
 
 EMBEDDED = "data:image/png;base64," + base64.b64encode(mask_png(CLEAN)).decode()

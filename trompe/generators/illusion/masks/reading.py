@@ -1,6 +1,8 @@
 """A user's picture, squared as a mask or a photo."""
 
 import io
+import struct
+import zlib
 from pathlib import Path
 
 import cv2
@@ -15,6 +17,7 @@ from trompe.generators.images import SIDE, on_white, open_picture
 
 MASK_SIZE = SIDE
 MAX_CLASS_IDS = 32  # more flat levels than these are a gradient
+PNG_HEADER_OFFSET = 12  # after the signature and the chunk's length
 
 
 def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
@@ -82,8 +85,13 @@ def read_photo(path: Path) -> Pixels:
 
 def mask_png(mask: Pixels) -> bytes:
     """A 1-bit PNG without metadata."""
+    # Pillow packs bits slowly. PNG stores eight of them just as it stores one 8-bit grey pixel,
+    # so we save the packed bytes as grey pixels and then correct the header's width and depth.
     file = io.BytesIO()
-    Image.fromarray(mask > 127).save(file, "PNG")
+    Image.fromarray(np.packbits(mask > 127, axis=1)).save(file, "PNG")
+    header = struct.pack(">4sIIB4x", b"IHDR", mask.shape[1], mask.shape[0], 1)
+    file.seek(PNG_HEADER_OFFSET)
+    file.write(header + struct.pack(">I", zlib.crc32(header)))
     return file.getvalue()
 
 

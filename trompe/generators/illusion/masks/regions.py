@@ -54,8 +54,9 @@ def outline(region: Region) -> Region:
 
 def distance(colours: Pixels, colour: ArrayLike) -> Pixels:
     """The largest difference from `colour` in any channel."""
-    table = np.abs(np.arange(256)[:, None, None] - np.asarray(colour, int)).astype(np.uint8)
-    gaps = np.asarray(cv2.LUT(colours, table), np.uint8)
+    scalar = np.zeros(4)  # OpenCV's form of a colour
+    scalar[: colours.shape[2]] = np.asarray(colour, int)
+    gaps = np.asarray(cv2.absdiff(colours, scalar), np.uint8)
     return gaps if gaps.ndim == 2 else np.asarray(reduce(cv2.max, cv2.split(gaps)), np.uint8)
 
 
@@ -65,10 +66,21 @@ def steps(values: Pixels) -> Pixels:
     return np.asarray(cv2.morphologyEx(cv2.blur(values, (5, 5)), cv2.MORPH_GRADIENT, reach))
 
 
+def histogram(values: Pixels) -> NDArray[np.float64]:
+    """How many of the values are at each of the 256 levels."""
+    # Most of a mask is pure black or white, which is much faster to count eight pixels at a time.
+    flat, end = values.ravel(), values.size // 8 * 8
+    words = flat[:end].view(np.int64)
+    is_black, is_white = words == 0, words == -1
+    rest = np.concatenate([words[~(is_black | is_white)].view(np.uint8), flat[end:]])
+    counts = np.zeros(256)
+    counts[0], counts[255] = 8 * area(is_black), 8 * area(is_white)
+    return counts + cv2.calcHist([rest[None]], [0], None, [256], [0, 256]).ravel()
+
+
 def upper(values: Pixels, within: Region | None = None, contrast: int = MIN_CONTRAST) -> Region:
     """The upper of Otsu's two classes; empty unless their means are `contrast` apart."""
-    where = None if within is None else within.view(np.uint8)
-    counts = cv2.calcHist([values], [0], where, [256], [0, 256]).ravel().astype(float)
+    counts = histogram(values if within is None else values[within])
     below, sums = counts.cumsum(), (counts * np.arange(256)).cumsum()
     above = below[-1] - below
     gaps = (sums[-1] - sums) / above.clip(1) - sums / below.clip(1)

@@ -76,7 +76,7 @@ def _off_sheet(shape: Region, colours: Pixels, gaps: Pixels) -> Region:
     size = regions.quadrilateral_area(shape)
     if not 0 < size < 2 * area(shape):
         return shape
-    paper = np.median(colours[shape][::64], axis=0)
+    paper = np.median(colours[np.divmod(np.flatnonzero(shape)[::64], shape.shape[1])], axis=0)
     is_page = size > 0.9 * shape.size
     if paper.min() > 160 and np.ptp(paper) < FAINT:
         drawing = upper(distance(colours, paper), eroded(sheet := filled(shape), 4))
