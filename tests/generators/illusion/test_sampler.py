@@ -18,6 +18,7 @@ from trompe.generators.illusion.recipes.diffusion import (
     loading,
     random_models,
     stock,
+    timing,
     tuning,
 )
 from trompe.generators.illusion.recipes.diffusion import models as models_module
@@ -145,15 +146,38 @@ def test_changing_one_column_changes_the_picture(models, column):
     assert gap(one.pixels, other.pixels) > 5 * TOLERANCE
 
 
-def test_the_benchmark_finds_parity_also_in_half_precision(monkeypatch):
+@pytest.mark.parametrize(("images", "method"), [(2, "Timed on whole images"), (None, "Estimated")])
+def test_the_benchmark_finds_parity_also_in_half_precision(monkeypatch, images, method):
     monkeypatch.setattr(benchmark, "PAPER", BRIEF)
     monkeypatch.setattr(benchmark, "SAMPLINGS", {"paper": BRIEF})
     monkeypatch.setattr(loading, "best_dtype", lambda device: torch.float16)
-    result = benchmark.compare_with_stock("tiny", size=32, images=2)
+    result = benchmark.compare_with_stock("tiny", size=32, images=images)
     assert result.ok and result.half_precision_distance > 0
-    assert list(result.seconds) == ["stock", "paper"]
+    assert list(result.seconds) == ["stock", "paper"] and method in str(result)
     result.grey_levels["stock"] = 3
     assert "Parity FAILS" in str(result)
+
+
+def test_an_estimate_from_four_steps_equals_the_time_of_whole_images(folders, models, monkeypatch):
+    # On this clock, a step takes a second for each value of one layer, and decoding takes 1,000.
+    clock, sampling = np.zeros(2), Sampling(first_steps=3, second_steps=5, guided_fraction=0.6)
+    monkeypatch.setattr(timing, "_now", clock.copy)
+    pipeline = benchmark.load_stock(folders, "cpu", torch.float32)
+
+    def tick(seconds):
+        clock[:] += seconds
+
+    for nets, run in (
+        (models, lambda sampling: draw(models, ROWS[:1], sampling)),
+        (pipeline, lambda sampling: stock.reproduce(ROWS[0], pipeline, **sampling.model_dump())),
+    ):
+        with (
+            nets.unet.conv_act.register_forward_hook(lambda _, __, out: tick(out.numel())),
+            nets.vae.decoder.register_forward_hook(lambda *_: tick(1000)),
+        ):
+            estimate = timing.estimated(run, nets, {"mine": sampling}, SIZE)["mine"]
+            assert estimate.tolist() == timing.timed(partial(run, sampling)).tolist()
+            assert estimate[0] > 1000
 
 
 def test_a_diffusers_whose_blocks_do_something_new_is_refused_on_loading(folders, monkeypatch):

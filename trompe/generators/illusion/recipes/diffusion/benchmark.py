@@ -1,7 +1,6 @@
-"""Parity and speed of our sampler beside stock diffusers, on random weights."""
+"""Compares our sampler's images and speed with those of stock diffusers, on random weights."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,14 +12,23 @@ import torch
 from PIL import Image, ImageDraw
 
 from trompe.dataset.columns import Row
-from trompe.generators.illusion.recipes.diffusion import loading, models, random_models, stock
+from trompe.generators.illusion.recipes.diffusion import (
+    loading,
+    models,
+    random_models,
+    stock,
+    timing,
+)
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
 from trompe.generators.illusion.recipes.diffusion.sampling import SAMPLINGS, Sampling
 from trompe.generators.illusion.recipes.diffusion.similarity import HALF_PRECISION
+from trompe.generators.illusion.recipes.diffusion.tuning import batch_size
 from trompe.generators.sources import FOLDER, Source
 from trompe.io import hardware
 
 MAX_GREY_LEVELS = 2
+CPU_PARITY_SIZE = 64
+GPU_PARITY_SIZE = 256
 PAPER = SAMPLINGS["paper"]
 WARM_UP = Sampling(first_steps=1, second_steps=1)
 
@@ -32,15 +40,22 @@ class StockComparison:
     conditions: dict[str, str]
     """The device, software, architecture and size."""
     grey_levels: dict[str, int] = field(default_factory=dict)
-    """The largest difference of a pixel in float32, by what ours was compared with."""
+    """The largest difference of a pixel in float32, between our image and each of the others."""
     half_precision_distance: float | None = None
     """The layout distance of half precision from float32, on a device that uses it."""
     seconds: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Wall time and CPU time for an image, by "stock" or recipe."""
+    method: str = ""
+    """How those times were found."""
+
+    def add(self, name: str, seconds: timing.Seconds, images: int) -> None:
+        """Records the time that this many images took."""
+        wall, cpu = (seconds / images).tolist()
+        self.seconds[name] = wall, cpu
 
     @property
     def ok(self) -> bool:
-        """Whether we match stock diffusers, in a comparison that can tell another mask apart."""
+        """Whether our image matches the stock one, while an image of another mask does not."""
         is_close = (self.half_precision_distance or 0) <= HALF_PRECISION.tolerance
         levels = self.grey_levels
         worst = max(levels["stock"], levels["a batch of one"])
@@ -61,14 +76,14 @@ class StockComparison:
         lines.append(f"{'':8}{'s/image':>9}{'CPU s':>9}{'× stock':>9}")
         for name, (wall, cpu) in self.seconds.items():
             lines.append(f"  {name:6}{wall:9.2f}{cpu:9.2f}{self.seconds['stock'][0] / wall:9.2f}")
-        return "\n".join(lines)
+        return "\n".join([*lines, self.method])
 
 
 def compare_with_stock(
     architecture: str | None = None,
     *,
     size: int | None = None,
-    images: int = 8,
+    images: int | None = None,
     job_rows: int = 9152,
 ) -> StockComparison:
     """Draws the same rows with our sampler and with stock diffusers, on the best device.
@@ -79,8 +94,11 @@ def compare_with_stock(
         architecture: "full" is Stable Diffusion 1.5, needs 6 GB of temporary disk, and is the
             default on a CUDA GPU. Elsewhere it is "narrow", the same layers at a tenth of the
             width, whose speed says little about the full one. "tiny" is for tests.
-        size: Pixels a side for timing. By default 1024 on a CUDA GPU, and 128 elsewhere.
-        images: How many images our recipes are timed on. Stock diffusers draws a quarter as many.
+        size: The side of the timed images, in pixels. By default 1024 on a CUDA GPU, and 512
+            elsewhere.
+        images: How many whole images to time for each of our recipes. Stock diffusers draws a
+            quarter as many. The default is 8 on a GPU. On a CPU, where one image takes minutes,
+            the default is to time four denoising steps and estimate the whole from them.
         job_rows: The size of the build to imitate, which decides whether a GPU compiles.
 
     Returns:
@@ -92,14 +110,18 @@ def compare_with_stock(
     device = hardware.torch_device()
     dtype, on_cuda = loading.best_dtype(device), device.type == "cuda"
     architecture = architecture or ("full" if on_cuda else "narrow")
-    size = size or (1024 if on_cuda else 128)
+    size = size or (1024 if on_cuda else 512)
     shape = {"architecture": architecture, "size": f"{size} px"}
     result = StockComparison(loading.describe(device, dtype) | shape)
     with TemporaryDirectory() as scratch, loading.quiet():
         folders = random_models.save(Path(scratch), random_models.ARCHITECTURES[architecture])
         try:
-            _measure_parity(result, folders, device, min(size, 256 if on_cuda else 64))
-            _measure_speed(result, folders, device, varied_rows(images, size), job_rows)
+            parity_size = min(size, GPU_PARITY_SIZE if on_cuda else CPU_PARITY_SIZE)
+            _measure_parity(result, folders, device, parity_size)
+            if images is None and device.type == "cpu":
+                _time_steps(result, folders, size)
+            else:
+                _time_images(result, folders, varied_rows(images or 8, size), job_rows)
         finally:
             loading.release()
     return result
@@ -158,17 +180,14 @@ def _measure_parity(
     loading.release()
 
 
-def _measure_speed(
-    result: StockComparison,
-    folders: Mapping[str, Path],
-    device: torch.device,
-    rows: list[Row],
-    job_rows: int,
+def _time_images(
+    result: StockComparison, folders: Mapping[str, Path], rows: list[Row], job_rows: int
 ) -> None:
-    dtype, size = loading.best_dtype(device), rows[0]["mask"].width
+    device = hardware.torch_device()
+    dtype, size, few = loading.best_dtype(device), rows[0]["mask"].width, rows[::4]
     pipeline = load_stock(folders, str(device), dtype)
     _draw_stock(pipeline, WARM_UP, rows[:1])
-    result.seconds["stock"] = _timed(partial(_draw_stock, pipeline, PAPER), rows[::4])
+    result.add("stock", timing.timed(partial(_draw_stock, pipeline, PAPER, few)), len(few))
     del pipeline
     loaded = load_ours(folders, dtype)
     for name, sampling in SAMPLINGS.items():
@@ -178,8 +197,31 @@ def _measure_speed(
             _draw(sampler, rows[: sampler.batch])
         else:
             _draw(Sampler(loaded, WARM_UP, size, rows=1), rows[:1])
-        result.seconds[name] = _timed(partial(_draw, sampler), rows)
+        result.add(name, timing.timed(partial(_draw, sampler, rows)), len(rows))
         result.conditions["batch"] = str(min(len(rows), sampler.batch))
+    result.method = f"Timed on whole images: {len(rows)} of each recipe, and {len(few)} of stock."
+
+
+def _time_steps(result: StockComparison, folders: Mapping[str, Path], size: int) -> None:
+    rows = varied_rows(batch_size(torch.device("cpu"), torch.float32, size), size)
+    small = varied_rows(1, CPU_PARITY_SIZE)  # enough to page the weights in
+
+    pipeline = load_stock(folders, "cpu", torch.float32)
+    _draw_stock(pipeline, WARM_UP, small)
+    draw = partial(_draw_stock, pipeline, rows=rows[:1])
+    result.add("stock", timing.estimated(draw, pipeline, {"stock": PAPER}, size)["stock"], 1)
+    del pipeline, draw
+
+    loaded = load_ours(folders, torch.float32)
+    _draw(Sampler(loaded, WARM_UP, CPU_PARITY_SIZE, rows=1), small)
+
+    def draw_ours(sampling: Sampling) -> object:
+        return _draw(Sampler(loaded, sampling, size, rows=len(rows)), rows)
+
+    for name, seconds in timing.estimated(draw_ours, loaded, SAMPLINGS, size).items():
+        result.add(name, seconds, len(rows))
+    result.conditions["batch"] = str(len(rows))
+    result.method = "Estimated: each kind of step was timed once, and multiplied by its count."
 
 
 def _draw(sampler: Sampler, rows: Sequence[Row]) -> list[Any]:
@@ -188,9 +230,3 @@ def _draw(sampler: Sampler, rows: Sequence[Row]) -> list[Any]:
 
 def _draw_stock(pipeline: Any, sampling: Sampling, rows: Sequence[Row]) -> list[Any]:
     return [np.asarray(stock.reproduce(row, pipeline, **sampling.model_dump())) for row in rows]
-
-
-def _timed(draw: Callable[[Sequence[Row]], object], rows: Sequence[Row]) -> tuple[float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    draw(rows)
-    return (time.perf_counter() - wall) / len(rows), (time.process_time() - cpu) / len(rows)
