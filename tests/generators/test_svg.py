@@ -180,6 +180,7 @@ REFUSED = [
     ("@media (min-width: 9px)", rect(css="@media (min-width: 9px){rect{fill:red}}")),
     ("nested CSS", rect(css="g{rect{fill:red}}")),
     ("another file", '<?xml-stylesheet href="theme.css"?>' + svg(RED)),
+    ("another file", ('<?xml-stylesheet href="theme.css"?>' + svg(RED)).encode("utf-16")),
     ("links to another", svg('<use href="icons.svg#a"/>')),
     ("embeds a picture", svg(f'{RED}<image {BOX} href="data:image/png;base64,AAAA"/>')),
     ("(mismatched tag: line 1", svg("<g>")),

@@ -1,4 +1,4 @@
-"""Users' image files, however they were saved."""
+"""Finds and opens users' image files, however they were saved."""
 
 import io
 import re
@@ -34,7 +34,7 @@ def is_picture(path: Path) -> bool:
 def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
     """The label, name and file of each picture in a folder of <label>/* and <label>.png.
 
-    A file in place of the folder is one picture, labelled with its own name.
+    If `path` is a file, it is the only picture, and its name is its label.
     """
     if path.is_file():
         return [(path.stem, path.stem, path)]
@@ -47,11 +47,13 @@ def labelled_pictures(path: Path) -> list[tuple[str, str, Path]]:
         # Cameras save a raw file beside each JPEG.
         is_lone_raw = RAW.fullmatch(file.suffix.lower()) and file.with_suffix("") not in developed
         if is_lone_raw or OTHER_PICTURES.fullmatch(file.suffix.lower()):
-            raise ValueError(f"{file} is not a PNG, JPEG, WebP or SVG; convert or remove it")
+            raise ValueError(f"{file} is not a PNG, JPEG, WebP, HEIC or SVG; convert or remove it")
         if is_picture(file):
             found.append((parts[0], "/".join(parts[1:] or parts), file))
     if not found:
-        raise ValueError(f"{path} holds no <label>/*.png, jpg, webp or svg, nor any <label>.png")
+        raise ValueError(
+            f"{path} holds no pictures; save them as <label>/<name>.png or <label>.png"
+        )
     labels, names, _ = zip(*found, strict=True)
     if len(set(labels)) == 1 and all("/" in name for name in names):
         raise ValueError(
@@ -77,7 +79,7 @@ def refuse_twins(labels: Iterable[str], what: str) -> None:
 
 
 def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Follows links, but not back up. Skips what systems leave behind."""
+    """The files under a folder, except hidden ones. Follows links unless they form a cycle."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "__MACOSX", "@eaDir")):
             continue
@@ -85,7 +87,7 @@ def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             raise ValueError(f"the name {path.name!a} in {folder} is not UTF-8; rename it")
         if not path.is_dir():
             yield path
-        elif any(path.glob(".trompe*")):  # an export, say, whose images are no user's shapes
+        elif any(path.glob(".trompe*")):  # one of trompe's own outputs, such as an export
             continue
         elif path.resolve() not in (here := (*above, folder.resolve())):
             yield from _files(path, here)
@@ -154,7 +156,7 @@ def decoded(path: Path, side: int) -> Image.Image:
         raise InputError(f"{path} can't be opened ({error.strerror}); check the path.") from None
     except (OSError, SyntaxError, ValueError, LookupError, EOFError, RuntimeError) as error:
         raise InputError(
-            f"{path} is damaged or is not a PNG, JPEG, WebP or SVG picture; export it again."
+            f"{path} is damaged or is not a PNG, JPEG, WebP, HEIC or SVG; export it again."
         ) from error
 
 

@@ -166,6 +166,7 @@ def test_spare_masks_are_selectable_and_every_mask_is_credited_with_its_licence(
         ),
         ({}, {"shapes": 2, "masks": "preset:IN/cat"}, "asks for 2 unlike shapes"),
         ({}, {"train": 0.5, "masks": "preset:LOGO"}, "'adidas' has one"),
+        ({}, {"masks": {"label": "a", "file": "a.png"}}, "give it label, name and file"),
         ({}, {"masks": {"word": "猫"}}, "the font has no '猫'"),
     ],
 )

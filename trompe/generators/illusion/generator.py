@@ -1,4 +1,4 @@
-"""The illusion generator: its models, and what it asks of a worker."""
+"""The illusion generator: its rows, its models and the hardware that it needs."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -148,7 +148,10 @@ class Illusion(IllusionSettings, LoadsModels, RetriesRows, ReusesInputs):
 
     def _pin(self, role: str, source: Source) -> Source:
         if source.name == FOLDER and not source.folder:
-            raise InputError(f"The {role} was a local folder; name it with --set model.{role}=DIR.")
+            raise InputError(
+                f"model.{role} was a local folder, whose path a dataset does not store. "
+                f"Name it with --set model.{role}=DIR."
+            )
         with weights.advising(role):
             if not source.folder:
                 return weights.pin_commit(source)

@@ -1,7 +1,7 @@
 """Users' SVG files, drawn by resvg.
 
-resvg skips in silence what it doesn't know. So each element that a browser would draw is first
-rewritten in forms that resvg knows, and a file that needs any other is refused.
+resvg silently skips features that it doesn't support. So we first rewrite each element that a
+browser would draw, using only supported features, and refuse a file if that is not possible.
 """
 
 import re
@@ -22,7 +22,7 @@ def rasterise(path: Path, side: int) -> bytes:
     from trompe.generators.svg.properties import UnsupportedError
 
     content = path.read_bytes()
-    # Expat knows no encoding with several bytes a character but Unicode's.
+    # Expat can't read multi-byte encodings other than UTF-8 and UTF-16.
     declared = re.match(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", content, re.IGNORECASE)
     try:
         root = ElementTree.fromstring(
@@ -33,7 +33,7 @@ def rasterise(path: Path, side: int) -> bytes:
     if root.find("/".join("*" * MAX_SVG_DEPTH)) is not None:
         raise InputError(f"{path} nests over {MAX_SVG_DEPTH} levels; ungroup it, or export a PNG.")
     try:
-        if b"<?xml-stylesheet" in content:
+        if b"<?xml-stylesheet" in content.replace(b"\0", b""):  # UTF-16 has zero bytes
             raise UnsupportedError.of("a style sheet in another file")
         simplify(root, MAX_SVG_DEPTH)
     except UnsupportedError as error:

@@ -1,4 +1,4 @@
-"""Follows an SVG as a browser draws it, and leaves each element in a form that resvg knows."""
+"""Visits the elements that a browser would draw, and rewrites each in a form that resvg knows."""
 
 import re
 from xml.etree.ElementTree import Element
@@ -29,12 +29,12 @@ UNSEEN = {
     *("", "defs", "style", "script", "title", "desc", "metadata"),
     *("view", "font", "font-face", "color-profile"),
 }
-MOVING = {"animate", "animateColor", "animateMotion", "animateTransform", "set", "discard"}
+ANIMATIONS = {"animate", "animateColor", "animateMotion", "animateTransform", "set", "discard"}
 CONDITIONS = {"systemLanguage", "requiredFeatures", "requiredExtensions"}
 REPLACED = properties.ATTRIBUTES - {"display"} | CONDITIONS
-MAX_DRAWN = 500_000  # copies of copies multiply
+MAX_DRAWN = 500_000  # nested <use> elements multiply
 INHERITED = re.compile("--.*|visibility|color|stroke|stroke-dasharray")
-"""Those that we look at; resvg does the rest of inheritance."""
+"""The inherited properties that we need to track. resvg handles the others."""
 
 
 def simplify(root: Element, max_depth: int) -> None:
@@ -44,13 +44,13 @@ def simplify(root: Element, max_depth: int) -> None:
     if root.tag != f"{SVG}svg":
         raise SyntaxError("the root element is not <svg>")
     for element in root.iter():
-        if _name(element) in MOVING or (_name(element) == "script" and _has_content(element)):
+        if _name(element) in ANIMATIONS or (_name(element) == "script" and _has_content(element)):
             raise UnsupportedError.of(f"<{_name(element)}>")
     Drawing(root, max_depth).visit(root, {}, 0)
 
 
 def _name(element: Element) -> str:
-    """Empty for the elements that editors keep for themselves."""
+    """The tag without its namespace, or "" for an editor's private element."""
     return element.tag.removeprefix(SVG) if element.tag.startswith(SVG) else ""
 
 
@@ -126,7 +126,7 @@ class Drawing:
         return own, inherited | {name: own[name] for name in own if INHERITED.fullmatch(name)}
 
     def _inherited_by(self, element: Element) -> Style:
-        """A definition inherits from where it stands, even if nothing there is drawn."""
+        """A definition inherits from its own ancestors, even if they are not drawn."""
         if (parent := self.parents.get(element)) is None:
             return {}
         own, passed = self._style(parent, self._inherited_by(parent))
@@ -138,7 +138,7 @@ class Drawing:
         """Replaces the element's styles with attributes that resvg knows."""
         own = {name: own[name] for name in own if not properties.is_harmless(name)}
         own = {name: substituted(value, passed) for name, value in own.items()}
-        own = _that_matter(own, element, passed, is_root=element is self.root)
+        own = _effective_style(own, element, passed, is_root=element is self.root)
         written = {
             name: value if value == "inherit" else rewritten(name, value)
             for name, value in own.items()
@@ -167,8 +167,8 @@ class Drawing:
             raise UnsupportedError.of("<foreignObject>")
 
 
-def _that_matter(own: Style, element: Element, passed: Style, *, is_root: bool) -> Style:
-    """The properties and geometric attributes, less those that have no effect on this element."""
+def _effective_style(own: Style, element: Element, passed: Style, *, is_root: bool) -> Style:
+    """The properties and geometric attributes, except those with no effect on this element."""
     name = _name(element)
     is_stroked = name in SHAPES and passed.get("stroke", "none") != "none"
     if (
@@ -177,12 +177,12 @@ def _that_matter(own: Style, element: Element, passed: Style, *, is_root: bool) 
         and passed.get("stroke-dasharray", "none") != "none"
     ):
         raise UnsupportedError.of("pathLength with stroke-dasharray")
-    idle = {"background-color", "display"}
-    idle |= set() if is_stroked else {"vector-effect"}
-    idle |= {"-webkit-transform"} if "transform" in own else {"transform-box", "transform-origin"}
+    unused = {"background-color", "display"}
+    unused |= set() if is_stroked else {"vector-effect"}
+    unused |= {"-webkit-transform"} if "transform" in own else {"transform-box", "transform-origin"}
     # In CSS, these size only the elements that have such attributes.
-    idle |= set() if name in (*SHAPES - {"path"}, "image") else properties.GEOMETRY
-    style = {key: value for key, value in own.items() if key not in idle}
+    unused |= set() if name in (*SHAPES - {"path"}, "image") else properties.GEOMETRY
+    style = {key: value for key, value in own.items() if key not in unused}
     geometry = {
         key: value.strip()
         for key, value in element.items()
@@ -207,6 +207,6 @@ def _centre(view_box: str) -> str:
 
 
 def _passes_conditions(element: Element) -> bool:
-    """As in an English browser, which ignores requiredFeatures."""
+    """Whether an English browser would draw the element. Browsers ignore requiredFeatures."""
     languages = re.split(r"[\s,-]+", element.get("systemLanguage", "en"))
     return "en" in languages and element.get("requiredExtensions", XHTML) == XHTML

@@ -50,7 +50,7 @@ def _paint(value: str) -> str | None:
 
 
 def plain_id(id: str) -> str:
-    """Without spaces or quotes, which resvg reads only in some references."""
+    """The id with spaces and quotes escaped, since resvg reads them only in some references."""
     return quote(unquote(id))
 
 

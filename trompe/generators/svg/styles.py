@@ -1,4 +1,4 @@
-"""The CSS cascade, of which resvg has only a part."""
+"""Applies the CSS cascade, which resvg implements only in part."""
 
 from collections.abc import Iterator
 from typing import Any

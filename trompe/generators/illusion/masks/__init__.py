@@ -1,4 +1,4 @@
-"""The shapes to hide: ours, the user's files, and words."""
+"""The shapes to hide: the preset masks, the user's files, and words."""
 
 import csv
 import hashlib
@@ -30,7 +30,7 @@ SHIPPED = presets.FOLDER / "masks"
 MAX_MASKS = 50_000
 
 Polarities = Polarity | dict[str, Polarity]
-"""A word holds for all of the user's files, and a table for those whose ids it has."""
+"""One polarity for all of the user's files, or a table of polarities by mask id."""
 
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -61,35 +61,52 @@ class Mask(Settings):
 
     @cached_property
     def digest(self) -> str:
-        """Of the pixels, since another release of zlib may write other bytes for them."""
+        """A hash of the pixels, since the file's bytes may depend on the release of zlib."""
         pixels = np.asarray(Image.open(io.BytesIO(self.file.content)))
         packed = np.packbits(pixels) if pixels.dtype == bool else pixels
         return hashlib.sha256(packed.tobytes()).hexdigest()
 
 
 def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[dict[str, Any]]:
-    """A table for each mask that the sources hold, in order of label and name."""
+    """Reads the masks that a spec names.
+
+    Args:
+        sources: The value of `masks`: a path, "preset:…" or a table, or a list of those.
+        polarity: Whether the shape is the dark or the light part of the user's files.
+        photos: Whether to keep the files as photos, for a detector to turn into outlines.
+
+    Returns:
+        The fields of a `Mask` for each one, sorted by label and name.
+
+    Example:
+        >>> gather_masks(["preset:IN/cat", {"word": "dog"}], "auto", photos=False)
+    """
     tables = [table for source in as_list(sources) for table in _tables(source)]
     if len(tables) > MAX_MASKS:
-        raise ValueError(f"there are {len(tables):,}, and the limit is {MAX_MASKS:,}")
+        raise ValueError(
+            f"there are {len(tables):,} masks, but the limit is {MAX_MASKS:,}; use fewer"
+        )
     by_id: dict[tuple[str, str], dict[str, Any]] = {}
     for table in tables:
-        label, name = (tidied(table.get(key, "")) for key in ("label", "name"))
+        label, name = (tidied(table[key]) for key in ("label", "name"))
         if (label, name) in by_id:
             raise ValueError(f"two masks of {label!r} are named {name!r}; rename or remove one")
         by_id[label, name] = table | {"label": label, "name": name}
-    if any(isinstance(table.get("file"), Path) for table in tables):
+    if any(isinstance(table["file"], Path) for table in tables):
         refuse_twins((label for label, _ in by_id), "classes")
-    files = {f"{label}/{name}": table.get("file") for (label, name), table in by_id.items()}
+    files = {f"{label}/{name}": table["file"] for (label, name), table in by_id.items()}
     for id in polarity if isinstance(polarity, dict) else ():
         if id not in files:
             raise ValueError(f"polarity names an {unknown('mask', id, list(files)[:1000])}")
         if isinstance(files[id], Asset):
-            raise ValueError(f"polarity is for your own files, and {id!r} is none; leave it out")
+            raise ValueError(
+                f"polarity is for your own files, but {id!r} is a preset mask or a word; "
+                "remove it from polarity"
+            )
     # Once glibc has freed one large block, it keeps smaller ones for reuse (see mallopt(3)).
     # Otherwise page faults on each mask's arrays take a third of the time.
     np.empty(16 * MASK_SIZE**2, np.uint8)
-    # Reading silences warnings, which threads would otherwise leave silenced.
+    # Each read silences warnings, and overlapping reads could leave them silenced afterwards.
     with warnings.catch_warnings(), ThreadPoolExecutor(hardware.cores()) as threads:
         read = partial(_with_content, polarity=polarity, photos=photos)
         return list(threads.map(read, (by_id[key] for key in sorted(by_id))))
@@ -97,7 +114,12 @@ def gather_masks(sources: object, polarity: Polarities, photos: bool) -> list[di
 
 def _tables(source: object) -> list[dict[str, Any]]:
     if isinstance(source, dict):
-        return [_word(source["word"])] if source.keys() == {"word"} else [source]
+        if source.keys() == {"word"}:
+            return [_word(source["word"])]
+        if not source.keys() >= {"label", "name", "file"}:
+            given = ", ".join(map(str, source)) or "no keys"
+            raise ValueError(f"a table has {given}; give it label, name and file, or only word")
+        return [source]
     if isinstance(source, str) and source.startswith("preset:"):
         return _shipped(source.removeprefix("preset:"))
     found = labelled_pictures(path_of(source))
@@ -105,7 +127,7 @@ def _tables(source: object) -> list[dict[str, Any]]:
 
 
 def _shipped(choice: str) -> list[dict[str, Any]]:
-    """A set such as IN, or a part of one: IN/cat, or IN/cat/fa_cat."""
+    """The masks of a set such as IN, or of a part of one, such as IN/cat or IN/cat/fa_cat."""
     with (SHIPPED / "credits.csv").open(encoding="utf-8", newline="") as file:
         credits = {"{set}/{label}/{name}".format(**row): row for row in csv.DictReader(file)}
     chosen = [place for place in credits if f"{place}/".startswith(f"{choice}/")]
@@ -143,7 +165,7 @@ def _word(word: object) -> dict[str, Any]:
 
 
 def _with_content(table: dict[str, Any], polarity: Polarities, photos: bool) -> dict[str, Any]:
-    file = table.get("file")
+    file = table["file"]
     if isinstance(file, Asset):
         return table
     if asset := stored_picture(file):

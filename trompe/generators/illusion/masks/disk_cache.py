@@ -1,4 +1,4 @@
-"""Masks that have been read before, since every command reads all of a spec's masks."""
+"""Caches masks on disk, since every command reads all of a spec's masks."""
 
 import secrets
 from contextlib import suppress
@@ -18,17 +18,17 @@ LIBRARIES = ("pillow", "resvg-py")
 
 @cache
 def rules_digest() -> str:
-    """Changes with the code that reads masks, so that no entry outlives the rules that made it."""
+    """A hash of the code that reads masks. It is part of each entry's name."""
     sources = [path.read_text("utf-8") for path in sorted(GENERATORS.rglob("*.py"))]
     return digest(sources, [version(library) for library in LIBRARIES])
 
 
 def normalised(path: Path, polarity: Polarity) -> bytes:
-    """The file's mask as a PNG. A cache that can't be used only costs time."""
+    """The file's mask as a PNG. If the cache can't be used, the file is simply read again."""
     entry = None
     with suppress(OSError):
         status = path.stat()
-        # Unlike the time of modification, ctime can't be set back.
+        # Tools can set mtime back after a change, but not ctime.
         changed = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         name = digest(rules_digest(), str(path.resolve()), changed, polarity)
         entry = Path(constants.HF_ASSETS_CACHE, "trompe", f"{name}.png")

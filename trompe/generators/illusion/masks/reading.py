@@ -1,4 +1,4 @@
-"""A user's picture, squared as a mask or a photo."""
+"""Reads a user's picture as a square mask or photo."""
 
 import io
 import struct
@@ -21,14 +21,25 @@ PNG_HEADER_OFFSET = 12  # after the signature and the chunk's length
 
 
 def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
-    """The file's shape as 0 on a ground of 255, padded to a square of MASK_SIZE.
+    """Finds the shape in a picture.
 
-    `polarity` says whether the shape is the dark or the light part; "auto" takes the tone around
-    the border for the ground. Transparent pixels are ground under every polarity.
+    Args:
+        path: The picture's file.
+        polarity: Whether the shape is the dark or the light part. "auto" assumes that the tone
+            along the border is the background. Transparent pixels are always background.
+
+    Returns:
+        A square of MASK_SIZE pixels a side, with 0 for the shape and 255 for the background.
+
+    Raises:
+        InputError: If the file is unreadable or blank, or if its shape is ambiguous.
+
+    Example:
+        >>> read_mask(Path("masks/cat/tabby.png"), "dark")
     """
     image = open_picture(path)
     try:
-        if path.suffix.lower() == ".png" and (shape := _labelled(image, polarity)) is not None:
+        if path.suffix.lower() == ".png" and (shape := _segmented(image, polarity)) is not None:
             shape = ~shape if polarity == "dark" else shape
         else:
             shape = shape_in(image, polarity)
@@ -42,8 +53,8 @@ def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
     )
 
 
-def _labelled(image: Image.Image, polarity: Polarity) -> Region | None:
-    """Where a segmentation map has a class id and not 0. None for other pictures."""
+def _segmented(image: Image.Image, polarity: Polarity) -> Region | None:
+    """The non-zero pixels of a segmentation map, or None if the picture is not one."""
     if image.mode == "RGBA":
         return None
     values = np.asarray(image if image.mode == "L" else image.convert("L"))
@@ -57,7 +68,7 @@ def _labelled(image: Image.Image, polarity: Polarity) -> Region | None:
     ids = np.flatnonzero(np.bincount(coarse[is_flat & (coarse > 0)])).tolist() or [values.max()]
     is_map = is_flat.mean() > 0.5 and len(ids) <= MAX_CLASS_IDS and ids[0] <= FAINT
     if is_map and values.min() and len(ids) > 1:
-        raise UnclearShapeError("has class ids, but no 0 for the ground; save the ground as 0")
+        raise UnclearShapeError("has class ids, but none is 0; save the background as 0")
     if is_map and not is_black:
         raise UnclearShapeError(
             "could be a map of class ids, or a picture with a black frame; save a map with one "
@@ -75,8 +86,8 @@ def read_photo(path: Path) -> Pixels:
     padded = np.pad(np.asarray(page), (*margins, (0, 0)), "edge")
     if page.width == page.height:
         return padded
-    # To an edge detector a flat margin is a frame and repeated pixels are streaks, so the
-    # repeats fade into their own blur.
+    # An edge detector would see a flat margin as a frame, and repeated edge pixels as streaks.
+    # So the margin starts with the repeated pixels and fades into a blur of them.
     ramp = np.pad(np.zeros((page.height, page.width), np.float32), margins, constant_values=1)
     ramp = np.asarray(np.clip(2 * cv2.blur(ramp, (17, 17)) - 1, 0, 1))
     blurred = cv2.blur(cv2.blur(padded, (65, 65)), (65, 65))

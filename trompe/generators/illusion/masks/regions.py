@@ -1,4 +1,4 @@
-"""Measures of a picture's regions."""
+"""Measures regions of a picture. A region is a boolean array."""
 
 from functools import reduce
 from typing import Any
@@ -28,7 +28,7 @@ def border(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def filled(region: Region) -> Region:
-    """The region with all that it encloses."""
+    """The region with its holes filled."""
     blank = np.zeros(region.shape, np.uint8)
     return np.asarray(cv2.drawContours(blank, _outlines(region), -1, (1,), cv2.FILLED)).view(bool)
 
@@ -60,8 +60,8 @@ def distance(colours: Pixels, colour: ArrayLike) -> Pixels:
     return gaps if gaps.ndim == 2 else np.asarray(reduce(cv2.max, cv2.split(gaps)), np.uint8)
 
 
-def steps(values: Pixels) -> Pixels:
-    """How much the values vary within a few pixels of each one, grain aside."""
+def local_contrast(values: Pixels) -> Pixels:
+    """The range of the values around each pixel, after a blur that removes grain."""
     reach = np.ones((9, 9), np.uint8)
     return np.asarray(cv2.morphologyEx(cv2.blur(values, (5, 5)), cv2.MORPH_GRADIENT, reach))
 
@@ -78,8 +78,10 @@ def histogram(values: Pixels) -> NDArray[np.float64]:
     return counts + cv2.calcHist([rest[None]], [0], None, [256], [0, 256]).ravel()
 
 
-def upper(values: Pixels, within: Region | None = None, contrast: int = MIN_CONTRAST) -> Region:
-    """The upper of Otsu's two classes; empty unless their means are `contrast` apart."""
+def above_threshold(
+    values: Pixels, within: Region | None = None, contrast: int = MIN_CONTRAST
+) -> Region:
+    """The pixels above Otsu's threshold. Empty unless the classes' means are `contrast` apart."""
     counts = histogram(values if within is None else values[within])
     below, sums = counts.cumsum(), (counts * np.arange(256)).cumsum()
     above = below[-1] - below
@@ -91,26 +93,26 @@ def upper(values: Pixels, within: Region | None = None, contrast: int = MIN_CONT
 
 
 def is_crisp(region: Region, values: Pixels, within: Region | None = None) -> bool:
-    """Whether its outline lies on steps in the values, and not on the slopes that shading makes."""
+    """Whether the region's outline follows sharp edges in the values, rather than shading."""
     edge = outline(region) if within is None else outline(region) & within
-    along = steps(values)[1:-1, 1:-1][edge[1:-1, 1:-1]]
+    along = local_contrast(values)[1:-1, 1:-1][edge[1:-1, 1:-1]]
     return bool(len(along) and np.mean(along >= MIN_CONTRAST / 2) > 0.85)
 
 
 def is_plain(region: Region) -> bool:
-    """Whether it is convex and has no large holes."""
+    """Whether the region is convex and has no large holes."""
     size = cv2.contourArea(_hull(region))
     return area(filled(region)) > 0.97 * size and area(region) > 0.8 * size
 
 
 def is_symmetric(region: Region) -> bool:
-    """Whether it looks the same upside down, as a disc or a tile does."""
+    """Whether the region looks the same upside down, as a disc or a tile does."""
     part = region[box(region)]
     return area(part & part[::-1, ::-1]) > 0.97 * area(part)
 
 
 def quadrilateral_area(region: Region) -> float:
-    """The area of its convex hull if that has four sharp corners, and otherwise 0."""
+    """The area of the region's convex hull if it has four sharp corners, and otherwise 0."""
     hull = _hull(region)
     size, corners = cv2.contourArea(hull), cv2.approxPolyDP(hull, max(region.shape) / 100, True)
     return size if len(corners) == 4 and cv2.contourArea(corners) > 0.98 * size else 0

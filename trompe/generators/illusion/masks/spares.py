@@ -6,7 +6,7 @@ from trompe.generators.illusion.masks import SHIPPED, Mask, gather_masks
 
 
 def spares_for(masks: Sequence[Mask]) -> list[Mask]:
-    """Our other masks of the same classes. There are none unless all of these are from one set."""
+    """The spare masks of the same classes. Empty unless all of `masks` are from one preset set."""
     labels, shown = {mask.label for mask in masks}, {mask.digest for mask in masks}
     for spare in sorted(SHIPPED.glob("*_spare")):
         folders = spare, SHIPPED / spare.name.removesuffix("_spare")

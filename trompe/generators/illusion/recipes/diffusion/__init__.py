@@ -29,7 +29,7 @@ class Diffusion(ControlNetRecipe, Sampling):
 
     @model_validator(mode="before")
     @classmethod
-    def _over_the_named_recipe(cls, table: Any) -> Any:
+    def _with_the_recipes_defaults(cls, table: Any) -> Any:
         return SAMPLINGS[table["kind"]].model_dump() | table
 
     def tflop(self, size: int) -> float:

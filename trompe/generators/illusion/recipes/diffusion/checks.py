@@ -1,4 +1,4 @@
-"""What can be refused from a model's configs, before its weights are downloaded."""
+"""Checks a model's configs, before its weights are downloaded."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -57,5 +57,5 @@ def load_tokenizer(folder: Path, kind: Any = None) -> Any:
     tokenizer = (kind or CLIPTokenizer).from_pretrained(folder, local_files_only=True)
     # Given no vocabulary, the library makes an empty one and says nothing.
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"The tokenizer in {folder} has no vocabulary. Get it again.")
+        raise InputError(f"The tokenizer in {folder} has no vocabulary. Download it again.")
     return tokenizer

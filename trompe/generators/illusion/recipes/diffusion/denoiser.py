@@ -1,8 +1,9 @@
 """One step of the UNet and its ControlNet, without the work that repeats.
 
-We walk diffusers' own layers, because its `forward` methods embed the mask and project the text
-again at every step, take one control scale for a whole batch, and run both halves of guidance
-from the first layer although they are equal until the text comes in.
+We call diffusers' layers directly, because its `forward` methods have three costs. They embed the
+mask and project the text again at every step. They take one control scale for a whole batch. And
+they run both halves of guidance from the first layer, although the halves are equal until the
+first cross-attention.
 """
 
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -123,5 +124,5 @@ def _heads(attention: Any, tokens: Tensor) -> Tensor:
 
 
 def _tile(batch: Tensor, rows: int) -> Tensor:
-    """Give each half of guidance its own copy of what they have shared so far."""
+    """Doubles a batch that the two halves of guidance have shared so far."""
     return batch if len(batch) == rows else torch.cat([batch, batch])

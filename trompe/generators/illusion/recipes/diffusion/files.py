@@ -1,4 +1,4 @@
-"""Which files make up a diffusion model, and what their configs may say."""
+"""Which files make up a diffusion model, and which config keys are refused."""
 
 import json
 import re
@@ -38,7 +38,7 @@ def parts_of(base: Source) -> list[str]:
 
 
 def files_of(role: str, source: Source, without: Collection[str] = ()) -> list[str]:
-    """The files of a model, less the parts of a base model that `without` names."""
+    """The files of a model, except the parts of a base model that `without` names."""
     if role == "base":
         parts = (part for part in parts_of(source) if part not in without)
         names = [INDEX, *(f"{part}/{name}" for part in parts for name in PARTS[part])]
@@ -103,8 +103,8 @@ def _refuse_redirects(config: Path, source: Source) -> None:
     found += [file.name for file in config.parent.glob("adapter_config.json")]
     if found:
         raise InputError(
-            f"{source} has {found[0]} with {config}, which could load other code or weights. "
-            "Use a model made of plain safetensors."
+            f"{source} has {found[0]} in or beside {config}, which could load other code or "
+            "weights. Use a model made of plain safetensors."
         )
 
 

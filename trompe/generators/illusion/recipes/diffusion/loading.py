@@ -40,14 +40,14 @@ def load_once(read: Callable[..., T], folders: Folders, *arguments: object, pins
 
 
 def release() -> None:
-    """Lets go of what `load_once` holds."""
+    """Frees the models that `load_once` holds."""
     _held.clear()
     gc.collect()
 
 
 def load_network(kind: Any, folder: Path, dtype: torch.dtype) -> Any:
     damaged = InputError(
-        f"The weights in {folder} are damaged or do not match their config: get them again."
+        f"The weights in {folder} are damaged or do not match their config. Download them again."
     )
     try:
         net, report = kind.from_pretrained(
@@ -72,7 +72,7 @@ def best_dtype(device: torch.device) -> torch.dtype:
 
 
 def describe(device: torch.device, dtype: torch.dtype) -> dict[str, str]:
-    """The hardware and software that pixels depend on, fit to be published."""
+    """The hardware and software that pixels depend on. It names no user or host."""
     if device.type == "cuda":
         name = torch.cuda.get_device_name(device)
     else:

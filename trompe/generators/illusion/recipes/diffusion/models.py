@@ -59,7 +59,7 @@ def _read(folders: loading.Folders, device: torch.device, dtype: torch.dtype) ->
     models = Models(
         device=device,
         dtype=dtype,
-        # Channels-last is the layout of tensor cores and oneDNN, and makes pixels tokens for free.
+        # Tensor cores and oneDNN prefer channels-last, and attention then needs no transposing.
         memory_format=torch.contiguous_format if device.type == "mps" else torch.channels_last,
         scheduler_config=files.read_config(folders["scheduler"] / "scheduler_config.json"),
         tokenizer=load_tokenizer(folders["tokenizer"]),
@@ -69,7 +69,7 @@ def _read(folders: loading.Folders, device: torch.device, dtype: torch.dtype) ->
         vae=network(diffusers.AutoencoderKL, "vae"),
         safety_checker=load_checker(folders, device, dtype),
     )
-    # Stock diffusers answers before the weights are rearranged, so that this is checked too.
+    # Run stock diffusers before the weights are rearranged, so that the check covers that too.
     parity = ParityCheck(models)
     for net in (models.unet, models.controlnet, models.vae):
         if device.type == "cpu" and dtype == torch.float32:

@@ -20,7 +20,7 @@ SCALE = 1.25
 
 
 class ParityCheck:
-    """One guided step on a 128 px image. Making it runs the stock networks, and `check` ours."""
+    """One guided step on a 128 px image. `__init__` runs diffusers' code, and `check` ours."""
 
     @torch.inference_mode()
     def __init__(self, models: "Models") -> None:

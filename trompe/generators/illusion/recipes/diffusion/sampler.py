@@ -74,7 +74,7 @@ class Sampler:
                 del rows[: len(batch)]
                 yield from pictures
                 continue
-            # Only here, outside the handler, has the traceback let go of the failed tensors.
+            # The traceback holds the failed tensors until the handler ends, so collect them here.
             gc.collect()
             self.batch = len(batch) // 2
             self._predictors.clear()
@@ -137,7 +137,7 @@ class Sampler:
                     config, algorithm_type="dpmsolver++"
                 )
             solver.set_timesteps(stage.scheduled)
-        # Told where it begins, a scheduler never has to read a timestep back from the device.
+        # With a begin index, the scheduler never has to read a timestep back from the device.
         solver.set_begin_index(stage.scheduled - stage.steps)
         return solver
 

@@ -1,4 +1,4 @@
-"""Turns a decoded image into pixels, and says whether it is fit to keep."""
+"""Turns a decoded image into pixels, and says whether it must be drawn again."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Whether two pictures from a diffusion model are the same one, but for rounding.
+"""Whether two pictures from a diffusion model are the same, apart from rounding.
 
 Rounding grows over the steps until small details differ, so pixels can't be compared. Another seed
 or prompt moves whole objects, and that still shows when both pictures are shrunk.
@@ -28,7 +28,7 @@ def layout_distance(first: NDArray[Any], second: NDArray[Any]) -> float:
     ]
     lighting = np.stack([blurred(picture, 4) for picture in pair])
     objects = np.stack(pair) - lighting
-    # The 1 is a grey level, below which a flat picture's differences don't count.
+    # Adding 1 makes differences of less than a grey level negligible in a flat picture.
     return max(
         float(np.square(part[0] - part[1]).mean() / (2 * part.var() + 1))
         for part in (objects, lighting)
