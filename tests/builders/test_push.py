@@ -114,7 +114,7 @@ def test_only_the_named_subsets_are_pushed_and_no_file_is_sent_twice(hub, data):
 
 def test_the_same_push_again_writes_nothing(hub, published, data):
     said = push(hub, data, "v1.0.0", "--notes", "An afterthought")
-    assert "is there already" in said and "does not get these notes" in said
+    assert "is there already" in said and "These notes were not added" in said
     assert not wrote(hub)
 
 

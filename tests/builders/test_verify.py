@@ -48,7 +48,7 @@ SPOILS = {
         data, lambda table: slant(table)["splits"]["test"][0].update(rows=5)
     ),
     "other columns": lambda data: forge(data, lambda t: slant(t)["recipe"]["columns"].pop()),
-    "names the classes of 'curvature' otherwise": lambda data: forge(
+    "has other class names for 'curvature'": lambda data: forge(
         data, lambda table: slant(table)["recipe"]["columns"][2]["classes"].reverse()
     ),
     "label out of range": lambda data: rewrite(data, "slant", every_row(curvature=2)),
@@ -139,7 +139,7 @@ def test_the_generator_says_how_much_is_rounding(data, monkeypatch):
         (lambda rows: [r | {"fov": r["fov"] + 1e-9} for r in rows], "differs in 'fov'"),
         (lambda rows: [r | {"curvature": 1 - r["curvature"]} for r in rows], "in 'curvature'"),
         (every_row(image={"bytes": b"\x89PNG\r\n\x1a\n"}), "differs in 'image'"),
-        (lambda rows: rows[::-1], "is not in the plan at its place"),
+        (lambda rows: rows[::-1], "is not where the design puts it"),
         (lambda rows: rows[:2], "it has 4 rows, and its plan has 8"),
     ],
 )

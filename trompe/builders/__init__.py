@@ -1,1 +1,1 @@
-"""How rows are stored: shards, the manifest, and the ways in and out of a dataset."""
+"""Writes a dataset's shards and manifest, and previews, verifies, pushes and exports it."""

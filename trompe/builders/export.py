@@ -1,4 +1,4 @@
-"""A subset as PNG files and metadata.csv, for people without Python."""
+"""Exports a subset as PNG files and metadata.csv, for people without Python."""
 
 import re
 from collections.abc import Iterator
@@ -16,22 +16,33 @@ from trompe.io.tables import METADATA, write_csv
 
 
 def export(reader: Reader, name: str | None, out: Path) -> int:
-    """Returns the number of rows. `out` gets the files only once all of them are written."""
+    """Writes one subset to a folder, where the files appear only once all are written.
+
+    Args:
+        reader: The dataset.
+        name: The subset, or None if the dataset has only one.
+        out: A new or empty folder, or one that holds an export of the same rows.
+
+    Returns:
+        The number of rows.
+    """
     records = reader.records([name] if name else [])
     if len(records) > 1:
         raise InputError(f"{reader} has several subsets; name one of {', '.join(records)}.")
     [(name, record)] = records.items()
-    # The record is named for these rows, so an export of others finds the folder taken.
+    # The record's name depends on the rows, so that an export of other rows is refused here.
     folder = OutputFolder(out, f"export-{digest([shard.path for shard in record.shards()])}")
-    _refuse_taken(folder)
+    _refuse_used_folder(folder)
     with folder.claimed():
-        _refuse_taken(folder)  # another export may have finished just before the lock was ours
+        _refuse_used_folder(
+            folder
+        )  # another export may have finished just before the lock was ours
         with folder.replacing() as staged:
             _write(reader, name, record, staged)
     return record.rows()
 
 
-def _refuse_taken(folder: OutputFolder) -> None:
+def _refuse_used_folder(folder: OutputFolder) -> None:
     folder.check(folder.names())
     if not folder.is_free():
         raise InputError(f"{folder.path} has files in it; give --out a new or empty folder.")
@@ -42,15 +53,15 @@ def _write(reader: Reader, subset: str, record: SubsetRecord, folder: Path) -> N
     images = [column.name for column in columns if column.type == "image"]
     others = [column.name for column in columns if column.type != "image"]
     for image in images:
-        (folder / _plain(reader, image)).mkdir()
+        (folder / _file_name(reader, image)).mkdir()
 
     def saved() -> Iterator[list[Any]]:
         for split, shards in record.splits.items():
             for shard in shards:
                 for batch in batches_of(reader, shard, columns):
                     for row in rows_of(batch, columns):
-                        # An id is a hash, so neither a name nor its place in a listing is a label.
-                        paths = [f"{image}/{_plain(reader, row['id'])}.png" for image in images]
+                        # Ids are hashes, so neither the names nor their order reveal a label.
+                        paths = [f"{image}/{_file_name(reader, row['id'])}.png" for image in images]
                         for image, path in zip(images, paths, strict=True):
                             _save(reader, row[image], folder / path)
                         yield [*paths, split, *(row[name] for name in others), subset]
@@ -62,7 +73,7 @@ def _write(reader: Reader, subset: str, record: SubsetRecord, folder: Path) -> N
         write_csv(folder / METADATA, [*header, "split", *others, "subset"], saved())
 
 
-def _plain(reader: Reader, name: str) -> str:
+def _file_name(reader: Reader, name: str) -> str:
     if not re.fullmatch(NAME, name):
         raise DamagedDataset(reader, f"{name!r} can't be the name of a file")
     return name

@@ -1,4 +1,4 @@
-"""A look at a spec before building it, or at the rows of a built dataset."""
+"""Contact sheets of a spec that is not yet built, or of a built dataset's rows."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,11 +17,21 @@ from trompe.ray_jobs.in_process import InProcess
 
 
 def preview(subsets: Sequence[Subset], count: int, ids: bool, page: int | None) -> bytes:
-    """A contact sheet of about `count` rows of each subset: a sample, or one page of them all."""
+    """Makes a contact sheet.
+
+    Args:
+        subsets: The subsets to show.
+        count: About how many rows of each to show.
+        ids: Whether the captions include the rows' ids.
+        page: Which page of all rows to show, counting from 1. None shows a sample instead.
+
+    Returns:
+        A PNG file's bytes.
+    """
     if page:
         pages = -(-max(subset.size() for subset in subsets) // count)
         if page > pages:
-            raise InputError(f"--page is {page}, and with --limit {count} the last is {pages}.")
+            raise InputError(f"--page is {page}, but with --limit {count} the last is {pages}.")
         print(f"Page {page:,} of {pages:,}", file=sys.stderr)
     tiles = []
     for subset in subsets:
@@ -34,13 +44,13 @@ def preview(subsets: Sequence[Subset], count: int, ids: bool, page: int | None) 
 
 
 def samples(subset: Subset, count: int, gpu: bool = True) -> Iterator[Tile]:
-    """The same rows that a build draws. `gpu` allows one, where there is one."""
+    """About `count` captioned images, exactly as a build draws them. `gpu` allows using a GPU."""
     for row, png in _images(subset, subset.sample(count), gpu):
         yield Tile(png, subset.generator.caption(row))
 
 
 def _images(subset: Subset, rows: list[Row], gpu: bool) -> Iterator[tuple[Row, bytes]]:
-    """Reads those that the source dataset has, and draws the others."""
+    """Each row with its PNG, which is read from the source dataset if possible, or else drawn."""
     index = RowIndex((), (), subset.source_shards, subset.retry_policy())
     table, _ = index.read([row["key"] for row in rows if row["key"] in index], ["key", "image"])
     images = {row["key"]: row["image"]["bytes"] for row in (table.to_pylist() if table else ())}

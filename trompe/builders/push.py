@@ -42,9 +42,9 @@ class Pushed:
     new: bool = False
     """False if the repo had this version already."""
     sent: dict[str, int] = field(default_factory=dict)
-    """The bytes of each file that the repo lacked."""
+    """The size in bytes of each file that was uploaded, by path."""
     changes: dict[str, str] = field(default_factory=dict)
-    """What the card's history says of each subset that changed."""
+    """A summary of the changes to each subset, as the card's table of versions has it."""
     notes: list[str] = field(default_factory=list)
     """Anything else that the user should know."""
 
@@ -67,8 +67,11 @@ def push(
     notes: str = "",
     dry_run: bool = False,
 ) -> Pushed:
+    """Publishes the subsets in `names`, or all if it is empty. `trompe.push` has the details."""
     if not re.fullmatch(REPO, repo, re.ASCII):
-        raise InputError(f"{repo!r} is not a repo; write OWNER/NAME, and the version apart.")
+        raise InputError(
+            f"{repo!r} is not a repo's name; write OWNER/NAME, and give the version in --version."
+        )
     if not re.fullmatch(f"v?{VERSION}", version, re.ASCII):
         raise InputError(f"{version!r} is not a version; write three numbers, as in 1.0.0.")
     if not folder.is_dir():
@@ -81,8 +84,8 @@ def push(
         reader = Reader(folder)
         if (content := reader.card()) and edited(content):
             raise InputError(
-                f"{folder / CARD} has edits, which a version's card would lack; rename the file, "
-                "push, and make them on the Hub."
+                f"{folder / CARD} has edits, which the pushed card would lose. Rename the file, "
+                "push, and then make the edits on the Hub."
             )
         number = version.removeprefix("v")
         release = Release(reader, reader.records(names), repo, number, tidied(notes))
@@ -90,7 +93,7 @@ def push(
 
 
 class _Push:
-    """Each step starts from what the repo holds now, so any of them may fail or be repeated."""
+    """One push. Each step first reads the repo's current state, so it is safe to repeat."""
 
     def __init__(self, folder: Path, release: Release, public: bool) -> None:
         self._folder, self._release, self._public = folder, release, public
@@ -119,16 +122,18 @@ class _Push:
         raise TrompeError(f"{self._main} keeps losing the files sent to it; try again later.")
 
     def _describe(self, head: Snapshot | None, existing: Snapshot | None) -> None:
-        """Says what the push will do, and refuses what it must before anything is written."""
+        """Fills in the result, and raises any remaining errors before anything is written."""
         pushed, release = self._pushed, self._release
         pushed.private = head.private if head else not self._public
         pushed.new = not existing or existing.location != Remote(pushed.repo, pushed.tag)
         if pushed.private and self._public:
-            pushed.notes.append("It was private and stays so; change that on the Hub.")
+            pushed.notes.append(
+                "The repo was private and stays so; you can change that on the Hub."
+            )
         if existing:
             recorded = [version.notes for version in self._manifest.versions()[-1:]]
             if release.notes and recorded != [release.notes]:
-                pushed.notes.append("A version never changes, so it does not get these notes.")
+                pushed.notes.append("These notes were not added, because a version never changes.")
             return
         pushed.sent = {f.path: f.bytes for f in self._files if not (head and head.has(f))}
         pushed.changes = self._manifest.versions()[-1].changes
@@ -146,7 +151,7 @@ class _Push:
             ) from None
 
     def _step(self) -> bool:
-        """Makes the one write that is due, and returns whether none is left."""
+        """Makes the next commit or tag, and returns whether the push is complete."""
         head, pushed = Snapshot(self._main), self._pushed
         if existing := self._existing_version(head):
             if not all(map(existing.has, self._files)):
@@ -179,7 +184,7 @@ class _Push:
         return False
 
     def _existing_version(self, head: Snapshot) -> Snapshot | None:
-        """The commit of this version, tagged or not. Refuses one with other content."""
+        """This version's commit, even if untagged. Raises InputError if its content differs."""
         release, repo = self._release, self._release.repo
         if not head.private and not self._public:
             raise InputError(
@@ -223,7 +228,7 @@ class _Push:
             del self._uploaded[file.path]  # an operation can be committed only once
 
     def _upload(self, files: list[StoredFile]) -> None:
-        """In small groups, so that a fault costs little and each group has its own tries."""
+        """Uploads in small groups, so that a failure retries only a few files."""
         for group in batched(files, FILES_PER_UPLOAD):
             self._uploaded |= self._preupload({f.path: self._folder / f.path for f in group})
             self._bar.update(bytes_of(group))
@@ -236,7 +241,7 @@ class _Push:
             list(additions.values()),
             repo_type="dataset",
             free_memory=False,
-            # With the repo's own .gitignore, a commit would leave files out in silence.
+            # With the repo's own .gitignore, a commit would silently leave files out.
             gitignore_content="# nothing",
         )
         call_hub(self._main, upload)

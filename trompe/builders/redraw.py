@@ -32,13 +32,13 @@ class Redrawn:
 
     subset: str
     comparison: ImageComparison
-    """That of the column "image"."""
+    """The measure and tolerance for the column "image"."""
     ids: list[str] = field(default_factory=list)
     worst: float = 0
     """The largest distance that `comparison` has measured."""
     pixels_differ: bool = False
     differences: list[str] = field(default_factory=list)
-    """Those that rounding can't explain."""
+    """The differences that rounding can't explain."""
     changes: list[str] = field(default_factory=list)
     """How this machine differs from those that drew the subset."""
 
@@ -61,13 +61,16 @@ class Redrawn:
 
 def redraw(reader: Reader, subsets: Sequence[Subset], count: int) -> list[Redrawn]:
     """Draws `count` rows again in this process, spread over the subsets and their splits."""
-    picks = _picks(reader.records(), count)
+    picks = _choose_rows(reader.records(), count)
     chosen = [subset.pinned() for subset in subsets if subset.name in picks]
     return [_compare(reader, subset, picks[subset.name]) for subset in chosen]
 
 
-def _picks(records: dict[str, SubsetRecord], count: int) -> dict[str, dict[str, set[int]]]:
-    """Positions by subset and split. The splits take turns, and each is cut into equal strata."""
+def _choose_rows(records: dict[str, SubsetRecord], count: int) -> dict[str, dict[str, set[int]]]:
+    """Chooses `count` rows, and returns their positions by subset and split.
+
+    The splits get equal shares. Each is cut into equal ranges, with one row from each range.
+    """
     sizes = {
         (turn, name, split): sum(shard.rows for shard in shards)
         for name, record in records.items()
@@ -77,7 +80,7 @@ def _picks(records: dict[str, SubsetRecord], count: int) -> dict[str, dict[str, 
     turns = (place for lap in range(max(sizes.values())) for place in order if lap < sizes[place])
     for place in itertools.islice(turns, count):
         shares[place] += 1
-    # Not at even steps, which would fall in with the design and meet one class only.
+    # Evenly spaced rows could line up with the design, and all be of one class.
     choose = random.Random(0).randrange
     picks: dict[str, dict[str, set[int]]] = {}
     for place, share in shares.items():
@@ -104,7 +107,7 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
     waiting: dict[str, tuple[Row, Row]] = {}
 
     def rows() -> Iterator[Row]:
-        for stored, row in _pairs(reader, subset, picks, found):
+        for stored, row in _stored_and_planned(reader, subset, picks, found):
             waiting[row["key"]] = stored, row
             yield row
 
@@ -129,12 +132,12 @@ def _compare(reader: Reader, subset: Subset, picks: dict[str, set[int]]) -> Redr
             found.comparison = comparisons["image"]
             for drawn in batch.rows:
                 stored, row = waiting.pop(drawn["key"])
-                _judge(stored, row | drawn, record.recipe.columns, comparisons, found)
+                _compare_row(stored, row | drawn, record.recipe.columns, comparisons, found)
             bar.update(len(batch.rows) + len(batch.rejects))
     return found
 
 
-def _pairs(
+def _stored_and_planned(
     reader: Reader, subset: Subset, picks: dict[str, set[int]], found: Redrawn
 ) -> Iterator[tuple[Row, Row]]:
     """Each picked row as stored, and as planned."""
@@ -144,12 +147,12 @@ def _pairs(
             found.ids.append(stored["id"])
             near: Iterator[Row] = iter(())
             if plan := plans.get(split):
-                # Each dropped or excluded row before it has moved it up by one.
+                # Its position in the plan is later by one for each missing row before it.
                 near = plan.rows(position, min(position + record.missing_rows() + 1, len(plan)))
             if row := next((row for row in near if row["id"] == stored["id"]), None):
                 yield stored, row
             else:
-                found.differences.append(f"{stored['id']!r} is not in the plan at its place")
+                found.differences.append(f"{stored['id']!r} is not where the design puts it")
 
 
 def _stored(
@@ -167,7 +170,7 @@ def _stored(
             start += len(batch)
 
 
-def _judge(
+def _compare_row(
     stored: Row,
     fresh: Row,
     columns: list[Column],
@@ -188,7 +191,7 @@ def _judge(
         if name in comparisons:
             same = distances.get(name, 0) <= comparisons[name].tolerance
         elif column.drawn and distances:
-            continue  # measured on the pixels, so it moves with them
+            continue  # it is measured on the image, so it changes when the pixels do
         elif isinstance(stored[name], float) and isinstance(fresh.get(name), float):
             # Releases up to 0.2.0 stored slants that were not rounded to nine decimals.
             same = abs(stored[name] - fresh[name]) <= (1e-4 if column.drawn else 6e-10)

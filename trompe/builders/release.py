@@ -41,7 +41,10 @@ def manifest_of(snapshot: Snapshot | None) -> Manifest:
 
 @dataclass(frozen=True)
 class Release:
-    """A folder's subsets as a version of a repo. `head` is None if the repo doesn't exist yet."""
+    """A folder's subsets as a new version of a repo.
+
+    In each method, `head` is the repo's main branch, or None if the repo doesn't exist yet.
+    """
 
     folder: Reader
     records: Mapping[str, SubsetRecord]
@@ -66,7 +69,10 @@ class Release:
         pushed = {name.lower(): name for name in self.records}
         for name in old.subsets.keys() - self.records.keys():
             if twin := pushed.get(name.lower()):
-                raise InputError(f"{self.repo} has a subset {name}; {twin} needs another name.")
+                raise InputError(
+                    f"{self.repo} has a subset {name}, which differs from {twin} only in case; "
+                    f"{twin} needs another name."
+                )
             if head and not all(map(head.has, old.subsets[name].files())):
                 raise InputError(f"{self.repo} has lost files of {name}; push that subset too.")
         subsets = dict(sorted({**old.subsets, **self.records}.items()))
@@ -89,7 +95,7 @@ class Release:
         return Manifest(subsets=subsets, published=published)
 
     def texts(self, manifest: Manifest, head: Snapshot | None) -> dict[str, bytes]:
-        """The files whose commit switches the repo over to this version."""
+        """The new manifest and card, by path. Committing them switches the repo to this version."""
         try:
             content = card(manifest).encode()
         except (jinja2.TemplateError, LookupError, TypeError, ValueError):
@@ -99,7 +105,7 @@ class Release:
         return {MANIFEST: manifest.text().encode(), CARD: content, **self.readme_backup(head)}
 
     def readme_backup(self, head: Snapshot | None) -> dict[str, bytes]:
-        """The repo's README under another name, if someone else wrote or edited it."""
+        """A backup of the repo's README, by path, if someone else wrote or edited it."""
         content = head.card() if head else None
         if not content or content == PLACEHOLDER or not edited(content):
             return {}

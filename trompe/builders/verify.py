@@ -29,13 +29,17 @@ class Verification:
 
     data: str
     rows: dict[str, int]
-    """By subset."""
+    """The number of rows in each subset."""
     problems: list[str] = field(default_factory=list)
+    """Damaged or missing files."""
     notes: list[str] = field(default_factory=list)
+    """Things to know that are not damage, such as plug-ins that regenerating needs."""
     redrawn: list[Redrawn] = field(default_factory=list)
+    """For each subset with redrawn rows, how they compare with the stored ones."""
 
     @property
     def ok(self) -> bool:
+        """True if no file is damaged, and no redrawn row differs by more than rounding."""
         return not self.problems and all(found.outcome != "different" for found in self.redrawn)
 
     def __str__(self) -> str:
@@ -46,7 +50,13 @@ class Verification:
 
 
 def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Verification:
-    """`overrides` are settings for the redrawing, such as where a model's folder is."""
+    """Checks every file of a dataset against its manifest.
+
+    Args:
+        reader: The dataset.
+        regenerate: How many rows to draw again and compare, if no file is damaged.
+        overrides: Settings for drawing them, such as the folder of a model.
+    """
     if regenerate < 0:
         raise InputError(f"--regenerate is {regenerate}; give a number of rows.")
     if overrides and not regenerate:
@@ -76,7 +86,7 @@ def verify(reader: Reader, regenerate: int, overrides: Mapping[str, Any]) -> Ver
 
 
 def problems_in(reader: Reader, records: Mapping[str, SubsetRecord]) -> Iterator[str]:
-    """Reads every file of those subsets once."""
+    """Reads every file of those subsets once, and describes each problem that it finds."""
     files = [file for record in records.values() for file in record.files()]
     with progress.bar("verify", bytes_of(files), "B", brief=True) as bar:
         for name, record in records.items():
@@ -105,7 +115,7 @@ def _problem_of(reader: Reader, file: StoredFile) -> str | None:
 
 
 def _check_card(reader: Reader, result: Verification) -> None:
-    """Only its list of files must match, since another release may word the rest otherwise."""
+    """Checks only the card's list of files, since other releases word the rest differently."""
     listed = {
         name: {split: [shard.path for shard in shards] for split, shards in record.splits.items()}
         for name, record in reader.manifest.subsets.items()

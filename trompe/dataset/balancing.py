@@ -1,4 +1,4 @@
-"""Which rows a limit keeps, in a build, an evaluation and a study alike."""
+"""Chooses the rows that a limit keeps. Builds, evaluations and studies all use this."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.int64]
 
-# Unrelated irrationals, so that a small sample doesn't walk all factors in step.
+# Unrelated irrational numbers, so that the factors are not correlated in a small sample.
 STRIDES = (0.6180339887, 0.6457513111, 0.3166247904, 0.7958315233)
 # A design with more combinations than this is nearly empty, and walking it would take long.
 MAX_WALK = 2_000_000
@@ -18,17 +18,17 @@ MAX_SINGLE_CHOICES = 3000
 
 
 def balanced(turns: Sequence[Sequence[int]], count: int, rows: Numbers | None = None) -> Numbers:
-    """The first `count` steps of a walk through a design that keeps every factor balanced.
+    """Chooses `count` rows of a design, with each factor's levels used about equally often.
 
     Args:
-        turns: For each factor, the order in which its levels are taken up.
-        count: How many to take. A larger count starts with the same ones.
-        rows: The rows that exist, each as its level of every factor. They may lack some
-            combinations and repeat others, so the walk skips ahead to a row whose levels have been
-            used least. Where the factors can't all be balanced, the earlier ones come first.
+        turns: For each factor, the order in which its levels are used.
+        count: How many rows to choose. A larger count starts with the same rows.
+        rows: The rows that exist, each as its level of every factor. By default, every combination
+            once. If combinations are missing or repeated, each choice is a row whose levels have
+            been used least. If the factors can't all be balanced, the earlier ones have priority.
 
     Returns:
-        Places in `rows`, or without them in the list of all combinations of levels.
+        Indices into `rows`, or by default into the list of all combinations of levels.
     """
     if rows is None:
         return _walk(turns, count)
@@ -41,13 +41,13 @@ def balanced(turns: Sequence[Sequence[int]], count: int, rows: Numbers | None = 
 
 
 def spread_order(count: int, axis: int = 0) -> list[int]:
-    """The numbers below `count`, in an order of which every prefix spans the range."""
+    """The numbers below `count`, ordered so that the first few are always spread over the range."""
     points = (0.5 + np.arange(count) * STRIDES[axis % len(STRIDES)]) % 1
     return np.argsort(np.argsort(points)).tolist()  # type: ignore[no-any-return]
 
 
 def _walk(turns: Sequence[Sequence[int]], count: int) -> Numbers:
-    """Stored datasets are drawn again from these steps, so they can't change."""
+    """The first `count` combinations, in a balanced order. Stored datasets depend on this order."""
     step = np.arange(count)
     cell = np.zeros(count, np.int64)
     rest = math.prod(map(len, turns))

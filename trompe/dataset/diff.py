@@ -20,16 +20,16 @@ DECIMALS = 9
 
 @dataclass
 class SubsetDiff:
-    """Rows are matched by id, and each list holds ids."""
+    """What changed in one subset. Rows are matched by id, and each list holds ids."""
 
     settings: dict[str, tuple[Any, Any]]
     """The old and the new value by dotted key, with None where there is no such key."""
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     redrawn: list[str] = field(default_factory=list)
-    """Rows that have another image."""
+    """Rows that have a different image."""
     relabelled: list[str] = field(default_factory=list)
-    """Rows that have the same image, and another split or value in a column."""
+    """Rows that have the same image, but a different split or value in some column."""
 
     def __bool__(self) -> bool:
         return bool(self.settings or self.rows())
@@ -47,13 +47,13 @@ class SubsetDiff:
 
 @dataclass
 class DatasetDiff:
-    """True if anything changed. Printing it gives a summary."""
+    """What changed in a dataset. It is true if anything did, and printing it gives a summary."""
 
     added: dict[str, int]
     """The subsets that only the new dataset has, with their numbers of rows."""
     removed: dict[str, int]
     subsets: dict[str, SubsetDiff]
-    """Those that both have."""
+    """The changes in each subset that both datasets have."""
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed or any(self.subsets.values()))
@@ -78,7 +78,7 @@ class _Fingerprint(NamedTuple):
 
 
 def diff(old: Reader, new: Reader) -> DatasetDiff:
-    """Compares every subset. Images on the Hub are downloaded only where keys can't tell."""
+    """Compares every subset. Images on the Hub are downloaded only if the keys are not enough."""
     before, after = old.records(), new.records()
 
     def needs_images(name: str) -> bool:
@@ -94,7 +94,7 @@ def diff(old: Reader, new: Reader) -> DatasetDiff:
 
 
 def diff_subset(old: Reader, new: Reader, name: str, read_images: bool) -> SubsetDiff:
-    """Reads only the shards that differ."""
+    """Compares one subset, reading only the shards that differ. Without images, keys decide."""
     before, after = old.manifest.subsets[name], new.manifest.subsets[name]
     then, now = _settings(before.recipe), _settings(after.recipe)
     pairs = {key: (then.get(key), now.get(key)) for key in then | now}
@@ -129,7 +129,7 @@ def _fingerprints(
     reader: Reader, record: SubsetRecord, shards: list[tuple[str, Shard]], shared: list[Column]
 ) -> dict[str, _Fingerprint]:
     has_images = any(column.type == "image" for column in shared)
-    # Where images are read they decide, since a plug-in's key also changes with its code.
+    # Images are better evidence than keys, which also change whenever a plug-in's code does.
     if has_images:
         drawn = [column.name for column in shared if column.type == "image"]
     else:

@@ -18,7 +18,7 @@ BATCH_ROWS = 20
 
 
 def batches_of(reader: Reader, shard: Shard, columns: list[Column]) -> Iterator[pa.RecordBatch]:
-    """A few rows at a time. Raises `DamagedDataset` at the first problem."""
+    """Reads a shard a few rows at a time. Raises `DamagedDataset` at the first problem."""
     with reader.checked(shard) as path:
         try:
             with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
@@ -37,7 +37,7 @@ def batches_of(reader: Reader, shard: Shard, columns: list[Column]) -> Iterator[
 
 
 def rows_of(batch: pa.RecordBatch, columns: list[Column]) -> list[Row]:
-    """As a plan and a worker give them: classes are names, and images are PNG bytes."""
+    """A batch as dicts, in which classes are names and images are PNG bytes."""
     rows: list[Row] = batch.to_pylist()
     for row in rows:
         for column in columns:
@@ -56,12 +56,12 @@ def _problem_of_file(file: pq.ParquetFile, shard: Shard, columns: list[Column]) 
         return "has no ids"
     for column in columns:
         if column.type in LABELS and _class_names(schema, column) != column.classes:
-            return f"names the classes of {column.name!r} otherwise than the manifest does"
+            return f"has other class names for {column.name!r} than the manifest lists"
     return None
 
 
 def _class_names(schema: pa.Schema, column: Column) -> Any:
-    """Those that `load_dataset` would give."""
+    """The class names that `load_dataset` would give for a column."""
     try:
         feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"][column.name]
         return (feature["feature"] if column.type == "classes" else feature)["names"]

@@ -1,4 +1,4 @@
-"""manifest.json: all that a dataset holds, and all that it takes to make it again."""
+"""manifest.json, which lists a dataset's files and everything needed to regenerate it."""
 
 import json
 import operator
@@ -18,8 +18,8 @@ MANIFEST = "manifest.json"
 CARD = "README.md"
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
-# Every file that we store ends in the start of its own digest, so its name can't outlive its
-# content. That also keeps `load_dataset`, whose cache goes by names, from returning old rows.
+# Each stored file's name ends with the start of its digest, so new content gets a new name.
+# `load_dataset` caches by name, and would otherwise return the rows of an earlier build.
 HASHED = r"([a-z0-9_]+-)*[0-9a-f]{16}\.(parquet|png|jpg|csv|txt)"
 
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
@@ -36,7 +36,7 @@ class Shard(StoredFile):
 
 
 class Plugin(BaseModel, frozen=True):
-    """A texture, recipe or generator that is not trompe's own. Nothing here says where it is."""
+    """A texture, recipe or generator that is not trompe's own. Its path is not recorded."""
 
     family: Name
     kind: str
@@ -47,14 +47,14 @@ class Plugin(BaseModel, frozen=True):
 
 
 class Provenance(BaseModel):
-    """All that decides a subset's rows."""
+    """Everything that decides a subset's rows."""
 
     generator: Name
     drawing_version: int
     seed: int
     limit: int | None
     settings: dict[str, Any]
-    """Expanded. Paths are relative to the subset's folder."""
+    """All settings, including defaults. Paths are relative to the subset's folder."""
     models: dict[str, str]
     columns: list[Column]
     plugins: list[Plugin] = Field([], exclude_if=operator.not_)
@@ -74,6 +74,7 @@ class SubsetRecord(BaseModel):
 
     preset: Name
     departures: list[str]
+    """The keys whose values differ from the preset's."""
     recipe: Provenance
     drawn_by: list[dict[str, str]] = Field(min_length=1)
     """Each combination of software and device that drew some of the rows."""
@@ -83,6 +84,7 @@ class SubsetRecord(BaseModel):
     excluded: int = Field(0, exclude_if=operator.not_)
     """How many planned rows `exclude` leaves out."""
     tallies: dict[str, int]
+    """How often each reason for redrawing an image occurred."""
     inputs: list[StoredFile]
     sheet: StoredFile
     audit: list[AuditLine] = []
@@ -98,7 +100,7 @@ class SubsetRecord(BaseModel):
         return len(self.dropped) + self.excluded
 
     def release(self) -> str:
-        """A release of trompe that draws these rows."""
+        """A release of trompe that can regenerate these rows."""
         return self.drawn_by[0].get("trompe", "unknown")
 
     def files(self) -> list[StoredFile]:
@@ -110,13 +112,13 @@ class Version(BaseModel):
 
     number: str = Field(pattern=f"^{VERSION}$")
     rows: dict[Name, int]
-    """Of each subset that it holds."""
+    """The number of rows in each subset of this version."""
     changed: list[Name]
     """The subsets that it added or replaced."""
     changes: dict[Name, str] = Field({}, exclude_if=operator.not_)
     """What changed in each of those since the version before, in words."""
     notes: str = Field("", exclude_if=operator.not_)
-    """The publisher's own words."""
+    """The text of `--notes`."""
 
 
 class Published(BaseModel):
@@ -129,7 +131,7 @@ class Manifest(BaseModel):
     trompe_format: int = FORMAT
     subsets: dict[Name, SubsetRecord] = {}
     published: Published | None = None
-    """Only on the Hub, and in copies of it that no build has changed."""
+    """Set on the Hub, and in downloaded copies that no build has changed."""
 
     @model_validator(mode="after")
     def _files_stay_in_their_subset(self) -> Self:
@@ -146,7 +148,8 @@ class Manifest(BaseModel):
             version = table["trompe_format"]
         except (ValueError, KeyError, TypeError):
             raise InputError(
-                f"{path} is not a manifest that trompe wrote, or is damaged."
+                f"{path} is not a manifest that trompe wrote, or is damaged. Check the folder's "
+                "name, or restore the file."
             ) from None
         if version != FORMAT:
             raise InputError(

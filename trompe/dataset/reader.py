@@ -1,4 +1,4 @@
-"""A finished dataset's manifest and files, each checked as it is read."""
+"""Reads a finished dataset's manifest and files, and checks each file as it is read."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ from trompe.io.words import unknown
 
 Data = str | os.PathLike[str]
 
-# Small files cost a round trip each.
+# Each file on the Hub costs a round trip, so small ones are fetched in parallel.
 PARALLEL_FILES = 8
 
 
@@ -39,12 +39,12 @@ class Reader:
         return str(self.location)
 
     def pinned(self) -> Data:
-        """A name for exactly what this reads."""
+        """A name that opens exactly this data again: the folder, or the repo at its commit."""
         return Path(str(self))
 
     @contextmanager
     def fetched(self, name: str) -> Iterator[Path]:
-        """Where a file is for as long as the block lasts, if it exists."""
+        """Gives a file's local path, which is valid inside the block. The file may not exist."""
         yield Path(str(self), name)
 
     @cached_property
@@ -60,7 +60,7 @@ class Reader:
                 raise InputError(str(error).replace(str(path), f"{self}/{MANIFEST}")) from None
 
     def records(self, names: Sequence[str] = ()) -> dict[str, SubsetRecord]:
-        """The subsets of those names, or else all."""
+        """The subsets with those names, or all subsets if `names` is empty."""
         subsets = self.manifest.subsets
         if not subsets:
             raise InputError(f"{self} has no finished subset; build one first.")
@@ -75,7 +75,7 @@ class Reader:
 
     @contextmanager
     def checked(self, file: StoredFile) -> Iterator[Path]:
-        """The file, if its size and digest match. It may be a link, as in the Hub's cache."""
+        """Like `fetched`, but raises DamagedDataset unless the file's size and digest match."""
         with self.fetched(file.path) as path:
             if not path.is_file():
                 raise DamagedDataset(self, f"{file.path} is missing")

@@ -77,7 +77,7 @@ class Snapshot(Reader):
         return call_hub(self._at, listing)
 
     def has(self, file: StoredFile) -> bool:
-        """Downloads nothing: a file's name has its digest, as does a large file's listing."""
+        """Whether the repo has this file. It is judged by name, size and listed digest."""
         entry = self.files.get(file.path)
         if entry is None or entry.size != file.bytes:
             return False

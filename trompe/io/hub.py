@@ -24,7 +24,7 @@ MAX_TRIES = 5
 FIRST_WAIT_S = 1.0
 MAX_WAIT_S = 600.0
 TIMEOUTS_S = {"connect": 10.0, "read": 120.0, "write": 120.0}
-# With 409 and 412 the repo has moved on, and a write that looks at it afresh may succeed.
+# 409 and 412 mean that the repo has changed, so a write that reads it again may succeed.
 RETRIED_STATUSES = {408, 409, 412, 429, 500, 502, 503, 504}
 
 _in_our_call = ContextVar("in_our_call", default=False)
@@ -39,7 +39,7 @@ class HubUnreachable(TrompeError):
 
 
 def resolve(remote: Remote, repo_type: RepoType) -> str:
-    """The commit of a tag or branch. Without the Hub, it is the one that we last saw."""
+    """The commit of a tag or branch. Offline, it is the commit that this machine saw last."""
     call = partial(
         HfApi().resolve_revision, remote.repo, revision=remote.revision, repo_type=repo_type
     )
@@ -58,7 +58,7 @@ def download(remote: Remote, repo_type: RepoType, patterns: Sequence[str]) -> Pa
 
 
 def call_hub(remote: Remote, call: Callable[[], T], repo_type: RepoType = "dataset") -> T:
-    """Runs a call of `huggingface_hub`, again if need be, and turns its errors into ours.
+    """Runs a call of `huggingface_hub` with retries, and turns its errors into ours.
 
     `call` must be safe to repeat, since a write that seems to fail may have succeeded.
     """
@@ -103,7 +103,7 @@ def _add_timeouts(request: Any) -> None:
 
 
 def _root_cause(error: BaseException) -> BaseException:
-    """The client wraps what went wrong on the wire in errors of its own."""
+    """The HTTP error, which the client wraps in errors of its own."""
     while error.__cause__ and not isinstance(error, httpx.HTTPError):
         error = error.__cause__
     return error
@@ -118,7 +118,7 @@ def _is_temporary(cause: BaseException) -> bool:
 
 
 def _explain(cause: BaseException, remote: Remote, repo_type: RepoType) -> TrompeError | None:
-    """Our error for a failure that another try would not mend, if it concerns the Hub."""
+    """Our error for a permanent failure, or None if the failure has nothing to do with the Hub."""
     repo, what = remote.repo, f"the {repo_type} {remote}"
     match cause:
         case errors.OfflineModeIsEnabled():

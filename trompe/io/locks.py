@@ -1,4 +1,4 @@
-"""One process at a time in a folder."""
+"""File locks, so that only one process at a time writes to an output."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +13,10 @@ LOCK = ".trompe-lock"
 
 @contextmanager
 def lock_or_refuse(path: Path, refusal: str) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies, so none is ever stale."""
+    """Holds a lock, or raises TrompeError with `refusal` if another process has it.
+
+    The operating system releases the lock when its holder dies, so a lock is never stale.
+    """
     try:
         held = filelock.FileLock(path).acquire(blocking=False)
     except filelock.Timeout:

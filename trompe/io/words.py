@@ -21,18 +21,19 @@ def tidied(text: object) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "2,400 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_few(names: Collection[str]) -> str:
-    """The first few, and how many more there are."""
+    """The first four names and a count of the rest, such as "a, b, c, d and 12 more"."""
     first = [name if len(name) <= 24 else f"{name[:23]}…" for name in islice(names, 4)]
     more = len(names) - len(first)
     return ", ".join(first) + (f" and {more:,} more" if more else "")
 
 
 def size_of(count: float) -> str:
-    """Bytes, in the unit that reads best."""
+    """A number of bytes with a unit, such as "40.8 MB"."""
     for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
         if count >= scale:
             return f"{count / scale:,.1f} {unit}"
@@ -40,6 +41,7 @@ def size_of(count: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    """A rough length of time, such as "36 minutes"."""
     for unit, scale in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * scale:
             return counted(round(seconds / scale), unit)

@@ -164,7 +164,7 @@ def test_spare_masks_are_selectable_and_every_mask_is_credited_with_its_licence(
             {"model": {"base": "nowhere"}},
             "model.base: 'nowhere' is neither a folder nor a Hub id",
         ),
-        ({}, {"shapes": 2, "masks": "preset:IN/cat"}, "asks for 2 unlike shapes"),
+        ({}, {"shapes": 2, "masks": "preset:IN/cat"}, "asks for 2 shapes"),
         ({}, {"train": 0.5, "masks": "preset:LOGO"}, "'adidas' has one"),
         ({}, {"masks": {"label": "a", "file": "a.png"}}, "give it label, name and file"),
         ({}, {"masks": {"word": "猫"}}, "the font has no '猫'"),

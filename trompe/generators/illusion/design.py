@@ -48,8 +48,8 @@ def columns(settings: IllusionSettings) -> list[Column]:
 def plan(
     settings: IllusionSettings, look: str, seed: int, split: str, repeats: int, limit: int | None
 ) -> Plan:
-    """`look` is a hash of the settings that decide every row's pixels alike."""
-    masks, labels, recipe = settings.masks, _of_split(settings, split), settings.recipe
+    """The rows of one split. `look` is a hash of the settings that affect every row's pixels."""
+    masks, labels, recipe = settings.masks, _masks_of_split(settings, split), settings.recipe
     rank = {n: at for numbers in settings.labels().values() for at, n in enumerate(numbers, 1)}
     rejections = Counter(settings.reject)
 
@@ -61,7 +61,7 @@ def plan(
             identity += [count, tone]
         row_seed, row_id = derive_seed(seed, identity), digest("id", seed, identity)[:20]
         count *= cell.has_shape
-        figures = _company(lead, masks[lead].label, count, labels, row_seed)
+        figures = _masks_of_row(lead, masks[lead].label, count, labels, row_seed)
         row = {
             "id": row_id,
             "seed": row_seed,
@@ -94,8 +94,8 @@ def plan(
     return Plan(factors, trial, repeats=repeats, limit=limit, turns=turns)
 
 
-def _of_split(settings: IllusionSettings, split: str) -> dict[str, list[int]]:
-    """Each class's masks for a split. A stream takes those of train that no test mask equals."""
+def _masks_of_split(settings: IllusionSettings, split: str) -> dict[str, list[int]]:
+    """Each class's masks for a split. A stream gets the train masks, less copies of test masks."""
     if not settings.train:
         return settings.labels()
     masks, train = settings.masks, settings.train_masks()
@@ -109,10 +109,10 @@ def _of_split(settings: IllusionSettings, split: str) -> dict[str, list[int]]:
     return chosen
 
 
-def _company(
+def _masks_of_row(
     lead: int, label: str, count: int, labels: dict[str, list[int]], seed: int
 ) -> tuple[int, ...]:
-    """The masks of a row: its own, and enough of other classes."""
+    """The `count` masks of a row: the lead mask, then random ones, each from a different class."""
     figures = [lead]
     others = [other for other in labels if other != label] if count > 1 else []
     while len(figures) < count:

@@ -28,19 +28,19 @@ WHOLE = Spot(0.5, 0.5, 1.0, 0.0)
 
 
 class Placement(Settings):
-    """One shape has the frame for its cell. Several have a quarter each, so they never overlap."""
+    """A single shape may use the whole frame. Several get a quarter each, so they never overlap."""
 
     size: ValueOrRange[Annotated[float, Field(ge=0.05, le=1)]] = 1.0
-    """A share of the cell. Whatever room it leaves, the position is drawn within."""
+    """The mask's width, as a share of its frame or quarter. Its position there is random."""
     rotation: float = Field(0.0, ge=0, le=180)
-    """The most that a shape turns, either way."""
+    """Each shape is turned by a random angle of up to this many degrees, either way."""
 
     def spots(self, seed: int, count: int) -> list[Spot]:
         if count == 1 and (self.size, self.rotation) == (1, 0):
             return [WHOLE]
         cell = 1.0 if count == 1 else 0.5
         corners = sorted(QUARTERS, key=lambda corner: unit_draw(seed, corner))
-        # Every square shrinks alike, so that it would fit at any angle and size says nothing of it.
+        # All masks shrink enough to fit at any angle, so that their size doesn't reveal the angle.
         widest = math.radians(min(self.rotation, 45))
         shrink = round(math.cos(widest) + math.sin(widest), 9)
         spots = []

@@ -24,11 +24,11 @@ from trompe.io.words import tidied, unknown
 PRESET = "preset:IN_photo"
 SHIPPED = presets.FOLDER / "photographs"
 MAX_PHOTOGRAPHS = 2000
-# Of the shorter side, in pixels. The smallest crop of the largest still fills an image of 1024 px.
+# Pixels on the shorter side. At the maximum, even the smallest crop fills an image of 1024 px.
 MIN_SIDE, MAX_SIDE = 128, 1280
 MAX_ASPECT = 4
 MIN_CONTRAST = 4
-"""The standard deviation of its grey levels."""
+"""The least standard deviation of a photograph's grey levels."""
 
 Table = dict[str, Any]
 
@@ -41,7 +41,7 @@ class Photograph(Settings):
     author: str | None = None
     licence: str | None = None
     url: str | None = None
-    """Of the licence."""
+    """The licence's URL."""
 
     @cached_property
     def digest(self) -> int:
@@ -77,10 +77,10 @@ def read_all(scenes: list[Table]) -> list[Table]:
     listed = [[_as_table(photo) for photo in as_list(scene.get("photos", []))] for scene in scenes]
     if (count := sum(map(len, listed))) > MAX_PHOTOGRAPHS:
         raise ValueError(f"there are {count:,} photographs, and the limit is {MAX_PHOTOGRAPHS:,}")
-    # Reading silences warnings, which threads would otherwise leave silenced.
+    # Each thread silences warnings as it reads, and threads may not restore the filters in order.
     with warnings.catch_warnings(), ThreadPoolExecutor(hardware.cores()) as threads:
         reading = [threads.map(_with_content, photos) for photos in listed]
-        read = [_each_once(photos) for photos in reading]
+        read = [_without_duplicates(photos) for photos in reading]
     return [
         scene | {"photos": photos} if photos else scene
         for scene, photos in zip(scenes, read, strict=True)
@@ -98,7 +98,7 @@ def normalised(path: Path, quality: int = 92) -> bytes:
     )
     image = ImageOps.fit(flattened(original), (width, height), Image.Resampling.LANCZOS)
     if ImageStat.Stat(image.convert("L")).stddev[0] < MIN_CONTRAST:
-        raise InputError(f"{path} is too plain to form a shape; remove it.")
+        raise InputError(f"{path} is too plain (nearly uniform) to form a shape; remove it.")
     # Phones save Display P3. A profile of grey or CMYK doesn't fit the RGB that we now have.
     if profile := original.info.get("icc_profile"):
         with suppress(ImageCms.PyCMSError):
@@ -110,12 +110,12 @@ def normalised(path: Path, quality: int = 92) -> bytes:
     return file.getvalue()
 
 
-def _each_once(photos: Iterable[Table]) -> list[Table]:
-    """A copy of a photograph would only make it twice as likely."""
-    unlike: dict[Asset, Table] = {}
+def _without_duplicates(photos: Iterable[Table]) -> list[Table]:
+    """Removes duplicates, which would only make a photograph twice as likely to be used."""
+    unique: dict[Asset, Table] = {}
     for photo in sorted(photos, key=lambda photo: str(photo.get("name"))):
-        unlike.setdefault(photo["file"], photo)
-    return list(unlike.values())
+        unique.setdefault(photo["file"], photo)
+    return list(unique.values())
 
 
 def _as_table(photo: object) -> Table:

@@ -27,7 +27,7 @@ class IllusionRenderer:
         )
 
     def draw(self, rows: Sequence[Row]) -> Iterator[Row | Reject]:
-        """Rows are yielded as soon as all before them are settled, so encoding can keep up."""
+        """Yields the rows in order, each as early as possible, so that encoding can keep up."""
         faults: list[list[str]] = [[] for _ in rows]
         settled: dict[int, Row | Reject] = {}
         waiting, next_out = list(range(len(rows))), 0
@@ -49,7 +49,7 @@ class IllusionRenderer:
             waiting = again
 
     def _attempt(self, rows: list[Row], faults: list[list[str]]) -> Iterator[Row | str]:
-        """Each row's drawn columns, or why this picture won't do."""
+        """Each row's drawn columns, or the reason why its picture is bad."""
         controls = [self._control(row["figures"], row["spots"], row["tone"]) for row in rows]
         seeds = [
             derive_seed(row["seed"], len(earlier)) if earlier else row["seed"]

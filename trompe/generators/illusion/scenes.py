@@ -14,7 +14,7 @@ from trompe.io.files import MAX_TEXT_BYTES, read_text
 from trompe.io.tables import read_table
 from trompe.io.words import tidied
 
-# Those of IllusionBench, where a scene's name is its whole prompt.
+# The scenes of IllusionBench. Each name is also the whole prompt.
 SIMPLE = ("Ocean", "Origami", "Forest", "Cloud", "Sand_dune")
 COMPLEX = ("Medieval_Village", "City", "Underwater_ruins", "Museum", "Bazaar_market", "Time_square")
 NAMED = {
@@ -43,7 +43,7 @@ def gather_scenes(sources: object) -> list[dict[str, Any]]:
         elif known != table:
             raise ValueError(f"two different scenes are named {name!r}; rename one")
     if len(by_name) > MAX_SCENES:
-        raise ValueError(f"there are {len(by_name):,}, and the limit is {MAX_SCENES:,}")
+        raise ValueError(f"there are {len(by_name):,} scenes, and the limit is {MAX_SCENES:,}")
     refuse_twins((name for name, table in by_name.items() if "photos" in table), "scenes")
     return photographs.read_all([by_name[name] for name in sorted(by_name)])
 
@@ -63,7 +63,7 @@ def _tables(source: object) -> list[dict[str, Any]]:
         return photographs.in_folder(path)
     if not path.is_file():
         raise ValueError(
-            f"{str(source)!r} is no file or folder, nor one of "
+            f"{str(source)!r} is not a file or folder, nor one of "
             f"{', '.join([photographs.PRESET, *NAMED])}; "
             'for a prompt of your own, write {prompt = "…"}'
         )
@@ -74,7 +74,7 @@ def _tables(source: object) -> list[dict[str, Any]]:
     lines = map(tidied, text.splitlines())
     if prompts := [line for line in lines if line and not line.startswith("#")]:
         return [_scene(prompt) for prompt in prompts]
-    raise ValueError(f"{path} is empty; write one prompt a line")
+    raise ValueError(f"{path} is empty; write one prompt on each line")
 
 
 def _listed(path: Path) -> Iterator[dict[str, Any]]:

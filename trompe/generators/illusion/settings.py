@@ -27,11 +27,11 @@ class Sources(Settings):
     base: Named = Source("SG161222/Realistic_Vision_V5.1_noVAE")
     """The diffusion model."""
     controlnet: Named = Source("monster-labs/control_v1p_sd15_qrcode_monster")
-    """The network that steers it towards the mask."""
+    """The network that steers the diffusion model towards the mask."""
     vae: Named = Source("stabilityai/sd-vae-ft-mse")
-    """The word "base" stands for the base model's own."""
+    """The network that decodes the image. "base" means the base model's own."""
     safety_checker: Named = Source(STANDARD_CHECKER)
-    """A Stable Diffusion model whose checker we use. The default yields to the base model's own."""
+    """The model whose safety checker is used. By default, the base model if it has a checker."""
     lora: Named | None = None
     """A LoRA for the base model, with the recipe `pipeline`."""
     detector: Named = Source("lllyasviel/Annotators")
@@ -41,7 +41,7 @@ class Sources(Settings):
 class IllusionSettings(Generator):
     # The first pass runs at half the size, on latents of 8 pixels.
     size: int = Field(ge=32, le=2048, multiple_of=16)
-    """Pixels a side."""
+    """The image's width and height in pixels, a multiple of 16."""
     polarity: Polarities = "auto"
     """Whether the shape in your files is the dark or the light part."""
     preprocess: detectors.Kind | Literal["none"] = "none"
@@ -53,7 +53,7 @@ class IllusionSettings(Generator):
     )
     """What the shapes hide in: prompts for a diffusion recipe, or photographs for `photo`."""
     scales: Levels[Annotated[float, Field(ge=0, le=5)]] = []
-    """Weights of the ControlNet. Those from 1.25 up count as Easy."""
+    """Weights of the ControlNet. Higher shows the shape more, and from 1.25 up counts as Easy."""
     signal: Levels[Annotated[float, Field(ge=0, le=1)]] = []
     """How plainly the shape is shown. 0 adds controls with no shape."""
     shapes: Levels[Annotated[int, Field(ge=0, le=4)]] = [1]
@@ -65,9 +65,9 @@ class IllusionSettings(Generator):
     train: float = Field(0.0, ge=0, lt=1)
     """The share of each class's masks that goes to a train split."""
     split_seed: int = Field(0, ge=0, lt=2**63)
-    """Chooses those masks. It is apart from the seed, so that no other seed shows a test mask."""
+    """Chooses those masks. It is separate from the seed, so that no seed trains on a test mask."""
     split_by: Literal["content", "name"] = "content"
-    """By content, copies of a mask share a split."""
+    """With "content", copies of a mask stay in the same split."""
     recipe: AnyRecipe
     """How the shape is hidden."""
     model: Sources = Sources()
@@ -79,7 +79,7 @@ class IllusionSettings(Generator):
     reject: Annotated[list[str], BeforeValidator(as_list)] = []
     """Ids of rows to draw again with their next seed."""
     tries: int = Field(5, ge=1, le=100)
-    """How often a bad image is drawn before giving up."""
+    """The most images to draw for one row, if they keep coming out bad."""
     drop_bad: bool = False
     """Leaves out a row that runs out of tries. Otherwise it fails the build."""
     numbered: bool = False
@@ -87,7 +87,7 @@ class IllusionSettings(Generator):
 
     @model_validator(mode="before")
     @classmethod
-    def _over_the_recipes_defaults(cls, table: Any) -> Any:
+    def _add_recipe_defaults(cls, table: Any) -> Any:
         return recipe.takes | table if (recipe := recipe_of(table)) else table
 
     @field_validator("masks", mode="before")
@@ -101,7 +101,8 @@ class IllusionSettings(Generator):
         labels = self.labels()
         if self.shapes[-1] > len(labels):
             raise ValueError(
-                f"shapes asks for {self.shapes[-1]} unlike shapes, and masks has {len(labels)}"
+                f"shapes asks for {self.shapes[-1]} shapes of different classes, and masks has "
+                f"only {len(labels)}; add masks of more classes"
             )
         if self.train:
             self.train_masks()
@@ -138,11 +139,11 @@ class IllusionSettings(Generator):
 
     def expanded(self) -> tuple[dict[str, Any], list[Asset]]:
         table, assets = super().expanded()
-        # A dataset that names no checker is read as one that has only the base model's.
+        # In a manifest, a missing checker means "base".
         if not self.screens() or self.model.safety_checker.name == OWN_PART:
             del table["model"]["safety_checker"]
-        idle = RECIPE_KEYS - self.recipe.takes.keys() | set(() if self.train else SPLIT_KEYS)
-        return {key: value for key, value in table.items() if key not in idle}, assets
+        unused = RECIPE_KEYS - self.recipe.takes.keys() | set(() if self.train else SPLIT_KEYS)
+        return {key: value for key, value in table.items() if key not in unused}, assets
 
 
 class IllusionRules(SpecRules):

@@ -1,4 +1,4 @@
-"""How plainly a picture carries its mask."""
+"""Measures how plainly a picture shows its mask."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +20,7 @@ def visibility(picture: Pixels, mask: Pixels) -> float:
 
 
 def visibility_in(maps: Sequence[NDArray[Any]], mask: Pixels) -> float:
-    """The same for a cue with several components, such as hue, and no sign. From 0 to 1."""
+    """Like `visibility`, for a cue with several components, such as hue. It is from 0 to 1."""
     bands, wanted = [band(values) for values in maps], band(mask)
     # The change from ground to figure that fits best.
     fitted = [np.vdot(values, wanted) * wanted for values in bands]
@@ -28,13 +28,13 @@ def visibility_in(maps: Sequence[NDArray[Any]], mask: Pixels) -> float:
 
 
 def correlation(first: Map, second: Map) -> float:
-    """Of two maps with a mean of zero. It is 0 if one is blank."""
+    """The correlation of two maps whose means are zero, or 0 if one is blank."""
     norm = np.sqrt(np.square(first).sum() * np.square(second).sum())
     return float((first * second).sum() / norm) if norm > 1e-6 else 0.0
 
 
 def band(values: NDArray[Any]) -> Map:
-    """Shrunk to SIDE pixels, with only the scales at which a shape's outline varies."""
+    """Shrinks a map to SIDE pixels, and band-passes it to the scales of a shape's outline."""
     small = cv2.resize(values, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float64)
     passed = blurred(small, 1) - blurred(small, 4)
     return np.asarray(passed - passed.mean(), np.float64)

@@ -28,13 +28,13 @@ SHARD_INDEX = ".index.json"
 
 
 def pin_commit(source: Source) -> Source:
-    """A model on the Hub, with the commit that it already has, or else that its revision names."""
+    """Pins a model on the Hub to the commit of its revision, unless it is pinned already."""
     commit = source.exact or hub.resolve(Remote(source.name, source.revision), "model")
     return replace(source, exact=commit)
 
 
 def pin_folder(source: Source, files: Sequence[str]) -> Source:
-    """A model in a folder, with the digest of these files as they are now."""
+    """Pins a model in a folder to the current digest of these files."""
     digest, folder = hashlib.sha256(), fetch(source, files)
     for name in sorted(name for name in files if (folder / name).is_file()):
         digest.update(name.encode() + bytes.fromhex(sha256_of(folder / name)))
@@ -56,7 +56,7 @@ def fetch(source: Source, files: Sequence[str]) -> Path:
 
 
 def offline(source: Source) -> Source | None:
-    """The model as a folder that holds whatever this machine has of it. None if it has nothing."""
+    """The model as a local folder, which may be incomplete, or None if nothing is cached."""
     if source.folder:
         return source
     revision = source.exact or source.revision
@@ -71,7 +71,7 @@ def offline(source: Source) -> Source | None:
 
 @contextmanager
 def advising(role: str) -> Iterator[None]:
-    """Adds the ways out to an error that says that a model can't be had."""
+    """Adds advice on what to do to any error from getting the model for this role."""
     try:
         yield
     except TrompeError as error:
@@ -81,6 +81,6 @@ def advising(role: str) -> Iterator[None]:
         if role == "safety_checker":
             advice += (
                 " The images can't be screened without this model. Name another in "
-                "model.safety_checker, or go without screening with --set safety_checker=false."
+                "model.safety_checker, or turn screening off with --set safety_checker=false."
             )
         raise type(error)(f"{error}{advice}") from error

@@ -28,14 +28,17 @@ LITTER = {
     ".trompe-export",
 }
 ANY = "any"
-"""Stands for the digest of a file that we read before we rewrite it, so that edits are kept."""
+"""In place of a digest, marks a file that users may edit, since we read it before rewriting it."""
 
 Digests = dict[str, list[str]]
-"""By path in the folder. A file that is being replaced has both its old digest and its new one."""
+"""The digests of our files, by path. A file that is being replaced has its old and its new one."""
 
 
 class OutputFolder:
-    """Every change is recorded before it is made, so a kill leaves no file of ours unrecorded."""
+    """A folder that a command writes to.
+
+    Every change is recorded before it is made, so even after a kill the record has all our files.
+    """
 
     def __init__(
         self,
@@ -44,13 +47,13 @@ class OutputFolder:
         listed: Callable[[], Mapping[str, str]] = dict,
         public: bool = False,
     ) -> None:
-        """Touches nothing on disk.
+        """Doesn't read or write anything yet.
 
         Args:
             path: The folder, which need not exist.
-            kind: What it is a folder of. Each kind has its own record, and knows no other's files.
+            kind: The kind of output, such as "dataset". Each kind keeps a separate record.
             listed: Gives the digests of our files, by path, while the folder has no record.
-            public: Whether it is a study's folder, which no other kind may be or lie in.
+            public: Whether it is a study's folder. No other output may be written inside one.
         """
         self.path, self.record, self._listed = path, path / f".trompe-{kind}.json", listed
         self.scratch = path / SCRATCH
@@ -59,7 +62,7 @@ class OutputFolder:
         self._claimed: Digests | None = None
 
     def check_place(self) -> None:
-        """Refuses a path where there can be no such folder."""
+        """Raises InputError if the path is a file, or is inside a study."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and trompe needs a folder of that name.")
         refuse_public(self.path.resolve().parent if self._public else self.path)
@@ -76,11 +79,11 @@ class OutputFolder:
         return {name for name in self._digests() if name.startswith(under)}
 
     def as_they_are(self, names: Iterable[str]) -> dict[str, str]:
-        """The digests of those files that exist, for `listed` if an old release recorded none."""
+        """The current digests of those files that exist, for a folder from an old release."""
         return {name: sha256_of(self.path / name) for name in names if (self.path / name).is_file()}
 
     def check(self, names: Iterable[str]) -> None:
-        """Refuses, unless each of these files is ours and unchanged, or is absent or empty."""
+        """Raises InputError unless each file is ours and unchanged, or is absent or empty."""
         self.check_place()
         digests = self._digests()
         for name in sorted(names):
@@ -88,7 +91,7 @@ class OutputFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Holds the folder's lock, as every change must. Claims can be nested."""
+        """Holds the folder's lock, which every change needs. Calls can be nested."""
         if self._claimed is not None:
             yield
             return
@@ -107,7 +110,7 @@ class OutputFolder:
 
     @contextmanager
     def changing(self, new: Mapping[str, str]) -> Iterator[None]:
-        """Allows the block to give the files in `new` these digests, or refuses."""
+        """Records that the block will write files with these digests. Checks each path first."""
         with self.claimed():
             digests = self._digests()
             for name, digest in new.items():
@@ -160,7 +163,7 @@ class OutputFolder:
             self.release(gone)
 
     def release(self, names: Iterable[str]) -> None:
-        """Takes files out of the record, and so leaves them to the user."""
+        """Removes files from the record, so that they count as the user's from now on."""
         with self.claimed():
             given = set(names)
             self._save(

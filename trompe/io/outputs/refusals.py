@@ -1,4 +1,4 @@
-"""Where an output may not go, and the refusal for a file that is in its way."""
+"""Errors for an output that is in the wrong place, or that would replace a user's file."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def in_the_way(path: Path, edited: bool) -> InputError:
 
 
 def refuse_public(path: Path) -> None:
-    """Refuses a path in a study's folder, all of which a web server shows to anyone."""
+    """Refuses a path in a study's folder, because a web server makes that whole folder public."""
     # A web server follows links, so the path counts both as it is written and as it resolves.
     for place in (path.resolve(), Path(os.path.abspath(path))):  # noqa: PTH100
         for folder in filter(_is_study, (place, *place.parents)):
@@ -35,7 +35,7 @@ def refuse_overlap(output: Path, inputs: Iterable[Path]) -> None:
         if _is_within(output, given) or _is_within(given, output):
             raise InputError(
                 f"This command reads {given}, and writing {output} would change it; "
-                "choose an --out that is apart from it."
+                "choose an --out somewhere else."
             )
 
 

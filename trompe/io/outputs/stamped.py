@@ -17,7 +17,7 @@ STAMP = re.compile(PREFIX + rb"([0-9a-f]{64})")
 PNG_END_BYTES = 12
 
 Stamp = Callable[[bytes, bytes], tuple[int, bytes]]
-"""Takes a file's content and the words of its stamp, and gives where to insert what."""
+"""Takes a file's content and the stamp's text, and returns a position and the bytes to insert."""
 
 
 def png_chunk(content: bytes, words: bytes) -> tuple[int, bytes]:
@@ -44,7 +44,7 @@ class StampedFile:
         self.path, self._stamp, self._is_older = path, stamp, is_older
 
     def check(self) -> None:
-        """Refuses, unless the file may be written."""
+        """Raises InputError unless the file may be written."""
         refuse_public(self.path)
         if not self.path.exists():
             return

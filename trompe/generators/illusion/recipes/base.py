@@ -40,7 +40,7 @@ class DesignCell(NamedTuple):
     """One combination of a recipe's own factors."""
 
     identity: list[Any]
-    """What sets it apart from the others, for a row's id and seed."""
+    """The values that identify it. They go into a row's id and seed."""
     labels: Row
     """The values of the recipe's columns."""
     has_shape: bool = True
@@ -90,17 +90,17 @@ class Recipe(Part):
     card: ClassVar[str | None] = None
     """A template whose macros `facts`, `code`, `limits` and `licence` add to the card."""
     takes: ClassVar[dict[str, Any]] = {"signal": [0.25, 0.5, 1.0]}
-    """The keys that it takes, among those that not every recipe does, with their defaults."""
+    """Which recipe-specific keys, such as `scenes` and `signal`, it takes, with their defaults."""
     ignores: ClassVar[tuple[str, ...]] = ()
-    """Dotted keys that it takes over from a preset, but that have no effect on it."""
+    """Dotted keys that have no effect on it. A preset may have them, but users can't set them."""
     roles: ClassVar[tuple[str, ...]] = ()
     """The keys of `model` that it loads."""
     stand_in: ClassVar[str | None] = None
-    """The recipe that a preview with no model shows in its place."""
+    """The recipe to show instead in a preview that may not load a model."""
     rotates_classes: ClassVar[bool] = True
-    """Whether each round of a limit starts at another class, so that no level is tied to one."""
+    """Whether a limit varies the order of the classes, so that no class always gets one level."""
     bytes_per_pixel: ClassVar[float] = 2
-    """Roughly, in a PNG."""
+    """The rough size of its PNG files, for estimating a dataset's size."""
     signal_meaning: ClassVar[str] = "How plainly the shape is shown, from 0 to 1."
     visibility_meaning: ClassVar[str] = "From -1 to 1: how well luminance follows the mask."
 
@@ -114,7 +114,7 @@ class Recipe(Part):
         return {"signal": settings.signal}
 
     def cell(self, *levels: Any) -> DesignCell:
-        """What one level of each factor stands for."""
+        """The condition for these levels, one for each of `factors`."""
         signal, *_ = levels
         return DesignCell([self.kind, signal], {"signal": signal}, has_shape=signal > 0)
 
@@ -129,7 +129,7 @@ class Recipe(Part):
 
     @abstractmethod
     def painter(self, settings: SubsetSettings, gpu: bool, rows: int) -> Painter:
-        """Makes what paints the rows, once in each worker. `trompe.RowPainter` is the simplest.
+        """Creates the painter, once in each worker. `trompe.RowPainter` is the simplest.
 
         Args:
             settings: The subset's settings.
@@ -163,11 +163,11 @@ class Recipe(Part):
 
     @classmethod
     def upgraded(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """A stored subset's settings, with what it takes for this release to draw its rows."""
+        """Updates settings that an older release stored, so that they still give the same rows."""
         return settings
 
     def comparison(self, environments: Sequence[dict[str, str]]) -> ImageComparison | None:
-        """How to judge a picture that was painted again, if not as `Generator.comparison` does."""
+        """How `verify` compares a redrawn picture, or None to use `Generator.comparison`."""
         return None
 
     def has_either_sign(self) -> bool:
@@ -175,11 +175,11 @@ class Recipe(Part):
         return False
 
     def look(self) -> object:
-        """Its settings that decide every row's pixels alike, as JSON values."""
+        """Its settings that affect every row's pixels, as JSON values. They go into each key."""
         return self.model_dump(exclude_defaults=True)
 
     def material(self, row: Row, *levels: Any) -> tuple[object, Row]:
-        """What else decides this row's pixels, as JSON values, and any labels that come with it."""
+        """Returns any other input to this row's key, as JSON values, and any further labels."""
         return None, {}
 
     def name_columns(self) -> list[Column]:

@@ -17,9 +17,9 @@ MIN_SPACING = 5.0
 LENGTH = 0.98
 WIDTH = 0.15
 STEP = 1.22
-"""Between the strokes of an outline. It gives them the density at which the others pack."""
+"""The distance between strokes on an outline. It makes them as dense as the random strokes."""
 TRIES = 12
-"""Random places that are tried, for each square of that distance."""
+"""How many random positions are tried in each square whose side is that least distance."""
 PAPER, INK = 190, 20
 
 

@@ -1,4 +1,4 @@
-"""What the recipes share whose shape lies in a cue other than brightness. They have no scene."""
+"""The base class of the recipes that hide a shape in a cue other than brightness, with no scene."""
 
 from abc import abstractmethod
 from typing import Any
@@ -12,8 +12,8 @@ from trompe.generators.illusion.recipes.base import Painter, Recipe, RowPainter,
 from trompe.generators.illusion.visibility import SIDE, blurred, grey
 
 OWN_METHOD = (
-    "Brightness tells nothing, so turning the image grey and shrinking it doesn't reveal the "
-    "shape. There is no scene. This is trompe's own method and not IllusionBench's, and uses "
+    "Brightness is evened out, so turning the image grey and shrinking it doesn't reveal the "
+    "shape. There is no scene. This is trompe's own method and not IllusionBench's, and it uses "
     "no model."
 )
 
@@ -24,11 +24,11 @@ class CueRecipe(Recipe):
 
     @abstractmethod
     def paint(self, control: Pixels, signal: float, rng: np.random.Generator) -> Pixels:
-        """An image of the size of the control image, in which the shapes are black on white."""
+        """Paints one image of the size of `control`, which has the shapes in black on white."""
 
 
 def evened(picture: Pixels) -> Pixels:
-    """With the same brightness all over, so that not even chance makes it follow the shape."""
+    """Evens out the brightness, so that it can't follow the shape even by chance."""
     small = cv2.resize(grey(picture), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     excess = blurred(small.astype(np.float32), 1.2) - np.float32(small.mean())
     excess = cv2.resize(excess, picture.shape[:2], interpolation=cv2.INTER_LINEAR)

@@ -1,4 +1,4 @@
-"""Discs and strokes by the thousand. Places are x and y, in pixels from the top left."""
+"""Draws and spaces discs and strokes. Positions are x and y, in pixels from the top left."""
 
 import numba
 import numpy as np
@@ -38,7 +38,7 @@ def draw_marks(
 
 @numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def spaced(points: Floats, distance: float, size: int) -> NDArray[np.bool_]:
-    """Which points stay, if each in turn must keep that distance from those that stayed."""
+    """Which points to keep. In order, a point is kept if it is `distance` from all kept so far."""
     cell = distance / np.sqrt(2)  # so that it holds one point at most
     held = np.full((int(size / cell) + 5, int(size / cell) + 5), -1, np.int32)
     kept = np.zeros(len(points), np.bool_)

@@ -15,11 +15,11 @@ from trompe.generators.illusion.visibility import blurred, visibility_in
 from trompe.registry import register
 
 MIN_WAVELENGTH = 4.0
-# Of the texture's spectrum, as shares of its frequency: across the streaks, and along them.
+# The spectrum's width across the streaks and along them, as shares of the texture's frequency.
 SPREAD = (0.3, 0.11)
 CONTRAST = 46
 GRAIN = 10
-"""Plain noise, which covers what little a shrunk image would keep of the cut along the outline."""
+"""The strength of added noise, which hides the faint seam along the outline in a shrunk image."""
 
 
 @register
@@ -46,8 +46,8 @@ class Orientation(CueRecipe):
         wavelength = max(size / self.across, MIN_WAVELENGTH)
         noise, grain = rng.random((2, size, size), np.float32) - np.float32(0.5)
         spectrum = fft.rfft2(noise)
-        # The two are mirror images about a diagonal, so no resizing treats them apart. At signal 1
-        # they are level and upright, which is plainer than two obliques.
+        # The two orientations are mirror images about a diagonal, so resizing affects both alike.
+        # At signal 1 they are horizontal and vertical, which is plainer than two obliques.
         middle, turn = (45 * int(sign) for sign in rng.choice([-1, 1], 2))
         figure, ground = (
             fft.irfft2(spectrum * _filter(size, wavelength, middle + way * turn * signal))
@@ -71,5 +71,5 @@ def _filter(size: int, wavelength: float, degrees: float) -> NDArray[np.float32]
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     across, along = np.abs(right * cos + down * sin), down * cos - right * sin
     distance = ((across - 1) / SPREAD[0]) ** 2 + (along / SPREAD[1]) ** 2
-    # Numbers too small for float32's usual form are very slow.
+    # The cap avoids subnormal numbers, which are very slow.
     return np.asarray(np.exp(-np.minimum(distance, 40) / 2), np.float32)

@@ -23,13 +23,13 @@ class PublishedDesign(Recipe):
         "safety_checker": True,
         "numbered": False,
     }
-    rotates_classes: ClassVar[bool] = False  # stored datasets are drawn again in their order
+    rotates_classes: ClassVar[bool] = False  # stored datasets depend on the old order
 
     def scenes(self, settings: SubsetSettings) -> list[Scene]:
         return settings.scenes
 
     def backdrop(self, scene: Scene) -> object:
-        """What about a scene decides the pixels."""
+        """The part of a scene that affects the pixels, for a row's key."""
         return None
 
     def factors(self, settings: SubsetSettings) -> dict[str, Sequence[Any]]:
@@ -82,6 +82,6 @@ def _image_name(row: Row) -> str:
 
 
 def _token(text: str) -> str:
-    """Hyphens part the fields of a name, and harnesses look for the words Easy and Hard."""
+    """Hyphens separate the fields of a name, and harnesses look for the words Easy and Hard."""
     token = re.sub(r"\W+", "_", text)[:60]
     return f"{token}_" if token.lower() in ("easy", "medium", "hard") else token

@@ -21,7 +21,7 @@ from trompe.generators.slant.view import View
 from trompe.io.hardware import WorkerRequirements
 from trompe.registry import register
 
-# Each both ways round, so that no texture tells figure from ground.
+# Each pair is used both ways round, so that a texture doesn't reveal which part is the figure.
 COUPLES = (
     ("dots", "contours"),
     ("plaid", "blobs"),
@@ -39,9 +39,9 @@ class Textured(PublishedDesign):
         min_length=1,
         validate_default=True,
     )
-    """Figure, then ground."""
+    """Pairs of textures: the first for the figure, and the second for the ground."""
     width: float = Field(6.0, ge=0.5, le=20)
-    """Of the frame, in the textures' unit of length. More makes them finer."""
+    """The frame's width, in the textures' unit of length. A higher value makes them finer."""
     either_sign: bool = True
     """Whether min_visibility also passes a figure that came out lighter than its ground."""
 
@@ -67,7 +67,10 @@ class Textured(PublishedDesign):
             raise ValueError("two pairs have the same textures; give one of the textures a name")
         for texture in (texture for pair in self.pairs for texture in pair):
             if texture.elements_for(self.view().extent()) > MAX_DISCS:
-                raise ValueError(f"{texture.label} would have over {MAX_DISCS:,} elements")
+                raise ValueError(
+                    f"{texture.label} would have over {MAX_DISCS:,} elements; make them larger, or "
+                    "lower recipe.width"
+                )
         return self
 
     @cached_property

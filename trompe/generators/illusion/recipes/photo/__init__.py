@@ -50,7 +50,7 @@ class Photo(Recipe):
     def check(self, settings: SubsetSettings) -> None:
         if settings.size > MAX_SIZE:
             raise ValueError(
-                f"size is {settings.size}, and the recipe photo draws up to {MAX_SIZE}"
+                f"size is {settings.size}, and the recipe photo draws up to {MAX_SIZE} px"
             )
         for scene in settings.scenes:
             if not scene.photos:

@@ -1,7 +1,7 @@
 """The steps that make one image: crop, rearrange, stitch and shade.
 
-A search for patches turns the least difference into another picture. So all that comes before
-one is computed in integers, or in float64 and then rounded, which every processor does alike.
+The patch search turns the smallest difference in its input into a different picture. So its input
+is computed in integers, or in float64 and then rounded, which every processor does identically.
 """
 
 import numpy as np

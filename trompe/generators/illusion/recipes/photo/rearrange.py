@@ -36,9 +36,9 @@ SOFT = np.array([1, 3, 6, 8, 8, 6, 3, 1], np.int32)
 SHARP = np.array([1, 2, 12, 40, 40, 12, 2, 1], np.int32)
 
 SHARE = 0.58
-"""Of the signal, that the patches aim for. Shading adds the rest, and fills gaps in the outline."""
+"""The share of the signal that rearranging aims for. Shading adds the rest."""
 MAX_STEP = 280
-"""Times the signal, this is the most grey levels that are sought between figure and ground."""
+"""The largest difference in grey levels that is sought between figure and ground, at signal 1."""
 CALM_FROM = 2.0
 """The strength beyond which the scene's other edges are moved away too."""
 FILL = 1.1
@@ -108,7 +108,7 @@ class Nudge:
 
 
 def _rounded(levels: Map) -> Pixels:
-    """The threshold is off the half, where values often fall and their last bit would decide."""
+    """Rounds just off 0.5, where values often fall and their last bit would decide the result."""
     return (levels + 0.4999).clip(0, 255).astype(np.uint8)
 
 

@@ -19,14 +19,14 @@ from trompe.generators.illusion.recipes.photo.target import Target, shrunk
 from trompe.generators.illusion.visibility import Map, blurred
 
 SIDE = 96
-"""Of the maps on which shading is worked out."""
+"""The side of the small maps on which shading is computed, in pixels."""
 PLAIN = 6.0
-"""Patches that vary less than this are like a sky."""
+"""Patches that vary less than this count as plain, like a clear sky."""
 STIFFNESS = (150.0, 4.0, 0.0)
-"""The later ones serve only if the picture can't reach its signal with the first."""
+"""How strongly shading is smoothed. Each value is tried until the picture reaches its signal."""
 AMOUNTS = np.arange(-2, 6.01, 0.5)
 MIN_SHADOW = 0.7
-"""At signal 1."""
+"""The least depth of the shadow at signal 1."""
 MAX_STEP = 200
 """Grey levels between figure and ground at signal 1, beyond which shadow adds little."""
 DARKEST = 26
@@ -40,7 +40,7 @@ REACHABLE = 0.9
 
 
 def shade(picture: NDArray[np.float32], variation: Pixels, target: Target, signal: float) -> Pixels:
-    """The picture, which is in YCrCb, shaded and in RGB."""
+    """Shades a YCrCb picture until its visibility equals `signal`, and returns it in RGB."""
     small = shrunk(picture, SIDE).astype(np.float64)
     plainness = 1 / (1 + (shrunk(variation.astype(np.float64), SIDE) / PLAIN) ** 8)
     lightness, luminance = target.at(SIDE), np.clip(small[..., 0], 0, 255)
@@ -112,7 +112,7 @@ def _solved(luminance: Map, lighting: Lighting, target: Target, signal: float) -
 
 
 def _first_root(excess: Callable[[float], float]) -> float:
-    """Too much shading lowers visibility again, so the search goes upwards."""
+    """The least amount that reaches the signal. Too much shading lowers visibility again."""
     values: list[float] = []
     for at, amount in enumerate(AMOUNTS):
         values.append(excess(amount))

@@ -62,7 +62,7 @@ class Target:
 
 
 def shrunk(values: NDArray[Any], side: int) -> NDArray[Any]:
-    """Or enlarged, if it is smaller than `side`."""
+    """Resizes a map to `side` pixels square. A smaller map is enlarged."""
     method = cv2.INTER_AREA if side < len(values) else cv2.INTER_LINEAR_EXACT
     return cv2.resize(values, (side, side), interpolation=method)
 
