@@ -43,6 +43,7 @@ def test_the_card_lists_the_tones_and_the_least_visibility(tmp_path):
     trompe.build("IN", out=tmp_path, tone="light", min_visibility=0.5, **settings)
     card = (tmp_path / "README.md").read_text()
     assert "| tone of the shapes | light |\n| lowest visibility allowed | 0.5 |\n" in card
+    assert "| masks | 4, in 1 class |" in card
 
 
 def test_a_silhouette_is_captioned_with_its_mask_and_not_with_a_scene():
