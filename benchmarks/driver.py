@@ -15,8 +15,9 @@ import numpy as np
 
 from trompe import pipeline
 from trompe.builders.folder import Folder
-from trompe.generators import Illusion, Slant
-from trompe.generators.worker import png
+from trompe.generators.illusion.generator import Illusion
+from trompe.generators.png import row_png
+from trompe.generators.slant.generator import Slant
 from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.executor import Executor
 from trompe.spec import read_spec
@@ -35,7 +36,7 @@ class Canned:
 
 
 def padded(size):
-    return png(np.zeros((8, 8), np.uint8)) + os.urandom(size)
+    return row_png(np.zeros((8, 8), np.uint8)) + os.urandom(size)
 
 
 class CannedSlant(Slant):
@@ -66,7 +67,7 @@ def measure(preset, kind, **settings):
             marks.append((time.perf_counter(), time.process_time()))
 
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
-        pipeline.build([subset], Folder(Path(out)), Executor(), False, mark)
+        pipeline.build([subset], Folder(Path(out)), Executor(workers=1), False, mark)
         end = time.perf_counter()
     (first, first_cpu), (last, last_cpu) = marks[0], marks[-1]
     print(

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from trompe.builders.batches import PackingWorker
 from trompe.builders.build_diff import BuildDiff, diff_of, refuse_losses, refuse_overflow
 from trompe.builders.folder import Folder
 from trompe.builders.shards import ShardWriter
@@ -123,17 +124,18 @@ def _complete(
         # The diff is from before earlier subsets were built, which may have changed the index.
         left = sum(1 for _ in index.lacking(subset.rows())) if index else subset.size()
         progress(subset.name, left)
-        rows = index.lacking(subset.rows())
-        job = Job(partial(Worker, generator), rows, left, executor.adapt(generator.requirements()))
+        rule = str(subset.retry_policy().drop_rule)
+        start = partial(PackingWorker, partial(Worker, generator), generator.columns(), rule)
+        job = Job(start, writer.lacking(), left, executor.adapt(generator.requirements()))
         with bar(subset.name, left, "row") as drawn:
             for batch in runner.run(job) if left else ():
                 if isinstance(batch, Failure):
                     failed[batch.item["id"]] = batch.reason
                     continue
                 writer.add(batch)
-                failed |= {row["id"]: why.reason for row, why in batch.rejects if not why.drop}
-                drawn.update(settled := len(batch.rows) + len(batch.rejects))
-                progress(subset.name, left := left - settled)
+                failed |= batch.failed
+                drawn.update(batch.count)
+                progress(subset.name, left := left - batch.count)
         if not failed:
             folder.install(subset, writer.finish())
     return failed

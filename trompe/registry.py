@@ -63,7 +63,11 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         return {kind: cls for kind, cls in self._classes.items() if is_plugin(cls)}
 
     def __getitem__(self, kind: str) -> type[T]:
-        _import_ours(self._ours)
+        # Most kinds have a folder or file of their own name, and the others need no import then.
+        if kind not in self._classes and str(kind).isidentifier():
+            _import_ours(self._ours.replace("*", f"{kind}*"))
+        if kind not in self._classes:
+            _import_ours(self._ours)
         if kind not in self._classes:
             _load_installed_plugins()
         return self._classes[kind]

@@ -1,11 +1,12 @@
 import io
 import os
 
+import datasets
 import pyarrow.parquet as pq
 
 import trompe
 from trompe.dataset.columns import Column
-from trompe.dataset.parquet import Footer, RowWriter, array, read_image
+from trompe.dataset.parquet import Footer, RowWriter, array, read_image, schema_of
 
 
 class CountingFile(io.FileIO):
@@ -42,3 +43,14 @@ def test_one_image_is_read_from_any_group_and_page(tmp_path):
     for number in (0, 27, 99, 100, 129):
         found = {c.name: read_image(tmp_path / "shard", c.name, number) for c in columns}
         assert found == rows[number]
+
+
+def test_the_schema_is_the_one_that_datasets_writes():
+    label = datasets.ClassLabel(names=["a", "é"])
+    features = datasets.Features(
+        {name: datasets.Value(name) for name in ("string", "int64", "float64")}
+        | {"class": label, "classes": datasets.List(label), "image": datasets.Image()}
+        | {"boxes": datasets.List(datasets.List(datasets.Value("int64")))}
+    )
+    columns = [Column(name=name, type=name, meaning="", classes=label.names) for name in features]
+    assert schema_of(columns).equals(features.arrow_schema, check_metadata=True)

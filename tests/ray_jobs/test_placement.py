@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from tests.small import subset
 from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.executor import Executor
 from trompe.ray_jobs.placement import Node, placements
@@ -30,16 +29,15 @@ def test_a_few_workers_are_dealt_over_the_nodes():
     assert shares("shared", most=4) == [("head", 1, 0)] * 2 + [("a", 1, 1), ("b", 1, 1)]
 
 
-def test_only_slight_work_without_a_model_stays_in_this_process():
-    light, heavy = WorkerRequirements("shared", 1, 1), WorkerRequirements("whole", 1, 1)
-    assert Executor().for_jobs([(light, 499), (heavy, 0)]) == Executor(0)
-    for executor, jobs in (
-        (Executor(), [(light, 500)]),
-        (Executor(), [(heavy, 1)]),
-        (Executor(), [(subset("slant", size=2048).generator.requirements(), 400)]),
-        (Executor(2), [(light, 1)]),
-    ):
-        assert executor.for_jobs(jobs) == executor
+def test_the_default_starts_ray_at_once_only_for_a_model(monkeypatch):
+    light, heavy = WorkerRequirements("shared", 200, 1), WorkerRequirements("whole", 1, 1)
+    monkeypatch.setattr("trompe.io.hardware.cores", lambda: 8)
+    assert Executor().for_jobs([(light, 200), (heavy, 0)]) == Executor(0)
+    assert Executor().for_jobs([(light, 201)]) == Executor(gradual=True)
+    assert Executor().for_jobs([(light, 10**6), (heavy, 1)]) == Executor()
+    assert Executor(2).for_jobs([(light, 1)]) == Executor(2)
+    monkeypatch.setattr("trompe.io.hardware.cores", lambda: 1)
+    assert Executor().for_jobs([(light, 10**6)]) == Executor(0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses affinity")

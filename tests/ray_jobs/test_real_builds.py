@@ -89,7 +89,7 @@ class Build:
 def test_after_a_signal_no_process_is_left_and_the_same_command_finishes(
     tmp_path, clean, send, number, status
 ):
-    build = Build(tmp_path / "data")
+    build = Build(tmp_path / "data", "--workers=2")
     build.wait_for_batches(2)
     send(build.process.pid, number)
     assert build.finish() == status
@@ -105,6 +105,23 @@ def test_a_killed_actor_is_replaced_and_the_worker_count_changes_no_byte(tmp_pat
     next(p for p in build.wait_for_batches(1) if p.name().startswith("ray::Actor.work")).kill()
     assert build.finish() == 0
     assert build.survivors() == []
+    assert contents(tmp_path / "data") == clean
+
+
+def test_a_build_that_moves_to_ray_midway_changes_no_byte(tmp_path, clean):
+    (tmp_path / "eager.py").write_text("""
+from trompe.cli import main
+from trompe.io import hardware
+from trompe.ray_jobs import gradual
+
+hardware.cores = lambda: 2
+gradual.RAY_START_SECONDS, gradual.MIN_SAMPLE_SECONDS = 0, 1e-9
+main()
+""")
+    build = Build(tmp_path / "data", program=[sys.executable, tmp_path / "eager.py"])
+    assert any(process.name().startswith("ray::") for process in build.wait_for_batches(5))
+    assert build.finish() == 0
+    assert "drawn by this process, or by 2 Ray actors" in build.said
     assert contents(tmp_path / "data") == clean
 
 
@@ -181,7 +198,9 @@ import trompe.pipeline
 trompe.pipeline.Worker = Crashing
 main()
 """)
-    build = Build(tmp_path / "data", program=[sys.executable, tmp_path / "crashing.py"])
+    build = Build(
+        tmp_path / "data", "--workers=1", program=[sys.executable, tmp_path / "crashing.py"]
+    )
     assert build.finish() == 1
     assert f"{victim}: Its worker crashed" in build.said
     again = Build(tmp_path / "data")

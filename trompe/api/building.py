@@ -1,4 +1,4 @@
-"""Drawing rows: into a folder, into the cache of `datasets`, or without end."""
+"""Generating rows into a folder, into the cache of `datasets`, or as an endless stream."""
 
 import os
 from pathlib import Path
@@ -31,19 +31,19 @@ def build(
     dry_run: bool = False,
     **settings: Any,
 ) -> Path:
-    """Builds presets, spec files, spec tables or datasets into a folder, as `trompe build` does.
+    """Generates a dataset in a folder, as `trompe build` does.
 
     It draws only the rows that the folder lacks, so the same call resumes an interrupted build.
 
     Args:
         *specs: Each is a preset's name, a TOML file, a spec as a dict, or a dataset to regenerate.
-        out: The dataset's folder.
+        out: The dataset's folder. Other subsets in it are kept.
         seed: A whole number, or "random". By default the spec's, or else 0.
-        limit: How many rows each split has at most, balanced over all conditions.
-        workers: How many Ray actors draw. 0 draws in this process.
-        address: A Ray cluster to join.
-        overwrite: Allows deleting finished rows that the new settings don't have.
-        dry_run: Prints what would be drawn, and where, and draws nothing.
+        limit: The largest number of rows in each split. They are balanced over the conditions.
+        workers: How many Ray workers draw. 0 draws in this process. By default it suits the job.
+        address: The address of a Ray cluster to draw on.
+        overwrite: Allows deleting stored rows that the new settings don't produce.
+        dry_run: Prints how many rows would be drawn, and on what hardware, and draws nothing.
         **settings: Changes to the spec, as `--set` takes them, such as `size` or `exclude`.
 
     Returns:
@@ -69,19 +69,19 @@ def load(
     cache_dir: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> "DatasetDict":
-    """The splits of one subset, drawn on first use and kept in the cache of `datasets`.
+    """Generates one subset on first use, and loads it from the cache of `datasets` after that.
 
     Args:
         spec: A preset's name, a TOML file, a spec as a dict, or a dataset to regenerate.
-        subset: Which subset, if the spec has several.
+        subset: The subset to use, if the spec has several.
         seed: A whole number, or "random". By default the spec's, or else 0.
-        limit: How many rows each split has at most, balanced over all conditions.
-        workers: How many Ray actors draw. 0 draws in this process.
-        cache_dir: Another folder than the cache of `datasets`.
+        limit: The largest number of rows in each split. They are balanced over the conditions.
+        workers: How many Ray workers draw. 0 draws in this process. By default it suits the job.
+        cache_dir: A folder to use in place of the cache of `datasets`.
         **settings: Changes to the spec, as `--set` takes them.
 
     Returns:
-        A `datasets.DatasetDict`.
+        A `datasets.DatasetDict` with the subset's splits.
 
     Example:
         >>> test = trompe.load("slant", limit=100)["test"]
@@ -104,11 +104,11 @@ def load(
 def stream(
     spec: Source, subset: str | None = None, *, seed: Seed = None, **settings: Any
 ) -> "Stream":
-    """Endless fresh rows for a DataLoader, drawn in its workers with no Ray and no disk.
+    """Generates new rows without end in a DataLoader's workers. It uses neither Ray nor the disk.
 
     Args:
         spec: A preset's name, a TOML file, a spec as a dict, or a dataset to regenerate.
-        subset: Which subset, if the spec has several.
+        subset: The subset to use, if the spec has several.
         seed: A whole number, or "random". By default the spec's, or else 0.
         **settings: Changes to the spec, as `--set` takes them.
 
@@ -116,7 +116,7 @@ def stream(
         An iterable dataset of dicts, in which images are uint8 arrays and classes are numbers.
 
     Raises:
-        InputError: A diffusion model draws the rows. It would compete with training for the GPU.
+        InputError: The spec needs a diffusion model, which would compete with training for the GPU.
 
     Example:
         >>> loader = torch.utils.data.DataLoader(trompe.stream("slant"), batch_size=64)

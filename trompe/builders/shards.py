@@ -1,24 +1,28 @@
 """Saves batches as they finish, and rewrites them as shards in the plan's order."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
+from trompe.builders.batches import PackedBatch
 from trompe.builders.row_index import RowIndex
 from trompe.cards.sheet import SAMPLE_ROWS, Tile
-from trompe.dataset.columns import KEY, Row
+from trompe.dataset.columns import Row
 from trompe.dataset.hashed import name_by_content
 from trompe.dataset.manifest import Shard
 from trompe.dataset.parquet import GROUP_ROWS, Footer, RowWriter, array
 from trompe.errors import TrompeError
 from trompe.generators.subset import Subset
-from trompe.generators.worker import Batch
 from trompe.io.batches import batched
-from trompe.io.files import flush
+from trompe.io.files import flush, sha256_of
 
 SHARD_BYTES = 160_000_000
+# Enough for the rows in flight on 64 cores, which are then planned only once.
+CACHED_TRIALS = 2**14
 
 
 @dataclass
@@ -42,25 +46,26 @@ class ShardWriter:
         self._subset, self._index, self._work = subset, index, work
         self._sample = {row["key"] for row in subset.sample(SAMPLE_ROWS)}
         self._columns = subset.generator.columns()
+        self._plans = {split: plan.cached(CACHED_TRIALS) for split, plan in subset.plans().items()}
         self._written, self._path = WrittenShards(), work / "partial-shard"
         self._shard_paths: set[Path] = set()
         self._rows_copied: Counter[Path] = Counter()
         self._is_complete = False
         self._steps = self._write_all()
+        # One shard is flushed and hashed while the next is written.
+        self._thread = ThreadPoolExecutor(1)
+        self._saving: Future[None] | None = None
 
-    def add(self, batch: Batch) -> None:
+    def lacking(self) -> Iterator[Row]:
+        """The rows to draw. They are copies, so that a renderer can't change their labels."""
+        rows = self._subset.included(chain.from_iterable(self._plans.values()))
+        return map(dict, self._index.lacking(rows))
+
+    def add(self, batch: PackedBatch) -> None:
         """Saves a batch, and then writes shards up to the first row that has not been drawn."""
-        columns = [KEY, *(column for column in self._columns if column.drawn)]
-        rule, path = str(self._subset.retry_policy().drop_rule), self._work / "partial"
-        dropped = {
-            row["key"]: {"id": row["id"], "reason": reject.reason, "rule": rule}
-            for row, reject in batch.rejects
-            if reject.drop
-        }
         # Not flushed: a batch torn by a power cut fails its digest and is drawn again.
-        with RowWriter(path, columns, Footer([batch.environment], dropped)) as writer:
-            writer.write([array(column, batch.rows) for column in columns])
-        self._index.add(name_by_content(path, "batch", ".parquet")[0])
+        (path := self._work / "partial").write_bytes(batch.content)
+        self._index.add(name_by_content(path, "batch", batch.sha256))
         next(self._steps, None)
 
     def finish(self) -> WrittenShards:
@@ -73,16 +78,18 @@ class ShardWriter:
         """Gives up an unfinished shard, whose writer could otherwise write into a later one."""
         with suppress(OSError):  # the footer of a shard that is given up
             self._steps.close()
+        self._thread.shutdown()
         self._path.unlink(missing_ok=True)
 
     def _write_all(self) -> Generator[None]:
         """Pauses whenever the next rows have not been drawn."""
         step = max(1, SHARD_BYTES // self._subset.generator.row_bytes())
         step -= step % GROUP_ROWS if step > GROUP_ROWS else 0
-        for split, plan in self._subset.plans().items():
+        for split, plan in self._plans.items():
             for number, start in enumerate(range(0, len(plan), step)):
                 rows = plan.rows(start, min(start + step, len(plan)))
                 yield from self._write_shard(split, number, self._subset.included(rows))
+            self._wait_for_saving()
             if split not in self._written.splits:
                 reason = next(reversed(self._written.footer.dropped.values()))["reason"]
                 raise TrompeError(
@@ -91,7 +98,6 @@ class ShardWriter:
         self._is_complete = True
 
     def _write_shard(self, split: str, number: int, rows: Iterable[Row]) -> Generator[None]:
-        """Writes one shard, and deletes the temporary files whose rows are now all in shards."""
         footer, count, sources = Footer(), 0, Counter[Path]()
         with RowWriter(self._path, self._columns, footer) as writer:
             for group in batched(rows, GROUP_ROWS):
@@ -99,14 +105,27 @@ class ShardWriter:
                     yield
                 count += self._write_group(group, writer, footer)
                 sources.update(self._index[row["key"]].path for row in group)
-        flush(self._path)
-        path, sha256 = name_by_content(self._path, f"{split}-{number:05d}", ".parquet")
+        self._written.footer.add(footer)
+        self._wait_for_saving()
+        whole = self._path.replace(self._work / "whole-shard")
+        self._saving = self._thread.submit(self._save, whole, split, number, count, sources)
+
+    def _wait_for_saving(self) -> None:
+        if self._saving:
+            self._saving.result()
+
+    def _save(
+        self, path: Path, split: str, number: int, count: int, sources: Counter[Path]
+    ) -> None:
+        """Names a whole shard, and deletes the temporary files whose rows are now all in shards."""
+        flush(path)
+        sha256 = sha256_of(path)
+        path = name_by_content(path, f"{split}-{number:05d}", sha256)
         self._shard_paths.add(path)  # an earlier try may have made the very same file
         self._rows_copied.update(sources)
         for file in sources.keys() - self._shard_paths:
             if file.parent == self._work and self._rows_copied[file] == self._index.rows_in[file]:
                 file.unlink()
-        self._written.footer.add(footer)
         if count:
             name, size = f"{self._subset.name}/{path.name}", path.stat().st_size
             shard = Shard(path=name, bytes=size, sha256=sha256, rows=count)

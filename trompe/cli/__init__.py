@@ -1,6 +1,8 @@
 """The `trompe` command. Each subcommand imports what it needs when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -24,7 +26,10 @@ from trompe.registry import load_plugin
 
 def command_line() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="trompe", description="Perception benchmarks for vision-language models."
+        prog="trompe",
+        description="Generate, publish and score perception benchmarks for vision-language models.",
+        epilog="Start with `trompe build slant`, and then `trompe eval`. `trompe COMMAND --help` "
+        "gives a command's options and an example.",
     )
     parser.add_argument("--version", action="version", version=f"trompe {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -42,8 +47,8 @@ def command_line() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="FILE",
-            help="a Python file that registers your own texture, recipe, generator, benchmark or "
-            "observer",
+            help="load a Python file that adds your own texture, recipe, generator, benchmark or "
+            "kind of model (repeatable)",
         )
     return parser
 
@@ -51,6 +56,9 @@ def command_line() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does, where a locale lacks ° or ×
         sys.stdout.reconfigure(errors="backslashreplace")
+    # With its defaults, Python would spend a third of a short command on looking for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     parser = command_line()
     options = parser.parse_args(arguments)
     stopped_by = signal.SIGINT
@@ -68,4 +76,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (TrompeError, OSError) as error:
         parser.exit(getattr(error, "exit_status", 1), f"trompe: {error}\n")
     except KeyboardInterrupt:
-        parser.exit(128 + stopped_by, "trompe: interrupted. The same command goes on from here.\n")
+        parser.exit(128 + stopped_by, "trompe: interrupted. Run the same command to resume.\n")

@@ -5,65 +5,144 @@ import sys
 from typing import Any
 
 from trompe import presets
-from trompe.cli.arguments import add_set, assigned, count
+from trompe.cli.arguments import add_command, add_set, assigned, count
 from trompe.errors import InputError
 from trompe.io.files import user_path
 from trompe.io.locations import has_wildcards
 
-SPEC = "a preset, a TOML file, or a dataset to regenerate"
+SPEC = "a preset's name (see `trompe presets`), a TOML spec file, or a dataset to regenerate"
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("build", help="draw a dataset, or what it lacks")
+    for add in (_add_build, _add_presets, _add_preview, _add_fetch):
+        add(commands)
+
+
+def _add_build(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "build",
+        "generate a dataset",
+        details="Only the rows that --out doesn't have yet are drawn, so the same command resumes "
+        "an interrupted build. The result opens with datasets.load_dataset.",
+        example="slant --set size=512 --out data",
+    )
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
     parser.add_argument(
-        "--out", type=user_path, default="data", metavar="DIR", help="default: data"
+        "--out",
+        type=user_path,
+        default="data",
+        metavar="DIR",
+        help="the dataset's folder; other subsets in it are kept (default: %(default)s)",
     )
     parser.add_argument(
-        "--limit", type=int, metavar="N", help="N rows a split, over all conditions"
+        "--limit", type=int, metavar="N", help="N rows in each split, balanced over the conditions"
     )
     _add_settings(parser)
-    parser.add_argument("--workers", type=int, metavar="N", help="Ray actors; 0 uses no Ray")
-    parser.add_argument("--address", metavar="RAY", help="join this Ray cluster")
-    parser.add_argument("--dry-run", action="store_true", help="say what would be drawn, and where")
-    parser.add_argument("--overwrite", action="store_true", help="allow deleting finished rows")
+    parser.add_argument(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="draw with N Ray workers; 0 draws without Ray (default: chosen to suit the job)",
+    )
+    parser.add_argument("--address", metavar="RAY", help="draw on the Ray cluster at this address")
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="show how many rows would be drawn, and on what hardware, and draw nothing",
+    )
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="allow deleting stored rows that the new settings don't produce",
+    )
     parser.set_defaults(run=_build)
 
-    parser = commands.add_parser("presets", help="list the presets, or print one as a spec to edit")
-    parser.add_argument("name", nargs="?", metavar="NAME")
+
+def _add_presets(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "presets",
+        "list the presets, or print one as a spec to edit",
+        details="A preset is a ready-made design for a dataset. Save one as a .toml file, change "
+        "it, and give the file to `trompe build`.",
+        example="slant",
+    )
+    parser.add_argument("name", nargs="?", metavar="NAME", help="the preset to print")
     parser.set_defaults(run=_presets)
 
-    parser = commands.add_parser("preview", help="draw a labelled contact sheet")
+
+def _add_preview(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "preview",
+        "draw a sheet of sample images with their labels",
+        details="Use it to check settings and masks before a long build. Given a dataset's folder, "
+        "it shows the stored images.",
+        example="IN_photo --limit 12 --out sheet.png",
+    )
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
-    parser.add_argument("--out", type=user_path, default="sheet.png", help="default: sheet.png")
-    parser.add_argument("--limit", type=int, default=18, metavar="N", help="images; default: 18")
+    parser.add_argument(
+        "--out",
+        type=user_path,
+        default="sheet.png",
+        metavar="FILE",
+        help="the PNG file to write (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--limit", type=int, default=18, metavar="N", help="show N images (default: %(default)s)"
+    )
     parser.add_argument("--ids", action="store_true", help="show each row's id, for --exclude")
     parser.add_argument(
-        "--page", type=count, metavar="N", help="the Nth sheet of all rows, instead of a sample"
+        "--page",
+        type=count,
+        metavar="N",
+        help="instead of a sample, put all rows on sheets in order, and draw the Nth sheet",
     )
     _add_settings(parser)
     parser.set_defaults(run=_preview)
 
-    parser = commands.add_parser("fetch", help="download a spec's models, to build offline later")
+
+def _add_fetch(commands: Any) -> None:
+    parser = add_command(
+        commands,
+        "fetch",
+        "download the models that a spec needs, to build offline later",
+        details="They go into Hugging Face's cache. Only the diffusion recipes need models.",
+        example="IN",
+    )
     parser.add_argument("specs", nargs="+", metavar="SPEC", help=SPEC)
     _add_settings(parser)
     parser.set_defaults(run=_fetch)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=_seed, metavar="N", help="a number, or `random`")
+    parser.add_argument(
+        "--seed",
+        type=_seed,
+        metavar="N",
+        help="a whole number, or `random` for a private test set (default: the spec's, or 0)",
+    )
     add_set(parser, "change a setting, as in size=512, 'fov=[10,20]' or slant.repeats.test=4")
     parser.add_argument(
-        "--exclude", action="append", metavar="IDS", help="leave rows out: ids, or a file of them"
+        "--exclude",
+        action="append",
+        metavar="IDS",
+        help="leave out these rows: ids with commas between them, or a file of ids (repeatable)",
     )
     parser.add_argument(
-        "--masks", action="append", metavar="DIR", help="your masks; add --masks preset:IN for ours"
+        "--masks",
+        action="append",
+        metavar="DIR",
+        help="a folder of shapes to hide, in place of the preset's; add --masks preset:IN to use "
+        "those too (repeatable)",
     )
     parser.add_argument(
         "--scenes",
         action="append",
         metavar="PATH",
-        help="a folder of photographs, or for ControlNet a file with a prompt a line",
+        help="a folder of photographs, or for the diffusion recipes a text file with a prompt on "
+        "each line (repeatable)",
     )
 
 
@@ -96,8 +175,8 @@ def _build(options: argparse.Namespace) -> None:
         print(f"Ready: load_dataset({str(options.out)!r}, {name!r})", file=sys.stderr)
     if has_wildcards(options.out):
         print(
-            f"First move it: load_dataset takes the [, * or ? in {options.out.resolve()} for a "
-            "wildcard. trompe's own commands don't.",
+            f"Move or rename the folder before you load it: load_dataset mistakes the [, * or ? in "
+            f"{options.out.resolve()} for a wildcard. trompe's own commands can use it as it is.",
             file=sys.stderr,
         )
 

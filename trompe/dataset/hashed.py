@@ -8,10 +8,9 @@ from trompe.dataset.manifest import HASHED
 from trompe.io.files import sha256_of
 
 
-def name_by_content(path: Path, stem: str, suffix: str) -> tuple[Path, str]:
-    """Renames a finished file, and returns its new path and its digest."""
-    sha256 = sha256_of(path)
-    return path.replace(path.with_name(f"{stem}-{sha256[:16]}{suffix}")), sha256
+def name_by_content(path: Path, stem: str, sha256: str) -> Path:
+    """Renames a finished Parquet file that has this digest, and returns its new path."""
+    return path.replace(path.with_name(f"{stem}-{sha256[:16]}.parquet"))
 
 
 def hashed_shards(folder: Path) -> list[Path]:

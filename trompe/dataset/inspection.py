@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from trompe.dataset.columns import ID, Column, Row
 from trompe.dataset.manifest import Shard
-from trompe.dataset.parquet import PNG, array
+from trompe.dataset.parquet import PNG, schema_of
 from trompe.dataset.reader import DamagedDataset, Reader
 
 LABELS = ("class", "classes")
@@ -50,7 +50,7 @@ def _problem_of_file(file: pq.ParquetFile, shard: Shard, columns: list[Column]) 
     if file.metadata.num_rows != shard.rows:
         return f"has {file.metadata.num_rows:,} rows, and the manifest says {shard.rows:,}"
     schema = file.schema_arrow
-    if not schema.equals(pa.schema([(c.name, array(c, []).type) for c in columns])):
+    if not schema.equals(schema_of(columns)):
         return "has other columns than the manifest lists"
     if not any((column.name, column.type) == (ID.name, ID.type) for column in columns):
         return "has no ids"

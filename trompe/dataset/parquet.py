@@ -20,9 +20,13 @@ GROUP_ROWS = 100
 PNG = b"\x89PNG\r\n\x1a\n"
 
 ARROW = {
+    "string": pa.string(),
+    "int64": pa.int64(),
+    "float64": pa.float64(),
     "class": pa.int64(),
     "classes": pa.list_(pa.int64()),
     "boxes": pa.list_(pa.list_(pa.int64())),
+    "image": pa.struct({"bytes": pa.binary(), "path": pa.string()}),
 }
 
 
@@ -46,21 +50,28 @@ class Footer:
 
 def features(columns: Sequence[Column]) -> Any:
     """The columns as `datasets.Features`."""
-    import datasets  # slow to import, and a dry run or a finished build doesn't need it
+    import datasets
 
-    def feature(column: Column) -> Any:
-        match column.type:
-            case "class":
-                return datasets.ClassLabel(names=column.classes)
-            case "classes":
-                return datasets.List(datasets.ClassLabel(names=column.classes))
-            case "boxes":
-                return datasets.List(datasets.List(datasets.Value("int64")))
-            case "image":
-                return datasets.Image()
-        return datasets.Value(column.type)
+    return datasets.Features.from_arrow_schema(schema_of(columns))
 
-    return datasets.Features({column.name: feature(column) for column in columns})
+
+def schema_of(columns: Sequence[Column]) -> pa.Schema:
+    """With the metadata that `datasets` would write. Importing it would slow every build."""
+    info = {"info": {"features": {column.name: _feature(column) for column in columns}}}
+    fields = {column.name: ARROW[column.type] for column in columns}
+    return pa.schema(fields, {"huggingface": json.dumps(info)})
+
+
+def _feature(column: Column) -> dict[str, Any]:
+    label = {"names": column.classes, "_type": "ClassLabel"}
+    box = {"feature": {"dtype": "int64", "_type": "Value"}, "_type": "List"}
+    special: dict[str, dict[str, Any]] = {
+        "class": label,
+        "classes": {"feature": label, "_type": "List"},
+        "boxes": {"feature": box, "_type": "List"},
+        "image": {"_type": "Image"},
+    }
+    return special.get(column.type, {"dtype": column.type, "_type": "Value"})
 
 
 def array(column: Column, rows: Sequence[Row]) -> pa.Array:
@@ -71,7 +82,7 @@ def array(column: Column, rows: Sequence[Row]) -> pa.Array:
     if column.type == "image":
         parts = [pa.array(values, pa.binary()), pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, ["bytes", "path"])
-    return pa.array(values, ARROW.get(column.type) or pa.type_for_alias(column.type))
+    return pa.array(values, ARROW[column.type])
 
 
 def read_image(shard: Path, column: str, row: int) -> bytes:
@@ -94,11 +105,13 @@ def _row_groups(shard: Path) -> tuple[pq.FileMetaData, list[int]]:
 class RowWriter:
     """`footer` is written at the end, so the caller may add to it until then."""
 
-    def __init__(self, path: Path, columns: Sequence[Column], footer: Footer) -> None:
+    def __init__(
+        self, file: Path | pa.NativeFile, columns: Sequence[Column], footer: Footer
+    ) -> None:
         self._footer = footer
-        self._schema = features(columns).arrow_schema
+        self._schema = schema_of(columns)
         self._writer = pq.ParquetWriter(
-            path,
+            file,
             self._schema,
             compression="none",  # nearly every byte is PNG
             use_dictionary=False,

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,12 @@ class Plan:
         plan._trial = lambda levels, repeat: [
             row | {"key": digest(row["key"], salt)} for row in self._trial(levels, repeat)
         ]
+        return plan
+
+    def cached(self, trials: int) -> "Plan":
+        """The same rows, of which the latest are kept for a second reader. None may change them."""
+        plan = copy.copy(self)
+        plan.trial = lru_cache(trials)(self.trial)  # type: ignore[method-assign]
         return plan
 
     def __len__(self) -> int:

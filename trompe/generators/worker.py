@@ -10,6 +10,8 @@ from trompe import __version__
 from trompe.dataset.columns import Row
 from trompe.errors import TrompeError
 from trompe.generators.base import Generator, Pixels, Reject
+from trompe.generators.png import row_png
+from trompe.io import hardware
 
 
 @dataclass
@@ -28,8 +30,8 @@ class Worker:
             "opencv": cv2.__version__,
             **self._renderer.environment,
         }
-        # A model keeps its GPU busy while other threads encode. Otherwise every core has a worker.
-        self._encoders = ThreadPoolExecutor(4) if generator.requirements().gpu == "whole" else None
+        # Drawing goes on while other threads encode.
+        self._encoders = ThreadPoolExecutor(4) if hardware.cores() > 1 else None
 
     def __call__(self, planned: list[Row]) -> Batch:
         batch = Batch(self._environment)
@@ -51,7 +53,7 @@ class Worker:
         return batch
 
     def _encode(self, pixels: Pixels) -> bytes | Future[bytes]:
-        return self._encoders.submit(png, pixels) if self._encoders else png(pixels)
+        return self._encoders.submit(row_png, pixels) if self._encoders else row_png(pixels)
 
 
 def _check(name: str, pixels: Pixels) -> None:
@@ -65,11 +67,3 @@ def _check(name: str, pixels: Pixels) -> None:
             f"The column {name!r} was drawn as {pixels.dtype} of shape {pixels.shape}. An image "
             "must be uint8, of shape (height, width) or (height, width, 3)."
         )
-
-
-def png(pixels: Pixels) -> bytes:
-    if pixels.ndim == 3:
-        return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
-    # Images of flat grey compress better and faster without PNG's filters.
-    unfiltered = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
-    return cv2.imencode(".png", pixels, unfiltered)[1].tobytes()

@@ -3,7 +3,7 @@
 import platform
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from trompe.errors import InputError
@@ -13,13 +13,10 @@ from trompe.io.words import counted, duration
 from trompe.ray_jobs import cluster
 from trompe.ray_jobs.backlog import Runner
 from trompe.ray_jobs.gpu_checks import ON_CPU_INSTEAD, gpu_problems
+from trompe.ray_jobs.gradual import Gradual, seconds_on_ray
 from trompe.ray_jobs.in_process import InProcess
 from trompe.ray_jobs.placement import Node, Placement, placements
 
-# Below both of these, starting Ray would take longer than it saves.
-MAX_ROWS_WITHOUT_RAY = 500
-MAX_SECONDS_WITHOUT_RAY = 10
-RAY_START_SECONDS = 5
 APPLE_GPU = (sys.platform, platform.machine()) == ("darwin", "arm64")
 
 
@@ -29,6 +26,8 @@ class Executor:
 
     workers: int | None = None
     address: str | None = None
+    gradual: bool = False
+    """Whether work begins in this process, and moves to Ray only if that will save time."""
     _gpu_problems: Mapping[object, list[str]] = field(default_factory=dict, compare=False)
     """For each `check_gpu` that `checked` has run, a message for each GPU that failed it."""
 
@@ -39,16 +38,17 @@ class Executor:
             raise InputError("workers 0 means no Ray, so it can't go with an address; drop one.")
 
     def for_jobs(self, jobs: Sequence[tuple[WorkerRequirements, int]]) -> "Executor":
-        """Chooses this process instead of Ray, if the user did not say and the jobs are small."""
-        count = sum(items for _, items in jobs)
-        no_model = all(requirements.gpu != "whole" for requirements, items in jobs if items)
-        small = (
-            count < MAX_ROWS_WITHOUT_RAY
-            and sum(r.seconds * items for r, items in jobs) < MAX_SECONDS_WITHOUT_RAY
-        )
-        if count == 0 or (self == Executor() and small and no_model):
+        """Decides what the user has left open, given each job's requirements and size."""
+        if not any(count for _, count in jobs):
             return replace(self, workers=0, address=None)
-        return self
+        if self != Executor() or any(needs.gpu == "whole" for needs, count in jobs if count):
+            return self
+        # No job has a second batch, so other workers would have nothing to do.
+        if all(count <= needs.batch for needs, count in jobs):
+            return replace(self, workers=0)
+        if cluster.connected():
+            return self
+        return replace(self, workers=0) if hardware.cores() == 1 else replace(self, gradual=True)
 
     def checked(self, jobs: Iterable[WorkerRequirements]) -> "Executor":
         """The same executor, once it has tried this machine's GPUs as these jobs will use them.
@@ -91,7 +91,8 @@ class Executor:
             where = "Apple's GPU"
         else:
             where = counted(hardware.cores(), "CPU core")
-        return f"{counted(len(actors), 'Ray actor')} on {where}"
+        on_ray = f"{counted(len(actors), 'Ray actor')} on {where}"
+        return f"this process, or by {on_ray} if that is quicker" if self.gradual else on_ray
 
     def warning(self, requirements: WorkerRequirements, count: int) -> str | None:
         """Names the GPUs that a job can't use, or says what a model will cost on the CPU."""
@@ -113,21 +114,26 @@ class Executor:
             return count * requirements.cpu_seconds() if self._only_local_cpus() else None
         if self._on_cluster() or not requirements.seconds:
             return None
+        here = count * requirements.seconds
         if self.workers == 0:
-            return count * requirements.seconds
-        cores = min(len(self._local_actors(requirements)), hardware.cores())
-        return RAY_START_SECONDS + count * requirements.seconds / cores
+            return here
+        on_ray = seconds_on_ray(here, min(len(self._local_actors(requirements)), hardware.cores()))
+        return min(here, on_ray) if self.gradual else on_ray
 
     @contextmanager
     def open(self) -> Iterator[Runner]:
-        if self.workers == 0:
-            yield InProcess()
-            return
-        with self._cluster():
-            from trompe.ray_jobs.pool import Pool  # imports Ray, which must see its settings first
+        with ExitStack() as stack:
 
-            with closing(Pool(self.workers)) as pool:
-                yield pool
+            def start_pool() -> Runner:
+                stack.enter_context(self._cluster())
+                from trompe.ray_jobs.pool import Pool  # Ray must see its settings first
+
+                return stack.enter_context(closing(Pool(self.workers)))
+
+            if self.workers == 0:
+                yield InProcess()
+            else:
+                yield Gradual(start_pool, hardware.cores()) if self.gradual else start_pool()
 
     def _cluster(self) -> AbstractContextManager[None]:
         if cluster.connected():

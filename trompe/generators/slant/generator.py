@@ -57,12 +57,12 @@ class Slant(SlantSettings):
     def requirements(self) -> WorkerRequirements:
         # Up to two of the shards' row groups, in pairs.
         batch = 2 * min(100, max(1, 2**23 // self.size**2))
-        per_pixel = 7e-9 if all(texture.has_elements for texture in self.texture) else 4e-8
+        per_pixel = 1e-8 if all(texture.has_elements for texture in self.texture) else 4e-8
         return WorkerRequirements(
             "shared",
             batch,
             timeout_s=300,
-            seconds=0.0012 + per_pixel * self.size**2,
+            seconds=0.0005 + per_pixel * self.size**2,
             check_gpu=check_gpu,
         )
 

@@ -26,10 +26,11 @@ class Elements:
         """The same elements in the same places, `factor` times as wide and as high."""
         return Elements(self.centers, factor * self.axes)
 
-    def touching(self, bounds: Floats) -> "Elements":
+    def touches(self, bounds: Floats) -> NDArray[np.bool_]:
+        """For each element, whether its box overlaps the box between two corners."""
         extents = np.hypot(self.axes[..., 0], self.axes[..., 1])
-        near = ((self.centers + extents > bounds[0]) & (self.centers - extents < bounds[1])).all(1)
-        return Elements(self.centers[near], self.axes[near])
+        overlaps = (self.centers + extents > bounds[0]) & (self.centers - extents < bounds[1])
+        return np.asarray(overlaps[:, 0] & overlaps[:, 1])
 
 
 @dataclass(frozen=True)

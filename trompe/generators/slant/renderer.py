@@ -7,14 +7,16 @@ from functools import lru_cache
 import numpy as np
 
 from trompe.dataset.columns import Row
+from trompe.generators.base import Pixels
 from trompe.generators.settings import Range, drawn_from
 from trompe.generators.slant.cues import in_conflict
-from trompe.generators.slant.gl.offscreen import OffscreenRenderer
+from trompe.generators.slant.gl.offscreen import ROWS_AT_ONCE, OffscreenRenderer
 from trompe.generators.slant.maps import depth_and_normals, through_aperture
 from trompe.generators.slant.patterns import Elements, Pattern
 from trompe.generators.slant.settings import CUES, Geometry, SlantSettings
 from trompe.generators.slant.surfaces import Curvature
 from trompe.generators.slant.view import View, VisibleExtent
+from trompe.io.batches import batched
 
 
 class SlantRenderer:
@@ -27,15 +29,18 @@ class SlantRenderer:
         self.environment = self._offscreen.environment
 
     def draw(self, rows: Sequence[Row]) -> Iterator[Row]:
-        for row in rows:
-            view = self.view(row)
-            image = self._textures[row["texture"]].toned(
-                self._offscreen.draw(view, self.pattern(row))
+        for some in batched(rows, ROWS_AT_ONCE):
+            images = self._offscreen.draw_all([(self.view(row), self.pattern(row)) for row in some])
+            yield from map(self._columns, some, images)
+
+    def _columns(self, row: Row, image: Pixels) -> Row:
+        image = self._textures[row["texture"]].toned(image)
+        drawn: Row = {"image": through_aperture(image) if self.view(row).round else image}
+        if self._settings.maps:
+            drawn["depth"], drawn["normals"] = depth_and_normals(
+                self.view(row), self._settings.size
             )
-            drawn: Row = {"image": through_aperture(image) if view.round else image}
-            if self._settings.maps:
-                drawn["depth"], drawn["normals"] = depth_and_normals(view, self._settings.size)
-            yield drawn
+        return drawn
 
     def view(self, row: Row) -> View:
         """The view in which the elements are placed. It follows the density cue."""

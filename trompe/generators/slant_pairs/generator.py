@@ -75,7 +75,7 @@ class SlantPairs(PairSettings):
     def requirements(self) -> WorkerRequirements:
         batch = 2 * min(100, max(1, 2**23 // self.size**2))
         return WorkerRequirements(
-            "shared", batch, timeout_s=300, seconds=0.002 + 1e-8 * self.size**2, check_gpu=check_gpu
+            "shared", batch, timeout_s=300, seconds=0.001 + 1e-8 * self.size**2, check_gpu=check_gpu
         )
 
     def row_bytes(self) -> int:

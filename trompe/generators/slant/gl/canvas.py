@@ -5,18 +5,17 @@ depth takes longer than all of this one. Everything here needs the context to be
 """
 
 import math
-from functools import cache
-from pathlib import Path
-from typing import Any
+from functools import cache, lru_cache
 
 import numpy as np
 import pyrender
 import trimesh
 from numpy.typing import NDArray
 from OpenGL import GL
-from pyrender.shader_program import ShaderProgramCache
+from OpenGL.raw.GL.VERSION import GL_1_0, GL_1_5
 
 from trompe.generators.base import Pixels
+from trompe.generators.slant.gl.program import Program, Uniforms, address, as_uniforms
 from trompe.generators.slant.patterns import Elements, Pattern, Raster
 from trompe.generators.slant.surfaces import Floats
 from trompe.generators.slant.view import View
@@ -29,9 +28,11 @@ class Canvas:
         self._orthographic = pyrender.OrthographicCamera(xmag=1.0, ymag=1.0, zfar=10.0)
         self._eye = self._scene.add(self._perspective)
         self._mesh: trimesh.Trimesh | None = None
-        self._surface: pyrender.Node | None = None
+        self._surface = pyrender.Node()
+        self._scene.add_node(self._surface)
         self._raster: NDArray[np.float32] | None = None
-        self._programs = ShaderProgramCache(str(Path(__file__).with_name("shaders")))
+        self._program = cache(Program)
+        self._staged = lru_cache(4096)(self._stage)
         self._size = 0
         target = GL.glGenRenderbuffers(1)
         GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, target)
@@ -59,41 +60,29 @@ class Canvas:
             GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_R8, size, size)
             GL.glViewport(0, 0, size, size)
             self._size = size
-        strips = self._stage(view).mesh.primitives[0]
+        mesh, uniforms = self._staged(view, size)
+        strips = self._strips(mesh)
         program = self._program(isinstance(pattern, Raster))
+        program.use()
         if isinstance(pattern, Raster):
             boxes = self._load(pattern, view.bounds, program)
         else:
-            boxes = _boxes(pattern.touching(view.bounds))
-        to_eye = np.linalg.inv(self._scene.get_pose(self._eye)) @ self._scene.get_pose(
-            self._surface
-        )
-        program.set_uniform("to_clip", self._eye.camera.get_projection_matrix() @ to_eye)
-        program.set_uniform("size", float(size))
-        program.set_uniform("turn", np.array(view.turn))
-        program.set_uniform("in_view", view.bounds[:, 0])
-        seams = view.project(np.unique(strips.texcoord_1)) * size / 2
-        GL.glUniform1fv(GL.glGetUniformLocation(program._program_id, "seams"), len(seams), seams)
+            boxes = _boxes(pattern)[pattern.touches(view.bounds)]
+        program.set(uniforms)
 
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
         if len(boxes):
             strips._bind()
             # The primitive's second buffer holds the poses of its instances.
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, strips._buffers[1])
-            GL.glBufferData(GL.GL_ARRAY_BUFFER, boxes.nbytes, boxes, GL.GL_STREAM_DRAW)
+            GL_1_5.glBufferData(GL.GL_ARRAY_BUFFER, boxes.nbytes, address(boxes), GL.GL_STREAM_DRAW)
             GL.glDrawArraysInstanced(strips.mode, 0, len(strips.positions), len(boxes))
         pixels = np.empty((size, size), np.uint8)
-        GL.glReadPixels(0, 0, size, size, GL.GL_RED, GL.GL_UNSIGNED_BYTE, pixels)
+        GL_1_0.glReadPixels(0, 0, size, size, GL.GL_RED, GL.GL_UNSIGNED_BYTE, address(pixels))
         return pixels[::-1].copy()
 
-    def _stage(self, view: View) -> pyrender.Node:
-        if (mesh := view.surface.mesh()[0]) is not self._mesh:
-            if self._surface:
-                self._surface.mesh.primitives[0]._remove_from_context()
-                self._scene.remove_node(self._surface)
-            strips = _strips(mesh)
-            strips._add_to_context()
-            self._mesh, self._surface = mesh, self._scene.add(pyrender.Mesh([strips]))
+    def _stage(self, view: View, size: int) -> tuple[trimesh.Trimesh, Uniforms]:
+        """Poses the surface and the camera. Returns the mesh, and what the shaders need to know."""
         self._scene.set_pose(self._surface, view.pose())
         eye = np.eye(4)
         if view.fov:
@@ -102,17 +91,31 @@ class Canvas:
             self._orthographic.xmag = self._orthographic.ymag = view.half
         self._eye.camera = self._perspective if view.fov else self._orthographic
         self._scene.set_pose(self._eye, eye)
-        return self._surface
+        to_eye = np.linalg.inv(self._scene.get_pose(self._eye)) @ self._scene.get_pose(
+            self._surface
+        )
+        mesh = view.surface.mesh()[0]
+        # Rounded as they are in the vertex shader.
+        seams = np.asarray(mesh.vertex_attributes["uv"], np.float32)[::2, 0].astype(float)
+        return mesh, as_uniforms(
+            to_clip=self._eye.camera.get_projection_matrix() @ to_eye,
+            size=size,
+            turn=[view.turn],
+            in_view=[view.bounds[:, 0]],
+            seams=view.project(seams) * size / 2,
+        )
 
-    def _program(self, raster: bool) -> Any:
-        defines = {"RASTER": 1} if raster else {}
-        program = self._programs.get_program("sheet.vert", "sheet.frag", defines=defines)
-        if not program._in_context():
-            program._add_to_context()
-        program._bind()
-        return program
+    def _strips(self, mesh: trimesh.Trimesh) -> pyrender.Primitive:
+        """The mesh as a primitive. Only the latest is kept in the context."""
+        if mesh is not self._mesh:
+            if self._surface.mesh:
+                self._surface.mesh.primitives[0]._remove_from_context()
+            strips = _primitive(mesh)
+            strips._add_to_context()
+            self._mesh, self._surface.mesh = mesh, pyrender.Mesh([strips])
+        return self._surface.mesh.primitives[0]
 
-    def _load(self, raster: Raster, bounds: Floats, program: Any) -> NDArray[np.float32]:
+    def _load(self, raster: Raster, bounds: Floats, program: Program) -> NDArray[np.float32]:
         """Returns the one box, over all that is in view, that the raster is drawn in."""
         if raster.values is not self._raster:
             self._raster = raster.values
@@ -123,8 +126,7 @@ class Canvas:
         center, axes = bounds.mean(0), np.diag(np.ptp(bounds, axis=0) / 2)
         to_raster = np.eye(4)
         to_raster[:3, :3] = raster.from_sheet() @ np.block([[axes, center[:, None]], [0, 0, 1]])
-        program.set_uniform("to_raster", to_raster)
-        program.set_uniform("outline", float(raster.outline))
+        program.set(as_uniforms(to_raster=to_raster, outline=raster.outline))
         return _boxes(Elements(center[None], axes[None]))
 
 
@@ -133,7 +135,7 @@ def shared_canvas() -> Canvas:
     return Canvas()
 
 
-def _strips(mesh: trimesh.Trimesh) -> pyrender.Primitive:
+def _primitive(mesh: trimesh.Trimesh) -> pyrender.Primitive:
     """The mesh's triangles, each vertex with what `sheet.vert` needs to slide it along a strip."""
     corners, uv = mesh.triangles, np.asarray(mesh.vertex_attributes["uv"])[mesh.faces]
     along_u = np.linalg.solve(uv[:, 1:] - uv[:, :1], corners[:, 1:] - corners[:, :1])[:, 0]

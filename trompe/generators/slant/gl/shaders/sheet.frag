@@ -44,6 +44,18 @@ float coverage() {
 
 #else
 
+// atan(y, x) to within 0.00001, with one division. The built-in has two, and takes a third of an
+// image's time on a CPU. These are the terms that Mesa adds, in its order, so the pixels are equal.
+vec4 angle(vec4 y, vec4 x) {
+    vec4 t = min(abs(y), abs(x)) * (1.0 / max(max(abs(y), abs(x)), 1e-30));
+    vec4 t2 = t * t, t3 = t2 * t, t5 = t3 * t2, t7 = t5 * t2, t9 = t7 * t2, t11 = t9 * t2;
+    vec4 a = t * 0.9999793128310355 + t3 * -0.3326756418091246 + t5 * 0.1938924977115610
+             + t7 * -0.1173503194786851 + t9 * 0.0536813784310406 + t11 * -0.0121323213173444;
+    a = mix(a, radians(90.0) - a, greaterThan(abs(y), abs(x)));
+    a = mix(a, radians(180.0) - a, lessThan(x, vec4(0.0)));
+    return mix(a, -a, lessThan(y, vec4(0.0)));
+}
+
 // In the ellipse's own coordinates it is the unit disc and the pixel is a parallelogram. The area
 // that they share has a closed form: a triangle from the origin for each part of an edge inside
 // the disc, and a sector for each part outside.
@@ -70,8 +82,8 @@ float coverage() {
     // keeps a corner at the very centre from having an angle.
     vec4 cos_before = aa + enter * ae + 1e-6, sin_before = enter * turn;
     vec4 cos_after = aa + ae + leave * (ae + ee) + 1e-6, sin_after = (1.0 - leave) * turn;
-    vec4 sectors = atan(sin_before * cos_after + cos_before * sin_after,
-                        cos_before * cos_after - sin_before * sin_after);
+    vec4 sectors = angle(sin_before * cos_after + cos_before * sin_after,
+                         cos_before * cos_after - sin_before * sin_after);
 
     float area = dot((leave - enter) * turn + sectors, vec4(0.5));
     return area / (dx.x * dy.y - dx.y * dy.x);
