@@ -7,8 +7,12 @@ ROOT = Path(__file__).parents[2]
 PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
+def text_of(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
 def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"))
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text_of(page))
 
 
 def lines(page, program):

@@ -8,6 +8,7 @@ import subprocess
 import zipfile
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -22,13 +23,14 @@ from tests.manual.pages import PAGES, ROOT, blocks, lines
 from tests.service.server import Server, polygon
 from trompe.cli import command_line, main
 from trompe.generators.illusion.photographs import SHIPPED
+from trompe.generators.illusion.recipes.photo import Photo
 from trompe.study.key import Key
 
 hub = samples.hub
 
 TOKEN = "a-token-that-only-tests-use"
 SMALL = ["--limit=200", "--set=size=32", "--workers=0"]
-ONLY_PARSED = ("clusters", "results")
+TESTED_APART = ("clusters", "results", "tutorial")
 BRIEF = ["--limit=4", "--train-limit=16"]
 LESS = {
     "eval": ["--limit=4"],
@@ -49,21 +51,24 @@ def models(tmp_path_factory):
     }
 
 
+def noisy_mask(row, control, rng):
+    return control[..., None] // 2 + rng.integers(0, 128, (*control.shape, 3), np.uint8)
+
+
 @pytest.fixture(scope="module")
 def given(tmp_path_factory):
     """What the pages take for granted, by its path."""
     folder = tmp_path_factory.mktemp("given")
     main(["build", "slant", *SMALL, f"--out={folder}/data"])
-    small = {"size": 32, "workers": 0}
-    # Photographs stand in for diffusion, in enough scenes for eight examples.
-    (folder / "photos").mkdir()
+    # The recipe `photo` stands in for diffusion, in enough scenes for eight examples. Its real
+    # painter takes 0.1 s a row at any size, and the pages that build with it still run that one.
+    (folder / "noise").mkdir()
     for number in range(11):
         pixels = np.random.default_rng(number).integers(0, 256, (128, 128, 3), np.uint8)
-        Image.fromarray(pixels).save(folder / f"photos/scene_{chr(97 + number)}.png")
-    photos = {"recipe": "photo", "scenes": str(folder / "photos"), "signal": 0.7, "limit": 352}
-    trompe.build("IN", out=folder / "data", **photos, **small)
-    trompe.build("IN", out=folder / "shapes", recipe="textured", scales=1, limit=176, **small)
-    trompe.export(folder / "data", "IN", out=folder / "real-illusions/images")
+        Image.fromarray(pixels).save(folder / f"noise/scene_{chr(97 + number)}.png")
+    photos = {"recipe": "photo", "scenes": str(folder / "noise"), "signal": 0.7, "limit": 352}
+    with mock.patch.object(Photo, "painter", return_value=trompe.RowPainter(noisy_mask)):
+        trompe.build("IN", out=folder / "data", size=32, workers=0, **photos)
     main(["eval", f"{folder}/data", "IN", "--model=baseline:list", f"--out={folder}/runs/qwen"])
     (folder / "masks").mkdir()
     (folder / "masks/kite.png").write_bytes(polygon(4))
@@ -85,7 +90,7 @@ class Reader:
         command, *words = shlex.split(self._with_tiny_models(line), comments=True)[1:]
         for before, word in pairwise([command, *words]):
             if before != "--out":
-                self._provide(word)
+                self.provide(word)
         words = [str(path) for word in words for path in self._expanded(word)]
         words += LESS.get(command, []) + getattr(self, f"_for_{command}", lambda _: [])(words)
         if command == "serve":
@@ -109,7 +114,7 @@ class Reader:
             line = re.sub(pattern, stand_in, line)
         return line
 
-    def _provide(self, word):
+    def provide(self, word):
         source = self._given / word
         if not Path(word).is_absolute() and source.exists() and not Path(word).exists():
             Path(word).parent.mkdir(parents=True, exist_ok=True)
@@ -121,6 +126,8 @@ class Reader:
         return sorted(Path().glob(word)) if "*" in word else [word]
 
     def _for_build(self, words):
+        if words[0].startswith("lab/") or "IN_photo" in words:
+            return [*SMALL, "--limit=6"]
         if "IN" not in words or "recipe=silhouette" in words or "--dry-run" in words:
             return SMALL
         roles = (f"--set=model.{r}={self._models[r]}" for r in ("base", "controlnet", "vae"))
@@ -161,15 +168,34 @@ def reader(given, models, hub, tmp_path, monkeypatch):
         yield Reader(given, models, hub, endpoint)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if p not in ONLY_PARSED and lines(p, "trompe")])
+@pytest.mark.parametrize("page", [p for p in PAGES if p not in TESTED_APART and lines(p, "trompe")])
 def test_a_pages_commands_run_in_their_order(page, reader, monkeypatch):
     if page == "experiments":  # tests/experiments draws each one's report, which takes seconds
         monkeypatch.setattr("trompe.experiments.experiment.publish", lambda *_: None)
         monkeypatch.setattr("trompe.evaluation.report.command.publish", lambda *_: None)
+    if page == "publishing":  # it draws rows again, so they must be real ones
+        reader.type("trompe build slant IN_photo --out data")
     for line in lines(page, "trompe"):
         reader.type(line)
         if out := re.search(r"--out (\S+)", line):
             assert Path(out[1]).exists() or "--dry-run" in line
+
+
+def test_the_tutorial_needs_only_its_own_steps_and_a_clone(reader, tmp_path, monkeypatch):
+    for folder in ("docs", "trompe"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.setattr(reader, "provide", lambda _: None)
+    for line in lines("tutorial", "(?:trompe|cp|mkdir)"):
+        if line.startswith("trompe"):
+            reader.type(line)
+        else:
+            subprocess.run(["bash", "-c", line], check=True)
+    assert "SigLIP" in Path("report.html").read_text(encoding="utf-8")
+    names = {}
+    exec("".join(blocks("tutorial", "python")), names)
+    assert set(names["run"].trials["answer"]) == {"star"}
+    assert set(names["run"].trials["scene"]) <= {"mountains", "pagoda", "stream"}
+    assert "digit" in names["run"].warnings[0]
 
 
 def test_the_commands_of_the_results_parse():
@@ -186,7 +212,7 @@ def test_the_commands_for_clusters_parse():
 
 
 def test_the_python_for_publishing_runs(reader, hub):
-    reader.type("trompe push data lab/other --version 1.0.0")
+    reader.provide("data")
     program = "import trompe\nfrom datasets import load_dataset\n"
     program += "".join(blocks("publishing", "python")[::-1])
     assert samples.python(hub, program + "print(int(verdict.ok))") == 1

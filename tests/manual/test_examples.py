@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 import trompe
-from tests.manual.pages import PAGES, blocks
+from tests.manual.pages import PAGES, blocks, text_of
 from trompe.spec import read_spec
 
 
@@ -32,13 +32,20 @@ def test_the_python_for_building_runs(tmp_path, monkeypatch):
 
 def test_the_python_for_evaluating_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    trompe.build("slant", size=16, workers=0, repeats={"train": 1, "test": 1})
+    trompe.build("slant", size=16, workers=0, repeats={"train": 0, "test": 1})
     names = {}
     exec("".join(blocks("evaluating", "python")), names)
     assert list(names["run"].trials["status"]) == ["ok"] * 100
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "python:my_model" in page
     assert "baseline:random" in page
+
+
+def test_the_python_for_the_api_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("".join(blocks("api", "python")), names)
+    assert len(names["run"].trials) == 20
 
 
 def test_the_python_for_training_runs(tmp_path, monkeypatch):
@@ -51,7 +58,7 @@ def test_the_python_for_training_runs(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    text = re.sub(r"(?s)```.*?```", "", PAGES[page].read_text(encoding="utf-8"))
+    text = re.sub(r"(?s)```.*?```", "", text_of(page))
     for target, _, anchor in (
         link.partition("#") for link in re.findall(r"\]\((?!https)(.*?)\)", text)
     ):
