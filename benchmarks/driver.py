@@ -30,9 +30,7 @@ class Canned:
         self._drawn = drawn
 
     def draw(self, rows):
-        # Copies, since pickle would send one image for a whole batch.
-        images = {name: value for name, value in self._drawn.items() if isinstance(value, bytes)}
-        return (self._drawn | {name: png + b"\0" for name, png in images.items()} for _ in rows)
+        return (dict(self._drawn) for _ in rows)
 
 
 def padded(size):
@@ -56,8 +54,18 @@ class CannedIllusion(Illusion):
         return 1_612_000
 
 
+def plain_write(rows, row_bytes):
+    """Rows a second that the disk takes, with no format and no hashing."""
+    row = os.urandom(row_bytes)
+    with tempfile.TemporaryFile() as file:
+        began = time.perf_counter()
+        file.writelines(row for _ in range(rows))
+        os.fsync(file.fileno())
+        return rows / (time.perf_counter() - began)
+
+
 def measure(preset, kind, **settings):
-    """Timed from the first batch, which leaves out Ray's start, to the last and to the end."""
+    """Timed from the first batch, which leaves out Ray's start, to the finished folder."""
     (subset,) = read_spec([preset], settings)
     subset = replace(subset, generator=kind.model_construct(**dict(subset.generator)))
     marks, rows = [], subset.size()
@@ -69,11 +77,12 @@ def measure(preset, kind, **settings):
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
         pipeline.build([subset], Folder(Path(out)), Executor(workers=1), False, mark)
         end = time.perf_counter()
-    (first, first_cpu), (last, last_cpu) = marks[0], marks[-1]
+    (first, first_cpu), (_, last_cpu) = marks[0], marks[-1]
+    disk = plain_write(rows, subset.generator.row_bytes())
     print(
         f"{preset}: {rows / (end - first):,.0f} rows/s in all. A row takes "
-        f"{1e6 * (last_cpu - first_cpu) / rows:,.0f} µs of the driver's CPU time to receive, "
-        f"and {1e6 * (end - last) / rows:,.0f} µs to seal."
+        f"{1e6 * (last_cpu - first_cpu) / rows:,.0f} µs of the driver's CPU time, in all its "
+        f"threads. Writing the same bytes to one file and flushing it gives {disk:,.0f} rows/s."
     )
 
 

@@ -64,7 +64,7 @@ def test_every_setting_of_every_preset_has_a_control(forms):
 
 def test_controls_follow_the_types_and_docstrings_of_settings(forms):
     slant, shapes = forms["slant"], forms["IN"]
-    assert slant["rounding"]["hint"].startswith("A hyperbolic surface's")
+    assert slant["aperture"]["hint"].startswith("The shape of the window")
     assert slant["fov"]["syntax"].endswith("MIN to MAX (at least 0.1, at most 120).")
     assert by_key(slant["texture"]["kinds"]["dots"])["centers"]["control"] == "file"
     assert by_key(shapes["recipe"]["kinds"]["fast"])["scheduler"]["value"] == "dpm++"

@@ -36,8 +36,8 @@ class Actor:
                 raise GpuError(f"On {socket.gethostname()}, {error}") from error
         self._worker = start(rows, bool(self._gpus))
 
-    def work(self, items: list[Any]) -> Any:
-        return self._worker(items)
+    def work(self, task: PendingBatch) -> Any:
+        return self._worker(task.items)
 
 
 _remote = ray.remote(Actor)
@@ -105,7 +105,8 @@ class ActorSlot:
         )
 
     def work(self, step: CallKind, task: PendingBatch) -> None:
-        self._send(Call(step, self._actor.work.remote(task.items), task))
+        # Ray pickles an object in one call, where it would walk through a list item by item.
+        self._send(Call(step, self._actor.work.remote(task), task))
 
     def pop_call(self) -> Call:
         self._since = time.monotonic()

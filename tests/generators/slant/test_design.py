@@ -121,3 +121,15 @@ def test_bad_centers_are_refused_by_line(tmp_path, text, words):
 
 def test_one_angle_is_one_level():
     assert len({row["physical_slant"] for row in subset("slant").rows()}) == 151
+
+
+def test_a_setting_that_would_change_no_pixel_is_refused(tmp_path):
+    (dots := tmp_path / "dots.csv").write_text("u,v\n0,0\n")
+    for preset, settings, key in (
+        ("slant", {"rounding": 0.5}, "rounding"),
+        ("slant_controlled", {"texture.radius": 0.03}, "texture.radius"),
+        ("slant", {"texture": {"centers": dots, "spread": 0.2}}, "texture.spread"),
+    ):
+        with pytest.raises(InputError, match=f"{key} has no effect"):
+            subset(preset, **settings)
+    assert subset("slant", texture={"count": 100}).generator.texture[0].count == 100

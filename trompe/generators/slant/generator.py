@@ -1,6 +1,6 @@
 """The slant generator, and what it asks of a worker."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from trompe.dataset.columns import Column, Row
 from trompe.generators.base import Renderer, SpecRules
@@ -17,6 +17,19 @@ from trompe.registry import register
 class SlantRules(SpecRules):
     alternatives = ("optical_slant", "physical_slant")
     kinded = ("texture",)
+
+    def unused_keys(self, table: dict[str, Any]) -> dict[str, str]:
+        unused = {}
+        if table.get("surface") != "hyperbolic":
+            unused["rounding"] = 'a surface that is not "hyperbolic"'
+        texture = table.get("texture")
+        if isinstance(texture, dict) and texture.get("kind") == "dots":
+            if texture.get("centers"):
+                keys = ("texture.count", "texture.coverage", "texture.spread")
+                unused |= dict.fromkeys(keys, "dots whose centers are given")
+            elif texture.get("count"):
+                unused["texture.radius"] = "dots with a count, which decides their radius"
+        return unused
 
 
 @register

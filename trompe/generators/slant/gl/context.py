@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from trompe.errors import TrompeError
+from trompe.io.collector import collector_paused
 from trompe.io.hardware import GpuError, gpu_name
 
 HEADLESS = sys.platform == "linux"
@@ -188,7 +189,8 @@ def shared_context(gpu: bool) -> Context:
     """The process's context. The first caller chooses its device."""
     with _lock:
         if not _contexts:
-            _contexts.append(Context(gpu))
+            with collector_paused():
+                _contexts.append(Context(gpu))
     return _contexts[0]
 
 

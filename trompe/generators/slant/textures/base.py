@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
 
 import cv2
@@ -16,6 +17,7 @@ from trompe.generators.settings import Part
 from trompe.generators.slant.patterns import Pattern
 from trompe.generators.slant.surfaces import Floats
 from trompe.generators.slant.view import VisibleExtent
+from trompe.io.collector import collector_paused
 from trompe.io.hashing import digest
 from trompe.registry import Registry
 
@@ -109,16 +111,24 @@ def random_discs(
     rng: np.random.Generator, extent: VisibleExtent, radius: float, spread: float, coverage: float
 ) -> tuple[Floats, Floats]:
     """The centres and radii of discs that don't overlap."""
-    from trompe.generators.slant.packing import pack_discs  # numba is slow to import
-
     # They are packed on a torus, which has no edge to thin or crowd them. Its seam lies out of
     # view by the largest radius, so nothing is seen twice.
     largest = radius * (1 + spread)
     width, height = (2 * max(reach + largest, 2 * largest) for reach in (extent.u, extent.v))
     expected = coverage * width * height / (math.pi * radius**2 * (1 + spread**2 / 3))
     radii = radius * np.sort(rng.uniform(1 - spread, 1 + spread, max(1, round(expected))))[::-1]
-    centers = pack_discs(rng.integers(2**63), radii, width, height)
+    centers = _packer()(rng.integers(2**63), radii, width, height)
     return centers - (width / 2, height / 2), radii[: len(centers)]
+
+
+@cache
+def _packer() -> Callable[..., Floats]:
+    """numba is slow to import and to load its cache, so this waits for the first pattern."""
+    with collector_paused():
+        from trompe.generators.slant.packing import pack_discs
+
+        pack_discs(0, np.ones(1), 4.0, 4.0)
+    return pack_discs  # type: ignore[no-any-return]
 
 
 def grid(extent: VisibleExtent, texel: float) -> tuple[tuple[int, int], tuple[float, float]]:
