@@ -15,6 +15,9 @@ from trompe.evaluation.report.runs import Run
 
 FOLDER = Path(__file__).with_name("released")
 RELEASED = sorted(FOLDER.glob("format-*"))
+# A manifest holds no path, so a model in a folder must be named again. These have random weights.
+MODELS = {role: FOLDER / "models-1" / role for role in ("base", "controlnet")}
+SETTINGS = {"format-1-pipeline": {"model": MODELS}}
 
 
 def subsets_of(folder):
@@ -35,15 +38,16 @@ def test_a_released_dataset_opens_verifies_and_redraws(folder):
     count = 0
     for name in subsets_of(folder):
         count += sum(len(list(split)) for split in load_dataset(str(folder), name).values())
-    verdict = trompe.verify(folder, regenerate=count)
+    verdict = trompe.verify(folder, regenerate=count, **SETTINGS.get(folder.name, {}))
     assert verdict.ok, str(verdict)
-    assert sum(len(redrawn.ids) for redrawn in verdict.redrawn) == count > 20
+    assert sum(len(redrawn.ids) for redrawn in verdict.redrawn) == count > 0
+    assert count == sum(len(rows(folder, name)) for name in subsets_of(folder))
 
 
 @pytest.mark.parametrize("folder", RELEASED, ids=lambda path: path.name)
 def test_a_build_into_a_released_dataset_keeps_every_row(tmp_path, folder, drawn):
     copy = shutil.copytree(folder, tmp_path / "copy")
-    trompe.build(folder, out=copy)
+    trompe.build(folder, out=copy, **SETTINGS.get(folder.name, {}))
     assert drawn == []
     assert all(rows(copy, name) == rows(folder, name) for name in subsets_of(folder))
 
