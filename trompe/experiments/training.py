@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
+from trompe.errors import TrompeError
 from trompe.evaluation.trials import digest
 from trompe.io.hardware import torch_device
 from trompe.io.progress import bar
@@ -80,6 +81,9 @@ def train(
 
     Returns:
         Each step's loss, and the best step if there was a validation.
+
+    Raises:
+        TrompeError: The loss is NaN or infinite.
     """
 
     class Steps(Trainer):  # type: ignore[misc]
@@ -89,6 +93,11 @@ def train(
             for term in loss_of(inputs["rows"]):
                 self.accelerator.backward(term)
                 total += term.detach().to(total)
+            if not total.isfinite():  # Trainer would go on, and log this loss as 0
+                raise TrompeError(
+                    f"Training of {label} diverged: the loss is {total.item()} at step "
+                    f"{self.state.global_step + 1:,}. Use a learning rate below {schedule.rate:g}."
+                )
             return total
 
         def evaluate(self, **_: Any) -> dict[str, float]:
