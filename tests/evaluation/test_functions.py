@@ -75,7 +75,7 @@ def test_examples_are_numbered_and_the_image_to_judge_is_last(evaluate):
 
 def test_a_function_that_uses_only_the_first_of_several_images_is_warned_of(evaluate):
     run = evaluate(model=lambda prompt, images: Model()(prompt, images[:1]), shots=2)
-    assert "only 1 of the 3 pictures" in run.warnings[0]
+    assert "only 1 of the 3 images" in run.warnings[0]
 
 
 def test_a_batched_function_gives_the_same_trials_in_batches_of_the_given_size(evaluate):

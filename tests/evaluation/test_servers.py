@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from PIL import Image
 
 from tests.evaluation.runs import run, trials
 from tests.evaluation.server import completion, images_in
@@ -84,6 +85,37 @@ def test_a_server_that_drops_examples_gets_no_few_shot_trial_until_it_is_mended(
     assert not warnings(tmp_path)
 
 
+@pytest.mark.parametrize(("shots", "images"), [(0, 4), (1, 8)])
+def test_a_server_that_drops_one_of_the_multiscale_images_gets_no_trial_until_it_is_mended(
+    slant, server, tmp_path, shots, images
+):
+    server.kept, server.counts_tokens = slice(images - 1), True
+    options = {"limit": 1, "shots": [shots], "views": ["plain", "multiscale"]}
+    with pytest.raises(TrompeError, match=f"view multiscale.*only {images - 1} of the {images} "):
+        run(slant, model(server), tmp_path, **options)
+    assert not server.requests
+    server.kept = slice(None)
+    run(slant, model(server), tmp_path, **options)
+    assert not warnings(tmp_path)
+    assert Run.read(RunFolder(tmp_path)).metrics()["digit_check"]["shown"] == 5
+    parts = [
+        [len(message["content"]) for message in request["messages"][: 2 * shots + 1 : 2]]
+        for request in server.checks + server.requests
+        if len(images_in(request)) == images
+    ]
+    assert parts and all(one == [4 + 1] * (shots + 1) for one in parts)
+
+
+def test_the_check_copies_the_view_with_the_largest_images(server, tmp_path):
+    Image.new("RGB", (96, 96)).save(tmp_path / "a.png")
+    (tmp_path / "metadata.csv").write_text(
+        "id,file_name,shape\n1,a.png,cat\n2,a.png,dog\n", encoding="utf-8"
+    )
+    run(tmp_path, model(server), tmp_path / "run", shots=[1], views=["small:8", "plain"])
+    sizes = {image.width for check in server.checks for image in images_in(check)}
+    assert sizes == {96, 256}  # the single digits are 256 px
+
+
 def test_the_check_is_as_large_as_the_trials_and_is_asked_once(slant, server, tmp_path):
     for limit in (1, 2):
         run(slant, model(server), tmp_path, limit=limit, shots=[2])
@@ -100,7 +132,7 @@ def test_a_model_that_misses_digits_which_the_server_counted_is_scored_with_a_wa
 ):
     server.counts_tokens, server.noticed = True, slice(-1, None)
     assert len(run(slant, model(server), tmp_path, limit=2, shots=[2])) == 2
-    assert "may ignore some of its examples" in warnings(tmp_path)
+    assert "may ignore some of the images" in warnings(tmp_path)
 
 
 def test_a_rate_limit_is_sat_out(slant, server, tmp_path, capsys):

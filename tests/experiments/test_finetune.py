@@ -6,6 +6,7 @@ from transformers.models.idefics3.modeling_idefics3 import Idefics3VisionTransfo
 
 from tests.evaluation.runs import Simulated, run, trials
 from trompe.cli import main
+from trompe.errors import TrompeError
 from trompe.evaluation.observers import observer_named
 from trompe.evaluation.observers.checkpoints import Checkpoint
 from trompe.evaluation.trials import Turn
@@ -82,6 +83,13 @@ def test_only_adapter_weights_move_and_the_loss_falls(chat_model, examples, visi
     assert history.losses[-1] < 0.8 * history.losses[0]
 
 
+def test_training_stops_at_a_loss_that_is_not_a_number(tmp_path):
+    model, factors = torch.nn.Linear(1, 1), iter([1, float("nan")])
+    schedule = Schedule(steps=2, batch=1, rate=0.5, seed=0)
+    with pytest.raises(TrompeError, match=r"loss is nan at step 2.*below 0\.5"):
+        train(model, lambda _: [model.bias.sum() * next(factors)], [[0]], schedule, tmp_path, "it")
+
+
 def test_micro_batches_give_the_same_adapter_and_no_image_is_encoded_twice(
     chat_models, planted, command, tmp_path, monkeypatch
 ):
@@ -110,6 +118,9 @@ def test_the_adapter_loads_in_eval_and_the_run_holds_no_path_or_seed(
     command("finetune", slant, f"hf:{chat_model}", SMALL, report=report)
     before, after = (trials(tmp_path / "run/runs" / name) for name in ("before", "after"))
     assert [t["reply"] for t in before] != [t["reply"] for t in after]
+    # The base model takes the digit check, since a tuned one may answer only in degrees.
+    base, tuned = (trials(tmp_path / "run/runs" / n, "checks.jsonl") for n in ("before", "after"))
+    assert [t["reply"] for t in base] == [t["reply"] for t in tuned]
     monkeypatch.setattr("trompe.evaluation.report.command.summarise", lambda _: None)
     flags = f"--adapter {tmp_path}/run/adapter --out {tmp_path}/again --max-tokens 3 --limit 2"
     main(["eval", str(slant), "--model", f"hf:{chat_model}", *flags.split()])

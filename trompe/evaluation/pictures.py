@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from trompe.errors import InputError
+from trompe.evaluation.trials import digest
 
 KINDS = ("plain", "multiscale", "shrink", "small", "blur", "blank")
 """The kinds of view, in the order of a report."""
@@ -98,6 +99,16 @@ class Picture:
     digest: str
     read: Callable[[], bytes] = field(compare=False)
     view: View = field(default_factory=View)
+    members: tuple["Picture", ...] = ()
+    """The separate images that are sent in its place, if it was made by `joined`."""
+
+    @classmethod
+    def joined(cls, pictures: Sequence["Picture"]) -> "Picture | None":
+        """One picture whose `parts` are the given pictures, or None if there are none."""
+        if len(pictures) < 2:
+            return next(iter(pictures), None)
+        name = digest([(one.digest, str(one.view)) for one in pictures])
+        return cls(name, pictures[0].read, members=tuple(pictures))
 
     @classmethod
     def of(cls, read: Callable[[], bytes]) -> Self:
@@ -108,9 +119,9 @@ class Picture:
     def seen(self, view: View) -> Self:
         return replace(self, view=view)
 
-    def parts(self) -> list[Self]:
+    def parts(self) -> Sequence["Picture"]:
         """The images that an observer is sent for this one, in order."""
-        return [self.seen(view) for view in self.view.parts()]
+        return self.members or [self.seen(view) for view in self.view.parts()]
 
     def open(self) -> Image.Image:
         image = ImageOps.exif_transpose(Image.open(io.BytesIO(self.read())))

@@ -12,7 +12,12 @@ from trompe.evaluation.data.sources import Data, load_split
 from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.folder import About, RunFolder
 from trompe.evaluation.observers.base import Observer
-from trompe.evaluation.questions.checks import DIGIT_CHECK, few_shot_checks, is_blind
+from trompe.evaluation.questions.checks import (
+    DIGIT_CHECK,
+    is_blind,
+    layout_of,
+    multi_image_checks,
+)
 from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.questions.plan import QuestionPlan
 from trompe.evaluation.questions.prompts import Prompts
@@ -94,14 +99,14 @@ def evaluate(
     def caches() -> tuple[ReplyCache, ReplyCache]:
         stored = [up_to_date(trial, DIGIT_CHECK) for trial in folder.checks.read()]
         # The server may have been given a longer context since.
-        failed = {check.shots for check in few_shot_checks(stored) if not check.passed}
+        failed = {check.layout for check in multi_image_checks(stored) if not check.passed}
         failed = set() if is_blind(stored) else failed
         checks = ReplyCache(
             plan.checks(),
             DIGIT_CHECK,
             folder.checks,
             still_applies=lambda _: True,
-            ask_again=lambda trial: trial["shots"] in failed,
+            ask_again=lambda trial: layout_of(trial) in failed,
             on_reply=store_adjustments,
         )
         # Replies to other options, images or prompts say nothing of this data.
@@ -139,7 +144,7 @@ def evaluate(
             # Even if it fails at once, its name must not stand over another version's replies.
             set_aside_old_replies(trials)
         checks.save()
-        checks.complete(observer, "digit check", plan.prompts.follow_up)
+        checks.complete(observer.for_digit_check(), "digit check", plan.prompts.follow_up)
         _refuse_failed_checks(observer, checks)
         set_aside_old_replies(trials)  # only now, so that a mistyped server changes nothing
         for selection in selections:
@@ -249,12 +254,13 @@ def _refuse_failed_checks(observer: Observer, checks: ReplyCache) -> None:
     if observer.gets_every_image:  # so a digit that it misses is only a warning
         return
     # A model that reads no digit at all is reported as such, and this check says no more of it.
-    for check in () if is_blind(trials) else few_shot_checks(trials):
+    for check in () if is_blind(trials) else multi_image_checks(trials):
         if not check.passed:
             raise TrompeError(
                 f"{observer.name} doesn't get every image: {check}{causes and f' ({causes})'}. "
-                "Raise the server's context length or its limit on images, or use fewer --shots. "
-                "If this run has replies with that many examples already, give it a new --out."
+                "Raise the server's context length or its limit on images, or send fewer images "
+                "with a lower --shots or another --view. If the run already has replies to such "
+                "requests, give a new --out."
             )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from trompe.errors import InputError
-from trompe.evaluation.observers.base import Model
+from trompe.evaluation.observers.base import Model, Observer
 from trompe.evaluation.observers.chat_model import ChatModel
 from trompe.evaluation.observers.generative import Generative
 from trompe.evaluation.trials import Reply, Request, digest
@@ -91,6 +91,9 @@ class Ablated(Model):
         self._intact, self._head, self._mean = intact, head, torch.tensor(mean)
         self.name = f"{intact.name} without head {head}"
         self.fingerprint = digest(intact.fingerprint, head, mean)
+
+    def for_digit_check(self) -> Observer:
+        return self._intact
 
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         with ablated(self._intact.chat.model, self._head, self._mean):

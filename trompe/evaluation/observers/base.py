@@ -36,7 +36,7 @@ class Observer(ABC):
     weighs: ClassVar[bool] = True
     """It needs no samples for a graded read-out."""
     gets_every_image: ClassVar[bool] = False
-    """We hand it the images ourselves, so a failed few-shot check is only a warning."""
+    """We hand it the images ourselves, so a digit missed among several images is only a warning."""
     repair: ClassVar[str] = "check that the server is up and takes images"
     """What to do if it fails at every request."""
 
@@ -55,6 +55,14 @@ class Observer(ABC):
     def converses(self) -> bool:
         """Whether it can be asked a follow-up."""
         return self.sees and self.reads
+
+    def for_digit_check(self) -> "Observer":
+        """The observer that takes the digit check, which is usually this one.
+
+        The check asks whether images arrive. Where we change a model in a way that may stop it
+        from naming digits, the unchanged model takes the check.
+        """
+        return self
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:  # noqa: B027
         """Raises InputError if it can't take part in these."""

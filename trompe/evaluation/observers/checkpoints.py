@@ -1,7 +1,8 @@
 """Finding and loading a transformers model, in a folder or on the Hub."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -117,6 +118,23 @@ def listing(place: Path) -> dict[str, tuple[int, int]]:
     """The size and time of modification of a file, or of each file in a folder, by name."""
     files = {path.name: path.stat() for path in (place, *place.glob("*")) if path.is_file()}
     return {name: (file.st_size, file.st_mtime_ns) for name, file in files.items()}
+
+
+@contextmanager
+def adapter_disabled(model: Any) -> Iterator[None]:
+    """Within the block, a model that was loaded with an adapter behaves as its base model."""
+    from peft.tuners.tuners_utils import BaseTunerLayer
+    from peft.utils import AuxiliaryTrainingWrapper
+
+    kinds = (BaseTunerLayer, AuxiliaryTrainingWrapper)
+    layers = [layer for layer in model.modules() if isinstance(layer, kinds)]
+    for layer in layers:
+        layer.enable_adapters(False)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.enable_adapters(True)
 
 
 def _check_template_option(processor: Any, name: str, value: Any, others: Iterable[str]) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError, TrompeError
-from trompe.evaluation.observers.base import Model, converse, weighed
+from trompe.evaluation.observers.base import Model, Observer, converse, weighed
 from trompe.evaluation.observers.chat_model import ChatModel
-from trompe.evaluation.observers.checkpoints import CHAT_CLASS, KINDS, Checkpoint
+from trompe.evaluation.observers.checkpoints import CHAT_CLASS, KINDS, Checkpoint, adapter_disabled
 from trompe.evaluation.observers.thinking import THINKING_TOKENS
 from trompe.evaluation.trials import SAMPLES, Reply, Request, digest
 from trompe.io.batches import batched
@@ -65,6 +65,9 @@ class Generative(Model):
         memory = max(self._memory, WINDOW * self._batch)
         return ChatModel(model, processor, self._options, self._batch, memory)
 
+    def for_digit_check(self) -> Observer:
+        return _WithoutAdapter(self) if self._checkpoint.adapter else self
+
     def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
         for window in batched(enumerate(requests), WINDOW * self._batch):
             kinds = defaultdict(list)
@@ -102,3 +105,17 @@ class Generative(Model):
         temperature = request.temperature if request.temperature_given else 1.0
         sampled = replace(request, samples=SAMPLES, temperature=temperature)
         return next(converse([sampled], self._say))
+
+
+class _WithoutAdapter(Model):
+    """The base model of a tuned one. The two share their weights, so nothing is loaded twice."""
+
+    reads = True
+
+    def __init__(self, tuned: Generative) -> None:
+        self._tuned, self.name = tuned, tuned.name
+        self.fingerprint = digest(tuned.fingerprint, "without adapter")
+
+    def reply(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply]]:
+        with adapter_disabled(self._tuned.chat.model):
+            yield from self._tuned.reply(requests)

@@ -1,24 +1,25 @@
-"""Questions about large digits, which show whether images reach a model.
+"""The digit check: questions about large printed digits, which show whether images reach a model.
 
-Some servers drop images without a word, or the oldest turns of a long conversation, and the model
-then answers from what is left.
+Some servers silently drop all images, all but one, or the oldest turns of a long conversation.
+The model then answers from what is left.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from trompe.evaluation.benchmarks.base import Benchmark
-from trompe.evaluation.pictures import digit_picture
+from trompe.evaluation.pictures import Picture, View, digit_picture
 from trompe.evaluation.trials import Classes, Condition, Question, Request, Trial, Turn
+from trompe.io.words import counted
 
 DIGITS = "73825"
-ENOUGH_DIGITS = 0.8
+MIN_SHARE_READ = 0.8
 
 
 class Digits(Benchmark):
-    """Reads the replies to these questions. No dataset is for it, so it is not registered."""
+    """Parses the replies to these questions. No dataset uses it, so it is not registered."""
 
     truth_column = "digit"
 
@@ -29,74 +30,119 @@ class Digits(Benchmark):
 DIGIT_CHECK = Digits({"": Classes(tuple("0123456789"))})
 
 
+class ImageLayout(NamedTuple):
+    """The parts of a condition that decide how many images its requests hold, and in what turns."""
+
+    shots: int
+    view: str
+    """Every view that sends a single image counts as "plain"."""
+
+    @classmethod
+    def of(cls, condition: Condition) -> Self:
+        has_parts = len(View.named(condition.view).parts()) > 1
+        return cls(condition.shots, condition.view if has_parts else "plain")
+
+    @property
+    def images(self) -> int:
+        return (self.shots + 1) * len(View.named(self.view).parts())
+
+    def __str__(self) -> str:
+        examples = [counted(self.shots, "example")] if self.shots else []
+        return " and ".join(examples + [f"the view {self.view}"] * (self.view != "plain"))
+
+
 def single_digits(text: str, like: Request) -> Iterator[Question]:
-    """One picture in each request, which takes its options and decoding from `like`."""
+    """Requests with one digit each. Their options and decoding are copied from `like`."""
     for index, digit in enumerate(DIGITS):
         request = replace(like, turns=(Turn(text, digit_picture(digit)),))
         yield _question(f"digit-{index}", Condition("digit", "plain"), text, digit, request)
 
 
-def digits_among(text: str, real: Sequence[Turn], like: Request) -> Iterator[Question]:
-    """Requests as long as the `real` turns, each with a digit in one place and blanks elsewhere.
+def digits_among(
+    text: str, layout: ImageLayout, real: Sequence[Turn], like: Request
+) -> Iterator[Question]:
+    """Copies of the `real` turns in which one image is a digit and the others are blank.
 
-    The last one lacks the first picture, so that token counts show whether that picture is used.
+    Each image takes its turn as the digit. A last request lacks the first image, so that the
+    server's token counts show whether it uses that image.
     """
-    sizes = {place: turn.picture.open().size for place, turn in enumerate(real) if turn.picture}
-    condition = Condition("digit", "among", shots=len(sizes) - 1)
+    condition = Condition("digit", "among", shots=layout.shots, view=layout.view)
+    slots = [(place, one.open().size) for place, turn in enumerate(real) for one in turn.images()]
     # The examples' answers hold digits of their own.
     texts = ["OK." if place % 2 else turn.text for place, turn in enumerate(real)]
     texts[-1] += f"\n\n{text}"
-    for index, shown in enumerate(sizes):
+
+    def request_with(images: Sequence[tuple[int, Picture]]) -> Request:
+        by_turn = ([one for at, one in images if at == place] for place in range(len(texts)))
+        return replace(like, turns=tuple(map(Turn, texts, map(Picture.joined, by_turn))))
+
+    for index in range(len(slots)):
         digit = DIGITS[index % len(DIGITS)]
-        pictures = {p: digit_picture(digit if p == shown else "", s) for p, s in sizes.items()}
-        turns = tuple(Turn(said, pictures.get(place)) for place, said in enumerate(texts))
-        yield _question(f"picture-{index}", condition, text, digit, replace(like, turns=turns))
-    fewer = replace(like, turns=(Turn(texts[0]), *turns[1:]))
-    yield _question("without-first", condition, text, digit, fewer)
+        images = [
+            (place, digit_picture(digit if slot == index else "", size))
+            for slot, (place, size) in enumerate(slots)
+        ]
+        yield _question(f"picture-{index}", condition, text, digit, request_with(images))
+    yield _question("without-first", condition, text, digit, request_with(images[1:]))
 
 
 def _question(id: str, condition: Condition, text: str, digit: str, request: Request) -> Question:
     return Question(request, {"id": id, **condition._asdict(), "prompt": text, "truth": digit})
 
 
+def layout_of(check: Trial) -> ImageLayout:
+    return ImageLayout.of(Condition.of(check))
+
+
 def digits_read(checks: Iterable[Trial]) -> int:
     return sum(trial["answer"] == trial["truth"] for trial in checks)
 
 
+def single_image_checks(checks: Iterable[Trial]) -> list[Trial]:
+    """The checks that showed one image and got a reply."""
+    return [one for one in checks if layout_of(one).images == 1 and one["status"] != "error"]
+
+
 def is_blind(checks: Iterable[Trial]) -> bool:
     """Whether the model read too few of the single digits."""
-    single = [trial for trial in checks if not trial["shots"] and trial["status"] != "error"]
-    return digits_read(single) < ENOUGH_DIGITS * len(single)
+    single = single_image_checks(checks)
+    return digits_read(single) < MIN_SHARE_READ * len(single)
 
 
-class FewShotCheck(NamedTuple):
-    shots: int
+class MultiImageCheck(NamedTuple):
+    """The result of `digits_among` for one layout."""
+
+    layout: ImageLayout
     read: int
-    """Of the `shots + 1` places."""
+    """In how many of the images' places the model found the digit."""
     counted: bool
-    """The server counted more tokens with the first picture than without it."""
+    """The server counted more tokens with the first image than without it."""
+
+    @property
+    def read_all(self) -> bool:
+        return self.read == self.layout.images
 
     @property
     def passed(self) -> bool:
-        """A weak model may miss a digit that it was given."""
-        return self.read > self.shots or self.counted
+        """A weak model may miss a digit that did reach it."""
+        return self.read_all or self.counted
 
     def __str__(self) -> str:
         return (
-            f"in requests as long as those with {self.shots} examples, it found a large digit in "
-            f"only {self.read} of the {self.shots + 1} pictures"
+            f"in requests like those with {self.layout}, it found a large digit in only "
+            f"{self.read} of the {self.layout.images} images"
         )
 
 
-def few_shot_checks(checks: Iterable[Trial]) -> list[FewShotCheck]:
-    by_shots: dict[int, dict[str, Trial]] = defaultdict(dict)
+def multi_image_checks(checks: Iterable[Trial]) -> list[MultiImageCheck]:
+    by_layout: dict[ImageLayout, dict[str, Trial]] = defaultdict(dict)
     for trial in checks:
-        if trial["shots"]:
-            by_shots[trial["shots"]][trial["id"]] = trial
+        if (layout := layout_of(trial)).images > 1:
+            by_layout[layout][trial["id"]] = trial
     found = []
-    for shots, trials in sorted(by_shots.items()):
+    for layout, trials in sorted(by_layout.items()):
         fewer = trials.pop("without-first", {}).get("prompt_tokens")
-        whole = trials.get(f"picture-{shots}", {}).get("prompt_tokens")
-        counted = bool(fewer and whole and whole > fewer)
-        found.append(FewShotCheck(shots, digits_read(trials.values()), counted))
+        whole = trials.get(f"picture-{layout.images - 1}", {}).get("prompt_tokens")
+        has_grown = bool(fewer and whole and whole > fewer)
+        found.append(MultiImageCheck(layout, digits_read(trials.values()), has_grown))
     return found

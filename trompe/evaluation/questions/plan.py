@@ -1,5 +1,6 @@
 """A design and a split, spelled out as one question for each image and condition."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from random import Random
@@ -12,7 +13,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.observers.base import Observer
 from trompe.evaluation.pictures import View
 from trompe.evaluation.questions.checks import DIGITS as DIGITS
-from trompe.evaluation.questions.checks import digits_among, single_digits
+from trompe.evaluation.questions.checks import ImageLayout, digits_among, single_digits
 from trompe.evaluation.questions.options import QuestionOptions
 from trompe.evaluation.questions.prompts import Prompts, filled
 from trompe.evaluation.trials import SAMPLES, Condition, Question, Request, Turn, digest
@@ -56,19 +57,21 @@ class QuestionPlan:
         return questions
 
     def checks(self) -> list[Question]:
-        """Single digits, and for a server, digits in requests as long as the few-shot ones."""
+        """The digit check. A server also gets one for each layout that has several images."""
         questions: list[Question] = []
         options = {name: self.prompts.caption("digit", name=name) for name in "0123456789"}
         like = Request((), options=options, **self._decoding(Task()))
         if self._observer.sees:
             questions += single_digits(self.prompts.texts("digit", "plain")[0], like)
-        for shots in sorted(
-            {c.shots for c in self.conditions if c.shots and self._observer.remote}
-        ):
-            real = (self._first_turns(c) for c in self.conditions if c.shots == shots)
-            longest = max(real, key=lambda turns: sum(len(turn.text) for turn in turns))
-            questions += digits_among(self.prompts.texts("digit", "among")[0], longest, like)
-        return [question.signed(self._observer.fingerprint) for question in questions]
+        for layout in sorted(set(map(ImageLayout.of, self.conditions))):
+            if layout.images > 1 and self._observer.remote:
+                real = (
+                    self._first_turns(c) for c in self.conditions if ImageLayout.of(c) == layout
+                )
+                text = self.prompts.texts("digit", "among")[0]
+                questions += digits_among(text, layout, max(real, key=_size), like)
+        fingerprint = self._observer.for_digit_check().fingerprint
+        return [question.signed(fingerprint) for question in questions]
 
     def _first_turns(self, condition: Condition) -> Sequence[Turn]:
         """From the whole split, so that a larger limit needs no new check."""
@@ -141,3 +144,9 @@ class QuestionPlan:
     @cached_property
     def _pick_examples(self) -> PickExamples:
         return self._benchmark.examples(self._pool.rows)
+
+
+def _size(turns: Sequence[Turn]) -> tuple[int, int]:
+    """A conversation's pixels and characters. The largest is the first to overflow a context."""
+    pixels = sum(math.prod(image.open().size) for turn in turns for image in turn.images())
+    return pixels, sum(len(turn.text) for turn in turns)

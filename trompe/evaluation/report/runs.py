@@ -11,10 +11,12 @@ from trompe.evaluation.data import labels
 from trompe.evaluation.folder import About, RunFolder
 from trompe.evaluation.questions.checks import (
     DIGIT_CHECK,
-    FewShotCheck,
+    ImageLayout,
+    MultiImageCheck,
     digits_read,
-    few_shot_checks,
     is_blind,
+    multi_image_checks,
+    single_image_checks,
 )
 from trompe.evaluation.questions.prompts import Prompts
 from trompe.evaluation.report.tables import flat
@@ -34,7 +36,7 @@ class Run:
     thumbnails: dict[str, str]
     participants: list[dict[str, Any]]
     """Of a study, with those whom it excludes."""
-    few_shot_checks: list[FewShotCheck] = field(default_factory=list)
+    multi_image_checks: list[MultiImageCheck] = field(default_factory=list)
     correction: str = ""
     """What was wrong with the labels that an older release stored."""
     path: Path | None = None
@@ -57,11 +59,14 @@ class Run:
         if not series:
             raise InputError(f"{folder.path} has no trials yet; run its `trompe eval` again.")
         checks = [up_to_date(trial, DIGIT_CHECK) for trial in folder.checks.read()]
-        single = [trial for trial in checks if trial["status"] != "error" and not trial["shots"]]
-        shots = {one.condition.shots for one in series}
-        few_shot = [check for check in few_shot_checks(checks) if check.shots in shots]
+        single = single_image_checks(checks)
+        several = [
+            check
+            for check in multi_image_checks(checks)
+            if any(check.layout == ImageLayout.of(one.condition) for one in series)
+        ]
         people = list(folder.participants.read())
-        return cls(name, about, series, single, folder.thumbnails(), people, few_shot, note, path)
+        return cls(name, about, series, single, folder.thumbnails(), people, several, note, path)
 
     def named(self, name: str) -> Self:
         if name == self.name:
@@ -84,8 +89,10 @@ class Run:
         if self.blind:
             yield (
                 f"{self.name} failed the digit check: it read {self.digits_read} of "
-                f"{len(self.checks)} large printed digits. Images may not be reaching the model, "
-                "so its scores may say nothing about what it sees."
+                f"{len(self.checks)} large printed digits. Either the images don't reach the "
+                "model, and its scores say nothing about what it sees, or it can't answer this "
+                "question, as after fine-tuning on another task. The replies in the run's "
+                "checks.jsonl may show which."
             )
         if self.correction:
             yield f"{self.name} {self.correction}"
@@ -97,10 +104,10 @@ class Run:
                     f"{self.name} was asked '{one.condition}' with a prompt that its plug-in has "
                     "changed since. Run its `trompe eval` again."
                 )
-        for check in self.few_shot_checks:
-            if check.read <= check.shots and not self.blind:
+        for check in self.multi_image_checks:
+            if not (check.read_all or self.blind):
                 cause = "ignore" if check.counted else "not have been given"
-                yield f"{self.name} may {cause} some of its examples: {check}."
+                yield f"{self.name} may {cause} some of the images: {check}."
         if thoughts := sum(one.count("from_reasoning") for one in self.series):
             yield (
                 f"{self.name} got {counted(thoughts, 'trial')} whose text the server gave only as "
@@ -143,6 +150,9 @@ class Run:
         about = self.about.model_dump(exclude={"labels", "classes", "planned"}, exclude_none=True)
         if not self.about.adjustments:
             del about["adjustments"]
-        if self.few_shot_checks:
-            about["few_shot_checks"] = [check._asdict() for check in self.few_shot_checks]
+        if self.multi_image_checks:
+            about["few_shot_checks"] = [  # the name that stored runs use
+                one.layout._asdict() | {"read": one.read, "counted": one.counted}
+                for one in self.multi_image_checks
+            ]
         return about | {"digit_check": check if self.checks else None, "conditions": conditions}
