@@ -1,5 +1,6 @@
 """An imported table is scored only on replies, and only on the images that they were to."""
 
+import openpyxl
 import pytest
 
 from tests.evaluation.runs import run
@@ -32,6 +33,28 @@ def test_answers_that_are_all_true_beside_an_unknown_column_are_refused(illusion
 def test_two_columns_of_replies_are_refused(illusions, tmp_path):
     with pytest.raises(InputError, match="both prediction and response"):
         imported(illusions, tmp_path, "id,prediction,response\nrow0,cat,dog")
+
+
+def test_a_workbooks_table_is_found_below_a_title_and_on_a_later_sheet(illusions, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (["Monday's replies"], [], [None, "ID", "Model answer"], [None, "row1", "cat"]):
+        sheet.append(row)
+    book.save(path)
+    assert [t["answer"] for t in run(illusions, f"import:{path}", tmp_path / "run")] == ["cat"]
+    sheet["D3"] = "model answer"
+    book.save(path)
+    with pytest.raises(InputError, match="two columns named model_answer"):
+        run(illusions, f"import:{path}", tmp_path / "run")
+
+
+def test_a_mistake_in_a_json_file_is_reported_with_its_line(illusions, tmp_path):
+    (path := tmp_path / "a.json").write_text('[\n{"id": "row0",\n"reply" "cat"}\n]')
+    with pytest.raises(InputError, match="line 3, is not valid JSON"):
+        run(illusions, f"import:{path}", tmp_path / "run")
+    path.write_text('{"id": "row0", "reply": "cat"}\n{"id": "row1", "reply": "dog"}')
+    assert len(run(illusions, f"import:{path}", tmp_path / "run")) == 2
 
 
 @pytest.mark.parametrize("file", ["a.csv", "earlier/trials.jsonl"])

@@ -4,6 +4,12 @@ from tests.evaluation.runs import picture
 from trompe.evaluation.data.metadata import Metadata
 
 
+def test_a_row_with_a_blank_id_is_known_by_its_file_name(tmp_path):
+    (tmp_path / "a.png").write_bytes(picture(1))
+    (tmp_path / "metadata.csv").write_text("file_name,id\na.png,\na.png,mine")
+    assert list(Metadata(tmp_path / "metadata.csv").rows(None, None)["id"]) == ["a.png", "mine"]
+
+
 def test_json_lines_give_the_same_rows_as_a_csv_file(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.png").write_bytes(picture(1))

@@ -86,6 +86,12 @@ def test_a_side_that_contradicts_the_slants_is_refused(exported, tmp_path):
         run(data, "baseline:left", tmp_path / "run")
 
 
+def test_a_difference_that_contradicts_the_slants_is_refused(exported, tmp_path):
+    data = rewritten(exported, tmp_path / "own", lambda row: row | {"difference": 60})
+    with pytest.raises(InputError, match="a difference of 60°, but its slants differ by"):
+        run(data, "baseline:left", tmp_path / "run")
+
+
 def test_the_audit_finds_the_cue_and_flags_a_steeper_side_that_is_darker(exported, tmp_path):
     def darkened(row):
         image = Image.open(path := tmp_path / "dark" / row["file_name"])

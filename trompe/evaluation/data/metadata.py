@@ -17,7 +17,7 @@ MASK_FILE = "mask_file_name"
 
 
 class Metadata:
-    """Names of splits or subsets that differ only in case are one, spelled as it first comes."""
+    """The table. Names of splits or subsets ignore case, and keep their first spelling."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -33,7 +33,7 @@ class Metadata:
                     blank.setdefault(column, line)
         for column, line in blank.items():
             if self._names[column]:
-                raise InputError(f"{path}, line {line}, has no {column}, and others do; add it.")
+                raise InputError(f"{path}, line {line}, has no {column}, but others do; add it.")
         self.splits, self.subsets = (tuple(self._names[column].values()) for column in GROUPS)
 
     def rows(self, subset: str | None, split: str | None) -> datasets.Dataset:
@@ -66,7 +66,7 @@ class Metadata:
         subset = {"subset": self._spell(row, "subset")} if self.subsets else {}
         if mask := row.get(MASK_FILE):
             row[MASK_FILE] = str(folder / mask.replace("\\", "/"))
-        return {"id": known_as} | row | subset | {"image": str(folder / name)}
+        return row | subset | {"id": row.get("id") or known_as, "image": str(folder / name)}
 
 
 def _as_text(cell: object) -> str:

@@ -3,18 +3,19 @@
 import json
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from trompe.errors import InputError, require
 from trompe.evaluation.trials import Reply
 from trompe.io.files import read_lines
-from trompe.io.tables import MAX_BYTES, TableRow, read_table
+from trompe.io.tables import MAX_BYTES, TITLE_LINES, TableRow, column_name, read_table
 
 FAILURES = ("[LMMS_EVAL_", "Failed to obtain answer")
-"""How the text starts that lmms-eval or VLMEvalKit saves in place of a reply."""
+"""When a request fails, lmms-eval and VLMEvalKit save a text that starts like this."""
 MAX_CELL = 32_767
-"""A workbook drops the characters beyond these."""
+"""The most characters that a workbook's cell holds. It drops the rest."""
 
 
 def reply_or_failure(text: str) -> Reply:
@@ -23,12 +24,15 @@ def reply_or_failure(text: str) -> Reply:
 
 
 def read_replies(path: Path, keys: Collection[str]) -> Iterable[tuple[int, TableRow]]:
-    """Records and their lines or places. A table must have a column among `keys`."""
+    """Each record with its line or position. A table must have a column among `keys`."""
     suffix = path.suffix.lower()
     if suffix in (".eval", ".xlsx") and not zipfile.is_zipfile(path):
-        raise InputError(f"{path} is missing, cut short or no {suffix} file; name the saved one.")
+        raise InputError(
+            f"{path} is missing, cut short or not a real {suffix} file; check the path, or copy "
+            "the file again."
+        )
     if suffix == ".xlsx":
-        return _workbook(path)
+        return _workbook(path, keys)
     read = {".eval": _inspect_log, ".json": _whole_json}.get(suffix)
     match read(path) if read else None:
         case {"eval": dict(), "samples": list(samples)}:
@@ -45,7 +49,14 @@ def _whole_json(path: Path) -> Any:
     text = "".join(read_lines(path, MAX_BYTES))
     try:
         return json.loads(text)
-    except ValueError:
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return None
+        raise InputError(
+            f"{path}, line {error.lineno}, is not valid JSON ({error.msg}); correct it, or copy "
+            "the file again."
+        ) from None
+    except ValueError:  # a number of thousands of digits, whose line `read_table` will name
         return None
 
 
@@ -58,7 +69,7 @@ def _inspect_log(path: Path) -> Any:
             path, exclude_fields={"events", "messages", "attachments"}
         ).model_dump()
     except (KeyError, ValueError) as error:
-        raise InputError(f"Inspect can't read {path} ({error!r:.200}); name its log.") from None
+        raise InputError(f"Inspect can't read {path} ({error!r:.200}); check the file.") from None
 
 
 def _inspect_sample(sample: TableRow, path: Path) -> TableRow:
@@ -74,20 +85,36 @@ def _inspect_sample(sample: TableRow, path: Path) -> TableRow:
     return {"scoring": scoring, "status": score["explanation"], **score["metadata"]}
 
 
-def _workbook(path: Path) -> Iterator[tuple[int, TableRow]]:
+def _workbook(path: Path, keys: Collection[str]) -> Iterator[tuple[int, TableRow]]:
+    """The rows of the first sheet that has a header with one of the `keys` near its top."""
     require("eval", "openpyxl")
     from openpyxl import load_workbook
     from openpyxl.utils.escape import unescape
 
     try:
-        rows = load_workbook(path, data_only=True).worksheets[0].values
+        sheets = load_workbook(path, data_only=True).worksheets
     except (KeyError, ValueError, OSError):
         raise InputError(f"{path} can't be read as a workbook; save it again.") from None
-    header = [str(name or "").strip().lower() for name in next(rows, ())]
-    for number, row in enumerate(rows, 2):
+    header, rows = _table_in(sheets, path, keys)
+    for number, row in rows:
         cells = ["" if cell is None else unescape(str(cell)) for cell in row]
         record = dict(zip(header, cells, strict=True))
         if len(record.get("prediction", "")) >= MAX_CELL:
             record["status"] = "truncated"
         if any(cells):
             yield number, record
+
+
+def _table_in(
+    sheets: Iterable[Any], path: Path, keys: Collection[str]
+) -> tuple[list[str], Iterator[tuple[int, Any]]]:
+    """The names of the columns, and the numbered rows below them."""
+    for sheet in sheets:
+        rows = enumerate(sheet.values, 1)
+        for _, row in islice(rows, TITLE_LINES):
+            header = [column_name(str(cell or "")) for cell in row]
+            if {*header} & {*keys}:
+                if twice := [name for name in header if name and header.count(name) > 1]:
+                    raise InputError(f"{path} has two columns named {twice[0]}; remove one.")
+                return header, rows
+    raise InputError(f"{path} needs a header with a column named {' or '.join(keys)}.")

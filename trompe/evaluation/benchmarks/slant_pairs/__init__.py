@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from trompe.evaluation.statistics.measures import Measures
 
 SLANTS = ("left_slant", "right_slant")
+MAX_ROUNDING = 1
+"""In degrees. Two slants that were rounded to whole degrees may be this far off a `difference`."""
 
 
 class PairLabels(Labels):
@@ -74,7 +76,13 @@ class SlantPairs(Benchmark):
                 f"Row {row['id']} says that {row['steeper']} is steeper, but has left_slant "
                 f"{left:g} and right_slant {right:g}; correct it."
             )
-        return row | {"difference": row.get("difference", round(abs(left - right), DECIMALS))}
+        difference = round(abs(left - right), DECIMALS)
+        if abs(row.get("difference", difference) - difference) > MAX_ROUNDING:
+            raise InputError(
+                f"Row {row['id']} has a difference of {row['difference']:g}°, but its slants "
+                f"differ by {difference:g}°; correct it, or remove the column difference."
+            )
+        return row | {"difference": row.get("difference", difference)}
 
     def prepare(self, rows: list[Row], features: Features) -> list[Row]:
         self.classes = {"": Classes(SIDES)}
@@ -99,7 +107,7 @@ class SlantPairs(Benchmark):
         return {side: prompts.caption("compare", name=side) for side in SIDES}
 
     def examples(self, rows: Sequence[Row]) -> PickExamples:
-        """As many of each answer, in a random order, and never of the query's own pattern."""
+        """Picks equally many examples of each answer, never from the query's own pattern."""
         by_side = [[row for row in rows if row["steeper"] == side] for side in SIDES]
 
         def pick(query: Row, condition: Condition, random: Random) -> list[Row] | None:
@@ -144,7 +152,7 @@ class SlantPairs(Benchmark):
         return {name: row[name] for name in (*SLANTS, "steeper") if name in row}
 
     def probe_replies(self, predicted: Row) -> dict[str, str]:
-        # A slant teaches a read-out more than a side does, most of all at small differences.
+        # A probe learns more from the slants than from the side, above all at small differences.
         if predicted.keys() >= {*SLANTS}:
             return {"compare": max(SIDES, key=lambda side: predicted[f"{side}_slant"])}
         return super().probe_replies(predicted)
