@@ -45,6 +45,13 @@ def test_an_observer_at_chance_gets_no_number(count):
         assert "chance" in found.reason
 
 
+def test_an_interval_that_is_wider_than_the_tested_levels_gives_no_number():
+    levels, masks = np.tile([0.98, 1.02], 60), np.arange(120)
+    found = fit_threshold(Trials.of(levels, np.arange(120) % 8 >= 2, masks, 0.5))
+    assert found.value is found.low is found.high is None
+    assert "wider than the range" in found.reason
+
+
 @pytest.mark.parametrize("accuracy", [1, 0.9])
 def test_an_observer_at_ceiling_gets_the_hardest_level_as_a_bound(accuracy):
     found = fit_threshold(answers(accuracy))

@@ -17,7 +17,7 @@ ABOVE_CHANCE_P = 0.001
 
 
 class Threshold(NamedTuple):
-    """Every number lies within the tested levels, and None stands for one that would not."""
+    """A fitted threshold. Any number that would lie outside the tested levels is None."""
 
     value: float | None = None
     low: float | None = None
@@ -75,10 +75,16 @@ def threshold_from(trials: Trials, posterior: Posterior) -> Threshold:
     levels, accuracy, above_chance = _from_each_level_up(trials, posterior.design_effect)
     if not above_chance.any():
         return Threshold(reason="accuracy is not clearly above chance, even at the easiest levels")
-    if value > easiest or not (accuracy >= trials.criterion)[levels >= value].any():
+    if lower is None and upper is None:
+        return Threshold(reason="its interval is wider than the range of the tested levels")
+    if value > easiest:
+        reason = f"the fitted accuracy is below {target} at the easiest level"
+        return Threshold(low=lower, reason=reason)
+    if not (accuracy >= trials.criterion)[levels >= value].any():
         return Threshold(low=lower, reason=f"accuracy is below {target} at the easiest levels")
     if value < hardest:
-        return Threshold(high=upper, reason=f"accuracy is above {target} at the hardest level")
+        reason = f"the fitted accuracy is above {target} at the hardest level"
+        return Threshold(high=upper, reason=reason)
     return Threshold(value, lower, upper, curve=posterior.curve(), lapses=posterior.lapses())
 
 
