@@ -140,7 +140,7 @@ def test_a_local_models_run_gets_a_whole_report(slant, tmp_path):
     error = f"{sum(errors) / 8:.1f}°"
     assert texts[0].startswith("tiny failed the digit check")  # its weights are random
     assert any(text.startswith("tiny is the only run") and error in text for text in texts[:4])
-    assert {error, "Seeing or saying"} <= {*texts}
+    assert {error, "Likeliest reply and weighted answer"} <= {*texts}
     assert len({trial["id"] for trial in trials(tmp_path / "tiny")} & {*texts}) >= 3
     latex = (tmp_path / "tiny/report_files/slant-test.headline.tex").read_text()
     assert f"tiny & graded, technical & 8 & {error[:-1]}" in latex
@@ -242,7 +242,7 @@ def test_a_run_without_one_answer_still_gets_a_report(slant, tmp_path, reply):
     ("arguments", "message"),
     [
         ("report DATA", "is not a run"),
-        ("report DATA --out report.pdf", "name an .html file"),
+        ("report DATA --out report.pdf", "name of an .html file"),
         ("eval DATA --model qwen --out RUN", "hf:ID, import:FILE, openai:NAME"),
         ("eval DATA --model baseline:zeor --out RUN", "did you mean 'zero'"),
         ("eval DATA --model hf:a/b --base-url x --out RUN", "a --model that starts with openai:"),

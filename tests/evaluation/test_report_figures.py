@@ -12,9 +12,9 @@ from pytest import approx
 
 from tests.evaluation.runs import run
 from trompe.evaluation import fonts
-from trompe.evaluation.benchmarks.shapes.figures import plates as shape_plates
-from trompe.evaluation.benchmarks.slant.figures import plates as slant_plates
-from trompe.evaluation.figures import STYLE, CaptionedFigure, sheet
+from trompe.evaluation.benchmarks.shapes.figures import figures_of as shape_figures
+from trompe.evaluation.benchmarks.slant.figures import figures_of as slant_figures
+from trompe.evaluation.figures import STYLE, CaptionedFigure, new_figure
 from trompe.evaluation.folder import RunFolder
 from trompe.evaluation.report.latex import tabular
 from trompe.evaluation.report.runs import Run
@@ -24,11 +24,11 @@ from trompe.evaluation.statistics.intervals import Estimate
 AWKWARD = "[a]_1 50% #2 {b}&$ ~^\\input{x} <|> --\n*é"
 
 
-def figures_of(plates, data, behaviour, out, **design):
+def figures_of(draw, data, behaviour, out, **design):
     run(data, behaviour, out, **design)
     series = Run.read(RunFolder(out), "_mine").series
     with matplotlib.rc_context(STYLE):
-        return {plate.name: plate.figure for plate in plates(series)}
+        return {one.name: one.figure for one in draw(series)}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def figures(illusions, tmp_path_factory):
 
     views = ["blank", "blur:2", "shrink:2", "plain", "shrink:4", "blur:1"]
     out = tmp_path_factory.mktemp("views")
-    return figures_of(shape_plates, illusions, behaviour, out, views=views, shots=[0, 1])
+    return figures_of(shape_figures, illusions, behaviour, out, views=views, shots=[0, 1])
 
 
 def test_a_line_joins_only_the_amounts_of_one_kind_of_view(figures):
@@ -59,7 +59,7 @@ def test_chance_is_one_in_the_number_of_classes(figures):
 
 
 def test_chance_for_the_sign_of_slant_is_a_half(slant, tmp_path):
-    figures = figures_of(slant_plates, slant, "baseline:sign", tmp_path, limit=4)
+    figures = figures_of(slant_figures, slant, "baseline:sign", tmp_path, limit=4)
     assert list(figures["sign-accuracy"].axes[0].lines[-1].get_ydata()) == [50, 50]
 
 
@@ -96,7 +96,7 @@ def test_a_label_takes_an_installed_font_that_has_its_script(label, tmp_path, mo
     monkeypatch.setattr(font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist])
     fonts._fallbacks.cache_clear()
     with matplotlib.rc_context(STYLE):
-        figure = sheet(1, 1)
+        figure = new_figure(1, 1)
         figure.add_subplot().set_yticks([0], [label])
         CaptionedFigure("name", "caption", figure).save(tmp_path / "figure.pdf")
     assert b"Cat-Regular" in (tmp_path / "figure.pdf").read_bytes()

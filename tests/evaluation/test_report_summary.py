@@ -154,8 +154,7 @@ def test_one_run_gets_its_scores_and_no_rank(observed, slant):
     assert [re.sub(r"\[.*?\]", "[…]", sentence) for sentence in opening] == [
         "mine is the only run on these images. Asked as “slant, technical”, it scores "
         "42.5° […] in Error, 0.0% […] in Sign accuracy and 0.000 […] in Gain.",
-        "On the same trials, the best trivial observer, “right sign, always 45°”, scores 12.0° in "
-        "Error.",
+        "On the same trials, the best baseline, “right sign, always 45°”, scores 12.0° in Error.",
     ]
 
 
@@ -185,7 +184,7 @@ def test_adaptive_runs_stand_side_by_side_and_get_no_rank_or_group_scores(observ
     wrong = as_adaptive(observed("wrong", illusions, right_for()), slice(20, None))
     assert list(sections_of([right, wrong]).values()) == [[right, wrong]]
     *_, reason = sentences(right, wrong)
-    assert reason.startswith("right and wrong are not ranked here: an adaptive run's answers")
+    assert reason.startswith("right and wrong are not ranked here: an adaptive run's images")
     assert group_tables(right.series, {"cats": {"cat"}}) == []
 
 

@@ -19,7 +19,7 @@ from trompe.evaluation.observers.checkpoints import Checkpoint
         ("generalize", "illusions", "clip:{encoder}", "--method irm:-1", "strength above 0"),
         ("generalize", "illusions", "clip:{encoder}", "--batch 1", "--batch 2 or more"),
         ("generalize", "illusions", "clip:{encoder}", "--train linear --micro-batch 2", "is for"),
-        ("eval", "planted", "hf:{chat}", "--adapter .", "is no adapter"),
+        ("eval", "planted", "hf:{chat}", "--adapter .", "has no adapter_config.json"),
     ],
 )
 def test_a_mistake_is_named_before_a_model_is_loaded_or_a_folder_made(
@@ -36,7 +36,10 @@ def test_a_mistake_is_named_before_a_model_is_loaded_or_a_folder_made(
 def test_a_folder_of_something_else_is_left_alone(planted, encoder, command, tmp_path, capsys):
     flags = "--limit 2 --train-limit 8 --no-untrained"
     command("probe", planted, f"clip:{encoder}", flags)
-    for out, message in (("run", "holds a probe of encoder"), ("run/runs", "holds something else")):
+    for out, message in (
+        ("run", "holds a probe of encoder"),
+        ("run/runs", "holds something other"),
+    ):
         with pytest.raises(SystemExit, match="2"):
             command("probe", planted, "autoencoder", flags, out=out)
         assert message in capsys.readouterr().err
@@ -50,5 +53,5 @@ def test_another_tools_experiment_is_left_alone(planted, command, tmp_path, caps
         (tmp_path / "run" / name).write_bytes(content)
     with pytest.raises(SystemExit, match="2"):
         command("probe", planted, "autoencoder", "--limit 2 --train-limit 8")
-    assert "holds something else" in capsys.readouterr().err
+    assert "holds something other" in capsys.readouterr().err
     assert contents(tmp_path / "run") == theirs

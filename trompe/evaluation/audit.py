@@ -1,4 +1,4 @@
-"""What can be scored on a dataset without seeing what it is meant to test."""
+"""`trompe audit`: looks for ways to score well on a dataset without the ability that it tests."""
 
 import heapq
 import itertools
@@ -21,7 +21,7 @@ from trompe.io.words import counted
 
 MAX_ROWS = 5000
 IMBALANCE = 1.25
-"""The most that the commonest class may exceed the rarest."""
+"""The largest allowed ratio between the sizes of the commonest and the rarest class."""
 TITLES = {
     "shortcut": "Shortcuts, which should tell nothing",
     "cue": "Cues that are the point of the task",
@@ -48,7 +48,7 @@ def as_text(findings: Sequence[AuditLine]) -> str:
 
 
 def _shortcuts(splits: Sequence[Stimuli]) -> list[AuditLine]:
-    """Trains trivial observers on a sample, and scores them on rows that they have not met."""
+    """Fits simple models to a sample of the rows, and scores them by cross-validation."""
     benchmark = splits[0].benchmark
     shortcuts = benchmark.shortcuts
     everything = (

@@ -63,24 +63,24 @@ class CaptionedFigure:
 
 
 def featured(series: Sequence[Series], most: int = MAX_PANELS) -> list[Series]:
-    """Those that get a panel: every run's first condition, then every run's second, and so on."""
+    """Up to `most` series to plot: every run's first condition, then its second, and so on."""
     usable = [one for one in series if one.replies and not one.same_mask]
     rank = {one: sum(other.run == one.run for other in usable[:i]) for i, one in enumerate(usable)}
     chosen = sorted(usable, key=rank.__getitem__)[:most]
     return [one for one in usable if one in chosen]
 
 
-def sheet(width: float, height: float) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
 def panels(
     series: Sequence[Series], x: str, y: str, size: float = 2.4, across: int = 4, margin: float = 0
 ) -> tuple[Figure, Iterator[tuple[Series, Axes]]]:
-    """Sizes are in inches. The margin is for a legend."""
+    """A figure with a panel for each series. Sizes are in inches; `margin` is for a legend."""
     rows = math.ceil(len(series) / across)
     columns = math.ceil(len(series) / rows)
-    figure = sheet(size * columns + 0.5 + margin, size * rows + 0.4)
+    figure = new_figure(size * columns + 0.5 + margin, size * rows + 0.4)
     axes = [figure.add_subplot(rows, columns, place + 1) for place in range(len(series))]
     for place, (one, panel) in enumerate(zip(series, axes, strict=True)):
         panel.set_title(f"{one.run}\n{textwrap.fill(one.setting, int(14 * size))}")
@@ -104,7 +104,9 @@ def write_percentages(panel: Axes, percentages: Any) -> None:
         panel.text(column + 0.5, row + 0.5, f"{value:.0f}", color=colour, **style)
 
 
-def reach(estimates: Sequence[Estimate], scale: float = 1) -> tuple[list[float], list[list[float]]]:
+def error_bars(
+    estimates: Sequence[Estimate], scale: float = 1
+) -> tuple[list[float], list[list[float]]]:
     """Values and the lengths of their error bars."""
     values = [scale * estimate.value for estimate in estimates]
     below = [scale * max(estimate.value - estimate.low, 0) for estimate in estimates]

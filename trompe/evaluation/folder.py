@@ -1,4 +1,4 @@
-"""A run's folder: what it is a run of, and its trials, which outlive a kill."""
+"""A run's folder: its description, and its trials, which survive if the process is killed."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -58,13 +58,16 @@ class Journal:
                     # Only the last line can have been cut short by a kill.
                     if line.strip() and line.endswith(b"\n"):
                         raise InputError(
-                            f"{self.path}, line {number}, is not JSON; delete it."
+                            f"{self.path}, line {number}, is not JSON; delete that line."
                         ) from None
                 else:
                     yield trial
 
     def write(self, trials: Iterable[Trial], editable: bool = True) -> None:
-        """`editable` says that the trials come from this file, so an edit to it is not lost."""
+        """Replaces the file. `editable` allows that even if the user has edited it.
+
+        That is safe when the trials were just read from the file, edits included.
+        """
         with self._folder.writing(self._name, editable) as file:
             file.writelines(_line(trial).encode() for trial in trials)
 
@@ -102,7 +105,7 @@ class RunFolder:
             raise InputError(f"{self.path} is a run of an {error}") from None
 
     def continued(self, about: About) -> About:
-        """`about`, with what the folder has planned so far. Refuses a folder of anything else."""
+        """`about`, merged with the stored one. Raises InputError if this is another run."""
         self.check()
         if not self.trials.path.exists():  # a false start, perhaps with a mistyped model
             return about
@@ -119,8 +122,8 @@ class RunFolder:
         adaptive, was_adaptive = about.adaptive or {}, old.adaptive or {}
         for condition in adaptive.keys() & old.planned.keys() - was_adaptive.keys():
             raise InputError(
-                f"{self.path} has been asked '{condition}' on a fixed set of rows, whose accuracy "
-                "adaptive ones would spoil; choose another --out."
+                f"{self.path} has been asked '{condition}' on a fixed set of rows. Adding "
+                "adaptively chosen rows would bias its accuracy, so choose another --out."
             )
         kept = {
             "planned": old.planned | about.planned,
@@ -135,7 +138,7 @@ class RunFolder:
         return False
 
     def check(self) -> None:
-        """Refuses, unless a command may write all of a run's files here."""
+        """Raises InputError unless all of a run's files may be written here."""
         self._output.check_place()
         if not self.is_run() and ((self.path / ABOUT).exists() or not self._output.is_free()):
             raise InputError(f"{self.path} holds something other than a run; choose another --out.")
@@ -144,13 +147,13 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        self.check()  # before the lock leaves a trace in a stranger's folder
+        self.check()  # first, so that we put no lock file in someone else's folder
         with self._output.claimed():
             self.check()
             yield
 
     def describe(self, about: About) -> None:
-        """Keeps any field that the user has added to the file."""
+        """Writes run.json, and keeps any field that the user has added to it."""
         old = read_json(self.path / ABOUT)
         old.pop("adaptive", None)
         self._output.write(

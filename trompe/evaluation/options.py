@@ -33,14 +33,14 @@ def _listed(given: Any) -> Any:
 
 
 def _number(given: Any) -> Any:
-    """NumPy's numbers count. True and False, which pydantic would take for 1 and 0, don't."""
+    """Accepts NumPy's numbers. Refuses True and False, which pydantic would read as 1 and 0."""
     if isinstance(given, bool):
         raise ValueError("input should be a number")
     return int(given) if isinstance(given, Integral) else given
 
 
 def _version(given: Any) -> Any:
-    """A training step is a version too."""
+    """Accepts a number, such as a training step, as a version."""
     return str(_number(given)) if isinstance(given, Real) else given
 
 
@@ -125,7 +125,9 @@ class Options(BaseModel):
 
     def design(self) -> QuestionOptions:
         if self.budget:
-            self._refuse("fixes the rows, which a threshold chooses within its --budget", "limit")
+            self._refuse(
+                "can't be used for a threshold, which chooses its own rows within --budget", "limit"
+            )
         if not 0 <= (self.temperature or 0) <= 10:
             raise InputError(f"--temperature is {self.temperature:g}; give one from 0 to 10.")
         return QuestionOptions(

@@ -58,7 +58,7 @@ class ReplyCache:
                 fresh.append(question)
             elif before.get("error") or ask_again(before):
                 failed.append(question)
-            else:  # labels and scores are filled in afresh, so only the reply is taken on trust
+            else:  # only the reply is reused; labels and scores are computed again
                 self._keep(question.trial, Reply.of(before))
         self.lacking = fresh + failed
         """What failed before comes last, so that it can't keep the rest from being asked."""
@@ -69,11 +69,11 @@ class ReplyCache:
 
     @property
     def answered(self) -> int:
-        """With those that got an error this time."""
+        """The number of trials that have a reply, or that got an error in this command."""
         return len(self._answered)
 
     def trials(self) -> Iterator[Trial]:
-        """In the order of the questions."""
+        """The answered trials, in the order of the questions."""
         return filter(None, (self._answered.get(question.key) for question in self._questions))
 
     def cost(self, most: int | None = None) -> tuple[int, int]:
@@ -83,7 +83,7 @@ class ReplyCache:
         return sum(one.calls() for one in requests), sum(images)
 
     def save(self) -> None:
-        """In an order that leaves every reply in one file or the other, whenever it is killed."""
+        """Rewrites both files. The order of the writes ensures that a kill loses no reply."""
         if self._set_aside and self._unused:
             self._set_aside.write((_by_key(self._set_aside.read()) | self._unused).values())
         self._journal.write(chain(self._others.values(), self.trials()))
@@ -118,7 +118,7 @@ class ReplyCache:
     def _record(
         self, trials: Generator[Outcome], count: int, label: str, observer: Observer
     ) -> bool:
-        """False if it gave up on an observer that only fails."""
+        """Stores each trial as it comes. Returns False if it gave up after too many errors."""
         if not count:
             return True
         in_a_row = 0

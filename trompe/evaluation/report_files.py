@@ -20,7 +20,7 @@ class ReportFiles:
         self.folder = OutputFolder(beside, "report", self._older_files)
 
     def check(self) -> None:
-        """Refuses, unless an earlier report that is here may be replaced."""
+        """Raises InputError if there are files here that a new report may not replace."""
         self.page.check()
         # Browsers and Quarto use the folder's name too, so it may hold their files beside ours.
         self.folder.check(self.folder.names())
@@ -31,8 +31,8 @@ class ReportFiles:
         self.check()
         pages: list[bytes] = []
         with self.page.claimed() as write:
-            with self.folder.replacing() as draft:
-                yield draft, pages.append
+            with self.folder.replacing() as staging:
+                yield staging, pages.append
             write(pages[-1])
 
     def _older_files(self) -> dict[str, str]:

@@ -38,7 +38,7 @@ class Result:
     Attributes:
         trials: A row for each trial, with the columns of the dataset except its images.
         metrics: A row for each condition. An estimate `x` comes with `x_low` and `x_high`.
-        warnings: What heads its report, such as a failed digit check.
+        warnings: The warnings at the top of its report, such as a failed digit check.
         path: Its folder, or None if it has none.
     """
 
@@ -64,7 +64,7 @@ def result_of(options: Options) -> Result:
         nonlocal result
         if options.out:
             run = summarise(folder)
-        else:  # a page that nobody can open is not worth its seconds
+        else:  # the folder is temporary, so nobody could open a report in it
             run = Run.read(folder, options.observer.name.removeprefix("python:"))
             print_headlines(run)
             print_warnings([run])

@@ -55,7 +55,7 @@ def evaluate(
     conclude: Callable[[RunFolder], object] | None = None,
     stimuli: Stimuli | None = None,
 ) -> None:
-    """Asks what the run at `out` lacks, or prints how much that is.
+    """Asks the questions that the run at `out` has no reply to yet, and stores the trials.
 
     Args:
         data: A dataset's folder, `REPO[@VERSION]`, or loaded rows.
@@ -65,7 +65,7 @@ def evaluate(
         design: The conditions to ask in, and how replies are decoded.
         budget: Chooses rows adaptively, up to this many in each condition, to find a threshold.
         dry_run: Only prints the number of requests and the first prompt.
-        conclude: Is given the folder at the end, while it is still locked.
+        conclude: Called with the folder at the end, while it is still locked.
         stimuli: The rows to ask about, in place of the test split.
     """
     stimuli = stimuli or Stimuli(load_split(data, subset, None))
@@ -109,7 +109,7 @@ def evaluate(
             ask_again=lambda trial: layout_of(trial) in failed,
             on_reply=store_adjustments,
         )
-        # Replies to other options, images or prompts say nothing of this data.
+        # Other conditions are kept only if their options, images and prompts are still current.
         alike = folder.trials.path.exists() and folder.about().classes == stimuli.classes
         own = Prompts(benchmark)
         trials = ReplyCache(
@@ -141,7 +141,7 @@ def evaluate(
         if not folder.trials.path.exists():
             folder.describe(about)
         elif observer.users_version:
-            # Even if it fails at once, its name must not stand over another version's replies.
+            # Even if the function fails at once, the run must not keep another version's replies.
             set_aside_old_replies(trials)
         checks.save()
         checks.complete(observer.for_digit_check(), "digit check", plan.prompts.follow_up)
@@ -253,7 +253,7 @@ def _refuse_failed_checks(observer: Observer, checks: ReplyCache) -> None:
         )
     if observer.gets_every_image:  # so a digit that it misses is only a warning
         return
-    # A model that reads no digit at all is reported as such, and this check says no more of it.
+    # If the model can't read single digits, missing one among several images proves nothing.
     for check in () if is_blind(trials) else multi_image_checks(trials):
         if not check.passed:
             raise TrompeError(
@@ -269,7 +269,7 @@ def _refuse_errors(errors: Counter[str], unasked: int) -> None:
         causes = ", ".join(f"{n} × {cause}" for cause, n in errors.most_common())
         summary = f"{counted(errors.total() + unasked, 'trial')} got no reply ({causes})"
         error = MissingReplies(
-            f"{summary}; the rest are kept, and the same command asks only what is missing."
+            f"{summary}. The other trials are kept, and the same command asks only what is missing."
         )
         error.summary = summary
         raise error

@@ -1,4 +1,4 @@
-"""Trains trivial observers, and scores them on rows that they have not met."""
+"""For the audit: fits simple models to image statistics, and scores them on held-out rows."""
 
 import io
 import warnings
@@ -32,13 +32,13 @@ R2_MARGIN = 0.15
 
 
 Group = Literal["shortcut", "cue", "check"]
-"""A shortcut should say nothing. A cue is what the task is about, and should say much."""
+"""A shortcut should not predict the answer. A cue is what the task is about, so it should."""
 Grey = NDArray[np.uint8]
 Features = dict[str, list[float]]
 
 
 class Shortcuts:
-    """What trivial observers are shown of a benchmark's images, and what they try to tell."""
+    """The image statistics that the audit computes for a benchmark, and the labels to predict."""
 
     def __init__(self, benchmark: "Benchmark") -> None:
         self.benchmark = benchmark
@@ -79,7 +79,7 @@ def classify(group: Group, subject: str, known: Any, truth: Any, folds: Any) -> 
     counts = Counter(truth)
     if len(counts) > 1:
         near = KNeighborsClassifier(_neighbours(len(truth) // len(counts)))
-        guesses = _guesses([LogisticRegression(max_iter=200), near], known, truth, folds)
+        guesses = _predictions([LogisticRegression(max_iter=200), near], known, truth, folds)
         accuracy, chance = (
             max(np.mean(g == truth) for g in guesses),
             max(counts.values()) / len(truth),
@@ -90,9 +90,9 @@ def classify(group: Group, subject: str, known: Any, truth: Any, folds: Any) -> 
 
 
 def regress(group: Group, subject: str, known: Any, truth: Any, folds: Any) -> Iterator[AuditLine]:
-    """The same for a number."""
+    """Like `classify`, for a label that is a number."""
     if truth.round(6).nunique() > 1:
-        guesses = _guesses(
+        guesses = _predictions(
             [Ridge(), KNeighborsRegressor(_neighbours(len(truth)))], known, truth, folds
         )
         share = max(0, *(r2_score(truth, guess) for guess in guesses))
@@ -104,8 +104,8 @@ def _neighbours(rows: int) -> int:
     return max(1, round(rows**0.5 / 2))
 
 
-def _guesses(models: list[Any], known: Any, truth: Any, folds: Any) -> list[Any]:
-    """A linear observer, and one that can follow a curve. The better of the two counts."""
+def _predictions(models: list[Any], known: Any, truth: Any, folds: Any) -> list[Any]:
+    """Each model's cross-validated predictions."""
     threads = hardware.cores()
     # It warns of classes with few rows, and of slow fits.
     with warnings.catch_warnings(action="ignore"), parallel_config("threading", n_jobs=threads):

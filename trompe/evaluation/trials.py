@@ -1,4 +1,4 @@
-"""The one table that models, baselines and people share, and what goes into a row of it."""
+"""Requests, replies and trials. Models, baselines and people all produce trials of one form."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ SAMPLES = 10
 """Replies to a graded question, by default, from an observer that gives no likelihoods."""
 
 Trial = dict[str, Any]
-"""A line of trials.jsonl. The fields are listed in docs/evaluating.md."""
+"""A line of trials.jsonl. The fields are listed in docs/runs.md."""
 
 CURVATURES = {-1: "concave", 0: "flat", 1: "convex"}
 """By the sign of a slant."""
@@ -37,7 +37,7 @@ _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 def digest(*parts: object) -> str:
-    """Stored runs hold these in their keys, so it can't change."""
+    """A short hash of JSON values. Stored runs use it in their keys, so it must never change."""
     return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:24]
 
 
@@ -78,7 +78,7 @@ class Turn(NamedTuple):
     picture: "Picture | None" = None
 
     def images(self) -> "Sequence[Picture]":
-        """Those that are sent with it: none, or one for each part of its picture's view."""
+        """The images that are sent with this turn. Some views send several for one picture."""
         return self.picture.parts() if self.picture else []
 
 
@@ -113,7 +113,7 @@ class Request:
         return replace(self, turns=(*self.turns, *turns), follow_up=None)
 
     def digest(self) -> str:
-        """Stored runs hold it in their keys, so a new field must stay out of it."""
+        """A hash of the request. Stored keys depend on it, so leave any new field out of it."""
         turns = [(text, seen and (seen.digest, str(seen.view))) for text, seen in self.turns]
         fields = vars(self) | {"turns": turns}
         del fields["temperature_given"]
@@ -125,7 +125,7 @@ class Request:
 class Reply(NamedTuple):
     reply: str | None = None
     earlier_reply: str | None = None
-    """To the first of two questions."""
+    """The reply to the first of two questions."""
     weights: dict[str, float] | None = None
     truncated: bool = False
     error: str | None = None
@@ -175,7 +175,7 @@ class Question(NamedTuple):
         return str(self.trial["key"])
 
     def signed(self, observer: str) -> "Question":
-        """With the observer's fingerprint, and a key of all that could change the reply."""
+        """Adds the observer's fingerprint, and a key that hashes whatever affects the reply."""
         request, trial = self
         key = digest(observer, trial["id"], Condition.of(trial), request.digest())
         return Question(request, trial | {"observer": observer, "key": key})

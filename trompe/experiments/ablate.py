@@ -22,7 +22,7 @@ from trompe.experiments.heads import Ablated, heads_named, mean_outputs
 from trompe.io.words import counted
 
 CALIBRATION = 64
-"""How many training prompts the heads' means are taken over."""
+"""The number of training images over whose prompts the heads' means are taken."""
 FEATURED = 3
 """How many of the heads that change most replies are reported in full."""
 ANCHORING = ("commonest", "top_1", "unique", "entropy")
@@ -39,7 +39,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
         >>> ablate(Experiment("data", "slant", "hf:my/model", Path("heads")), ["15.2", "20"])
     """
     train_rows, test = experiment.stimuli()
-    checkpoint, design = experiment.checkpoint("hf"), _with_something_to_copy(experiment, test)
+    checkpoint, design = experiment.checkpoint("hf"), _with_answer_in_prompt(experiment, test)
     config = checkpoint.config().get_text_config()
     shape = (getattr(config, "num_hidden_layers", 0), getattr(config, "num_attention_heads", 0))
     heads = heads_named(names, *shape)
@@ -58,7 +58,7 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
         for head in heads:
             observer = Ablated(intact, head, means[head.layer][head.number])
             run = experiment.run(f"head-{head}", observer, test, design)
-            own = list(_contrasts(str(head), first, run))
+            own = list(_changes(str(head), first, run))
             rows += own
             featured.append((max(row["changed"] for row in own), run))
             featured = sorted(featured, key=lambda pair: -pair[0])[:FEATURED]
@@ -70,13 +70,13 @@ def ablate(experiment: Experiment, names: Sequence[str] = ()) -> None:
             f"{counted(len(questions), 'training prompt')}. "
             + (change if changed else "None changes any reply.")
         )
-        table = Table("heads", [*_contrasts("intact", first, first), *rows])
+        table = Table("heads", [*_changes("intact", first, first), *rows])
         findings = Findings("Head ablation", summary, [table], head_maps(rows, shape))
         experiment.write_report([first, *(run for _, run in featured)], findings)
 
 
-def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> QuestionOptions:
-    """Unless the user chose, prompts with an example answer in them, or else with one shot."""
+def _with_answer_in_prompt(experiment: Experiment, test: Stimuli) -> QuestionOptions:
+    """The options, with an example answer or one shot added unless the user chose the prompts."""
     design, benchmark = experiment.design, test.benchmark
     if design.styles or design.shots or benchmark.default_style:
         return design
@@ -84,7 +84,7 @@ def _with_something_to_copy(experiment: Experiment, test: Stimuli) -> QuestionOp
         Prompts(benchmark, design.prompts).styles(c.task) for c in design.conditions(benchmark)
     ]
     if all("example" in some for some in styles):
-        # A copied example would hide an anchor, so the default prompt is asked too.
+        # Copying the example would hide anchoring, so the default prompt is asked too.
         return replace(design, styles=[styles[0][0], "example"])
     return design if benchmark.examples_from_train else replace(design, shots=[1])
 
@@ -100,7 +100,7 @@ def _row(series: Series) -> dict[str, Any]:
     )
 
 
-def _contrasts(head: str, intact: Run, run: Run) -> Iterator[dict[str, Any]]:
+def _changes(head: str, intact: Run, run: Run) -> Iterator[dict[str, Any]]:
     """A row for each condition, with the change in its main measure from the intact model."""
     for before, after in zip(intact.series, run.series, strict=True):
         outcome = after.measures.main(after.condition.task)

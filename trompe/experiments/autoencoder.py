@@ -63,7 +63,7 @@ class UNet(nn.Module):
         super().__init__()
         widths = [settings.channels * factor for factor in (1, 2, 4, 4)]
         side, deepest = settings.size // 16, widths[-1]
-        self.down = nn.ModuleList(_halving(a, b) for a, b in pairwise([1, *widths]))
+        self.down = nn.ModuleList(_downsampling(a, b) for a, b in pairwise([1, *widths]))
         self.squeeze = nn.Sequential(
             nn.MaxPool2d(side // GRID, padding=side // GRID // 4),
             nn.Flatten(),
@@ -72,9 +72,9 @@ class UNet(nn.Module):
         self.spread = nn.Sequential(
             nn.Linear(settings.latents, side**2),
             nn.Unflatten(1, (4, side // 2, side // 2)),
-            _doubling(4, deepest),
+            _upsampling(4, deepest),
         )
-        self.up = nn.ModuleList(_doubling(2 * a, b) for a, b in pairwise(widths[::-1]))
+        self.up = nn.ModuleList(_upsampling(2 * a, b) for a, b in pairwise(widths[::-1]))
         self.paint = nn.ConvTranspose2d(widths[0], 1, 4, 2, 1)
 
     def encode(self, grey: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
@@ -90,12 +90,12 @@ class UNet(nn.Module):
         return self.paint(drawn).float().tanh()
 
 
-def _halving(before: int, after: int) -> nn.Module:
+def _downsampling(before: int, after: int) -> nn.Module:
     convolution = nn.Conv2d(before, after, 4, 2, 1)
     return nn.Sequential(convolution, nn.LeakyReLU(0.2, inplace=True), nn.BatchNorm2d(after))
 
 
-def _doubling(before: int, after: int) -> nn.Module:
+def _upsampling(before: int, after: int) -> nn.Module:
     convolution = nn.ConvTranspose2d(before, after, 4, 2, 1)
     return nn.Sequential(convolution, nn.ReLU(inplace=True), nn.BatchNorm2d(after))
 
@@ -158,10 +158,10 @@ def _centred(grey: torch.Tensor) -> torch.Tensor:
 
 
 def perceived_slant(train: Array, test: Array, slants: Array, clusters: Sequence[str]) -> Array:
-    """Distance from the plane that parts concave from convex, in degrees.
+    """Signed distance from the SVM plane that separates concave from convex, in degrees.
 
-    One factor, which matches the mean magnitude of the training rows, turns it into degrees. So
-    the read-out learns signs, and any grading in it is the autoencoder's own.
+    One factor converts it to degrees, so that the mean magnitude is right on the training rows.
+    The SVM learns only signs, so any dependence on the amount of slant comes from the autoencoder.
     """
     search = GridSearchCV(
         make_pipeline(StandardScaler(), LinearSVC(dual=False)),

@@ -41,8 +41,8 @@ class PretrainedEncoder:
         inputs = processor(list(images), return_tensors="pt", **self._options)
         if list(inputs) != ["pixel_values"]:
             raise InputError(
-                f"{self.name} packs images of any shape, which can't be blended; "
-                "name an encoder of one resolution."
+                f"{self.name} takes images of any resolution, which `generalize` can't blend or "
+                "stack; use an encoder with a fixed resolution."
             )
         return torch.as_tensor(inputs["pixel_values"], device=self.parts[0].device)
 
@@ -83,7 +83,7 @@ class Classifier(nn.Module):
     def _embedded(self, pixels: Tensor) -> Any:
         if not self._micro_batch:
             return self._embed(self.tower, pixels)
-        # A penalty is no sum over images, so each part is computed again in the backward pass.
+        # A penalty needs the whole batch at once, so we save memory by gradient checkpointing.
         parts = pixels.split(self._micro_batch)
         return torch.cat(
             [checkpoint(self._embed, self.tower, part, use_reentrant=False) for part in parts]

@@ -35,15 +35,15 @@ class Domains:
         known, other = experiment.all_stimuli()
         if (domain := known.benchmark.domain)(known.rows[0]) is None:
             raise InputError(
-                f"{known.subset} has no scenes to generalise over; name illusions that are set in "
-                "scenes, photographs or pairs of textures."
+                f"{known.subset} has no scenes to generalise over; use a subset whose shapes are "
+                "hidden in scenes, photographs or pairs of textures."
             )
         other = without_controls(other)
         sources = _sources(known, names)
 
         def part(stimuli: Stimuli, rows: list[Row], most: int | None, what: str) -> Stimuli:
             if not rows:
-                raise InputError(f"{known.subset} has no rows for {what}; build more of it.")
+                raise InputError(f"{known.subset} has no rows for {what}; build more rows.")
             return stimuli.with_rows(stimuli.with_rows(rows).spread(most))
 
         source = [row for row in known.rows if domain(row) in sources]

@@ -132,7 +132,9 @@ class Experiment:
         """Refuses a folder that holds other files, or the trials of another experiment."""
         self.folder.check_place()
         if not (old := self._about()) and not self.folder.is_free():
-            raise InputError(f"{self.out} holds something else; choose another --out.")
+            raise InputError(
+                f"{self.out} holds something other than an experiment; choose another --out."
+            )
         if old and old != about and any(self.out.glob("runs/*/trials.jsonl")):
             raise InputError(
                 f"{self.out} holds a {old['experiment']} of {old['model']} on "

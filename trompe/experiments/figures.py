@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trompe.evaluation.figures import COLOURS, CaptionedFigure, reach, sheet
+from trompe.evaluation.figures import COLOURS, CaptionedFigure, error_bars, new_figure
 from trompe.evaluation.report.tables import flat, our_glossary
 from trompe.evaluation.statistics.series import Rows
 
@@ -19,7 +19,7 @@ LOWEST_R2 = -0.2
 def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[CaptionedFigure]:
     """A panel for each target. Those that are `classified` have an accuracy, and the rest an R²."""
     targets = pd.DataFrame(map(flat, layers)).groupby("target", sort=False)
-    figure = sheet(2.1 * len(targets) + 0.4, 2.7)
+    figure = new_figure(2.1 * len(targets) + 0.4, 2.7)
     for place, (target, rows) in enumerate(targets, 1):
         panel, depth = figure.add_subplot(1, len(targets), place), np.arange(len(rows))
         low, high = (rows[f"score_{end}"].astype(float) for end in ("low", "high"))
@@ -41,7 +41,7 @@ def layer_curves(layers: Rows, classified: Collection[str]) -> Iterator[Captione
 
 
 def loss_curve(losses: Sequence[float]) -> Iterator[CaptionedFigure]:
-    figure = sheet(4.5, 2.4)
+    figure = new_figure(4.5, 2.4)
     panel = figure.add_subplot(xlabel="step", ylabel="loss (nats an answer token)")
     panel.plot(range(1, len(losses) + 1), losses)
     panel.set_ylim(bottom=0)
@@ -61,7 +61,7 @@ def head_maps(heads: Rows, shape: tuple[int, int]) -> Iterator[CaptionedFigure]:
 def _head_map(frame: pd.DataFrame, shape: tuple[int, int]) -> Figure:
     names = [name for name in ("changed", "top_1", "copy_rate", "shape_recall") if name in frame]
     layers, numbers = frame["head"].str.split(".", expand=True).astype(int).to_numpy().T
-    figure = sheet(2.2 * len(names) + 0.9, 3.4)
+    figure = new_figure(2.2 * len(names) + 0.9, 3.4)
     for place, name in enumerate(names, 1):
         grid = np.full(shape, np.nan)
         grid[layers, numbers] = 100 * frame[name].astype(float)
@@ -75,10 +75,10 @@ def _head_map(frame: pd.DataFrame, shape: tuple[int, int]) -> Figure:
 
 
 def method_bars(methods: Rows, chance: float) -> Iterator[CaptionedFigure]:
-    figure = sheet(0.55 * len(methods) + 2.2, 2.9)
+    figure = new_figure(0.55 * len(methods) + 2.2, 2.9)
     panel, places = figure.add_subplot(ylabel="accuracy (%)"), np.arange(len(methods))
     for shift, name, colour in ((-0.2, "shared_masks", 0), (0.2, "unseen_masks", 1)):
-        values, errors = reach([row[name] for row in methods], 100)
+        values, errors = error_bars([row[name] for row in methods], 100)
         look: dict[str, Any] = {"color": COLOURS[colour], "label": _title(name).lower()}
         panel.bar(places + shift, values, 0.4, yerr=errors, error_kw={"lw": 0.6}, **look)
     panel.axhline(100 * chance, color="0.4", linestyle=":", label="chance")

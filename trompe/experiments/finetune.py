@@ -118,7 +118,7 @@ def _save(model: Any, base: str, key: str, folder: OutputFolder) -> None:
     """The key is written last, so that a kill can't leave it beside other weights."""
     model.peft_config["default"].base_model_name_or_path = base
     folder.remove([ADAPTER_KEY])
-    with folder.replacing("adapter/") as draft:
-        model.save_pretrained(draft, save_embedding_layers=False)
-        (draft / "README.md").unlink(missing_ok=True)  # peft's empty model card
+    with folder.replacing("adapter/") as staging:
+        model.save_pretrained(staging, save_embedding_layers=False)
+        (staging / "README.md").unlink(missing_ok=True)  # peft's empty model card
     folder.write(ADAPTER_KEY, key.encode())

@@ -1,4 +1,4 @@
-"""Attention heads of a language model: their mean outputs, and putting one in a head's place."""
+"""Measures the mean output of each attention head, and replaces a head's output with its mean."""
 
 import re
 from collections.abc import Generator, Iterator, Sequence
@@ -45,8 +45,8 @@ def projections(model: Any) -> list[torch.nn.Module]:
     found = [part for name, part in parts if name.endswith(PROJECTIONS)]
     if len(found) != model.config.get_text_config().num_hidden_layers:
         raise InputError(
-            "This language model lacks a self-attention of the usual form in some layer, so its "
-            "heads can't be told apart; name another model."
+            "Some layers of this language model have no standard self-attention, so its heads "
+            "can't be ablated; use another model."
         )
     return found
 

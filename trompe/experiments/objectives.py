@@ -8,8 +8,8 @@ from torch.nn.functional import cross_entropy
 
 Classify = Callable[[Tensor], Tensor]
 WARM_UP = 0.1
-"""The share of the steps for which a penalty's weight is 1, as a large one stops all learning.
-It ends before the first check, so that no model is chosen that never had the full weight."""
+"""The share of the steps in which a penalty's weight is 1, since a large one prevents learning.
+This ends before the first validation, so every candidate checkpoint has had the full weight."""
 
 
 class Objective(nn.Module):
@@ -49,7 +49,7 @@ class Objective(nn.Module):
         return self.by_scene(cross_entropy(logits, labels, reduction="none"))
 
     def with_penalty(self, risk: Tensor, penalty: Tensor) -> Tensor:
-        """The sum is divided by the weight, or Adam would meet a sudden jump in the gradients."""
+        """Risk plus weighted penalty, divided by the weight so that the gradients don't jump."""
         weight = self.strength if self.step >= WARM_UP * self.steps else 1
         return (risk + weight * penalty) / max(weight, 1)
 

@@ -1,4 +1,4 @@
-"""`trompe probe`: what a linear read-out finds in each layer, beside what the model says."""
+"""`trompe probe`: fits a linear model to each layer, and compares it with the model's replies."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -54,7 +54,10 @@ class Probes:
         constant = self._truth.select_dtypes(float).nunique() == 1
         self.targets = [n for n in known if known[n].nunique() > 1 and not constant.get(n)]
         if not self.targets:
-            raise InputError("No label varies in training and test; add levels, or raise --limit.")
+            raise InputError(
+                "No label varies in both the training and the test rows, so there is nothing to "
+                "probe; raise --limit or --train-limit, or build more levels."
+            )
         self._labels, rng = dict(known.items()), np.random.default_rng(seed)
         for number in range(SHUFFLES):
             shuffled = known[self.targets].sample(frac=1, random_state=rng)

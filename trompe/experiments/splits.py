@@ -29,9 +29,8 @@ def train_and_test(
 ) -> tuple[Stimuli, Stimuli]:
     """The rows to train on, without controls, and the rows to test on.
 
-    Training takes the split `train`, or else the only split, less every pattern or mask of the
-    test. If that leaves nothing, the test is cut to a quarter of its patterns, or of each class's
-    masks.
+    Training uses the split `train`, or else the only split, without the test's patterns or masks.
+    If that leaves no rows, the test keeps only a quarter of its patterns, or of each class's masks.
 
     Args:
         data: A folder or a repo.
@@ -48,19 +47,22 @@ def train_and_test(
     test = Stimuli(tested, kind)
     train = without_controls(test if trained is tested else Stimuli(trained, kind))
     if not test.benchmark.probe_targets(test.rows[0]):
-        raise InputError(f"An experiment needs one shape an image; build {test.subset} with one.")
+        raise InputError(
+            f"An experiment needs one shape in each image, but {test.subset} can have several; "
+            "build it without `shapes`."
+        )
     if train.benchmark.kind != test.benchmark.kind:
         raise InputError(
             f"{train.subset} is for the benchmark {train.benchmark.kind}, and {test.subset} for "
             f"{test.benchmark.kind}; give a --train-subset that is asked the same question."
         )
-    rows = _apart(train, test, test.clusters)
+    rows = _disjoint_from_test(train, test, test.clusters)
     if not rows:
         test = test.with_rows(_held_out(test, seed))
         if places := [test.place_of(row["id"]) for row in test.rows]:
             # The clusters of `test` are still those of its whole split.
             held = Stimuli(replace(tested, rows=tested.rows.select(places)), kind)
-            rows = _apart(train, test, held.clusters)
+            rows = _disjoint_from_test(train, test, held.clusters)
     if not rows or all(map(test.benchmark.is_control, test.rows)):
         raise InputError(
             f"{test.subset} can't be split so that training and test share no pattern or mask; "
@@ -69,7 +71,7 @@ def train_and_test(
     return train.with_rows(rows), test
 
 
-def _apart(train: Stimuli, test: Stimuli, clusters: Clusters) -> list[Row]:
+def _disjoint_from_test(train: Stimuli, test: Stimuli, clusters: Clusters) -> list[Row]:
     """The training rows that share no pattern or mask with the test, by name or by content."""
     is_one_split = (train.subset, train.split) == (test.subset, test.split)
     # A row with no named pattern goes by its file's name, which another split may use too.

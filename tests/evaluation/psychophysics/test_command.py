@@ -124,7 +124,7 @@ def test_it_is_offered_from_python_and_asks_both_signs_of_a_fold(slant):
     ("options", "message"),
     [
         ({"task": "scene"}, "no axis of difficulty for 'scene"),
-        ({"limit": 10}, "`limit` fixes the rows"),
+        ({"limit": 10}, "`limit` can.t be used for a threshold"),
         ({"budget": 5}, "needs at least 20"),
     ],
 )

@@ -1,4 +1,4 @@
-"""What every benchmark is. The defaults ask for the value of one column, and measure accuracy.
+"""The base class of benchmarks. By default, one asks for a column's value and measures accuracy.
 
 Prompts and parsers must stay quick to import, so whatever needs pandas, scikit-learn or matplotlib
 is behind `measures` and `shortcuts`, which import it on first use.
@@ -140,7 +140,7 @@ class Benchmark:
     contexts: ClassVar[tuple[str, ...]] = ()
     """The ways of picking examples, if there are several."""
     examples_from_train: ClassVar[bool] = True
-    """Otherwise they come from the split that is asked about."""
+    """Examples come from the split `train`. If false, they come from the query's own split."""
     study_responses: ClassVar[tuple[str, ...]] = ()
     """How people can answer it in `trompe study`. The first is the default."""
     probe_regions: ClassVar[tuple[tuple[float, float, float, float], ...]] = ((0, 0, 1, 1),)
@@ -177,7 +177,7 @@ class Benchmark:
         return column in (self.reserved or ("accuracy", *self.glossary.get("columns", ())))
 
     def read_row(self, cells: Row, others: Row) -> Row:
-        """A row from the cells that `labels` checks, blank ones included, and from the others."""
+        """Makes a row. `cells` are the columns that `labels` checks, and `others` are the rest."""
         given = {name: value for name, value in cells.items() if value not in (None, "")}
         return self.labels.model_validate(given).model_dump(exclude_none=True) | others
 
@@ -212,15 +212,15 @@ class Benchmark:
         return None
 
     def is_control(self, row: Row) -> bool:
-        """Whether the image lacks what the others are asked about."""
+        """Whether the image is a control, which lacks the thing that is asked about."""
         return False
 
     def answer_labels(self, row: Row) -> Row:
-        """All that decides a row's answers. Stored runs hash these, so they can't change."""
+        """The labels that decide a row's answers. Stored runs hash them, so keep them stable."""
         return {name: row[name] for name in self._answer_fields if name in row}
 
     def subject(self, trial: Trial) -> list[object]:
-        """What was shown, and what it was of. In another folder, the id may be another image's."""
+        """Identifies a trial's image and truth. Two datasets may give one id to different rows."""
         return [trial["id"], trial.get("image"), trial.get(self._truth_field)]
 
     def columns_in(self, fields: Iterable[str]) -> list[str]:
@@ -255,7 +255,7 @@ class Benchmark:
         return row[self._truth_field]
 
     def right_replies(self, row: Row, condition: Condition) -> Sequence[str]:
-        """What an example is answered, turn by turn."""
+        """The right reply in each turn, for a row that is shown as an example or trained on."""
         return [self.as_reply(self.truth(row, condition.task))]
 
     def as_reply(self, answer: Any) -> str:
@@ -278,7 +278,7 @@ class Benchmark:
         return {name: prompts.caption("choice", name=name) for name in self.choices()}
 
     def examples(self, rows: Sequence[Row]) -> PickExamples:
-        """What picks the examples for each query from these rows."""
+        """Returns a function that picks a query's examples from these rows."""
 
         def pick(query: Row, condition: Condition, random: Random) -> list[Row] | None:
             drawn = random.sample(rows, min(len(rows), condition.shots + 1))
@@ -288,7 +288,7 @@ class Benchmark:
         return pick
 
     def trial_fields(self, row: Row, task: str, examples: Sequence[Row], blanks: Row) -> Trial:
-        """More to store with a trial. `blanks` are those that its prompt holds."""
+        """Extra fields to store in a trial. `blanks` are the values that its prompt holds."""
         return {}
 
     # Replies
@@ -301,7 +301,7 @@ class Benchmark:
         return name if name is None or is_text else json.loads(name)
 
     def parse_follow_up(self, reply: str, trial: Trial) -> Any:
-        """The same for the reply to a follow-up. The trial holds the replies before it."""
+        """Like `parse`, for the reply to a follow-up. The trial holds the earlier replies."""
         return self.parse(reply, trial)
 
     def parse_weights(self, weights: Mapping[str, float], trial: Trial) -> Trial:
@@ -332,14 +332,14 @@ class Benchmark:
     # Measures
 
     def scores(self, answer: Any, truth: Any) -> dict[str, float | None]:
-        """What one trial adds to each measure, or None for nothing. The first is the main one.
+        """One trial's score in each measure, or None to leave it out. The first is the main one.
 
         The answer is None if the reply was unclear. `glossary` must define every new name.
         """
         return {"accuracy": _is_same(answer, truth)}
 
     def reward(self, answer: Any, truth: Any, reply: str) -> float:
-        """What `trompe.reward` pays, from 0 to 1, for a reply that gives this clear answer."""
+        """The value of `trompe.reward`, from 0 to 1, for a reply that gives this clear answer."""
         return float(_is_same(answer, truth))
 
     def verdict(self, answer: Any, truth: Any) -> str:
@@ -361,7 +361,7 @@ class Benchmark:
         return Shortcuts(self)
 
     def corrected(self, trials: list[Trial]) -> Correction | None:
-        """For a run that a release up to 0.2 stored, if its labels need correcting."""
+        """Corrects the labels of a run from release 0.2 or older. None if they are right."""
         return None
 
     # Experiments
@@ -399,7 +399,7 @@ class Benchmark:
         return None
 
     def stratum(self, row: Row) -> tuple[object, ...]:
-        """Each participant gets equal shares of the strata."""
+        """The row's group in a study. Each participant gets equally many rows of each group."""
         return (row[self._truth_field],)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""DATA, whoever made it, as labelled pictures."""
+"""Reads a dataset, ours or anyone's, as labelled pictures."""

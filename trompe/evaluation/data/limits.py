@@ -1,4 +1,4 @@
-"""A split's rows as a design, so that a limit can take equal shares of every factor's levels."""
+"""Chooses the rows for `--limit`, with equal shares of every factor's levels."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,12 +16,15 @@ RANGES = 10
 
 
 def limited(rows: Sequence[Row], limit: int, benchmark: Benchmark) -> list[int]:
-    """The places of `limit` rows. Limits nest, and an even one keeps pairs of rows whole."""
+    """The indices of `limit` rows, which include those of any smaller limit.
+
+    An even limit keeps pairs of rows together.
+    """
     if not rows:
         return []
     frame = pd.DataFrame(rows)
     groups = benchmark.limit_groups(frame)
-    # Of equal rows, the ids decide, so the order of a table's lines plays no part.
+    # Ids break ties, so that the order of a table's lines doesn't matter.
     leads = frame.loc[groups.drop_duplicates().index]
     leads = leads.sort_values("id", key=lambda ids: ids.map(digest))
     codes = [_codes(values) for values in benchmark.limit_factors(frame, leads)]
@@ -35,7 +38,7 @@ def limited(rows: Sequence[Row], limit: int, benchmark: Benchmark) -> list[int]:
     places: dict[int, list[int]] = {group: [] for group in chosen}
     for place, group in members.items():
         places[group].append(place)
-    return list(_in_twos(list(places.values())))[:limit]
+    return list(_keeping_pairs(list(places.values())))[:limit]
 
 
 def _codes(values: pd.Series) -> np.ndarray:
@@ -51,7 +54,7 @@ def _codes(values: pd.Series) -> np.ndarray:
     return np.asarray(pd.factorize(values, sort=True, use_na_sentinel=False)[0], np.int64)
 
 
-def _in_twos(groups: list[list[int]]) -> Iterator[int]:
+def _keeping_pairs(groups: list[list[int]]) -> Iterator[int]:
     """A row without a partner waits for another, so that no pair straddles an even limit."""
     single: list[int] = []
     for places in groups:

@@ -52,7 +52,7 @@ def all_splits(data: str, subset: str | None) -> list[Split]:
 
 
 def load_split(data: Data, subset: str | None, split: str | None) -> Split:
-    """Without a split, takes the only one, or else `test`."""
+    """Loads one split of a subset. By default, that is the only split, or else `test`."""
     if not isinstance(data, str | os.PathLike):
         return _loaded(data, subset, split)
     place = locate(data)
@@ -119,7 +119,7 @@ def _table_in(folder: Path) -> Path | None:
 
 
 def _built(place: Path | Remote, folder: Path, subset: str | None, split: str | None) -> Split:
-    """Goes by the manifest in `folder`, since the card may be gone or out of date."""
+    """Loads a dataset that trompe built. It uses the manifest, since the card may be outdated."""
     records = Reader(folder).records()
     subset = _chosen("subset", subset, records)
     splits, masks = records[subset].splits, records[subset].recipe.settings.get("masks", ())

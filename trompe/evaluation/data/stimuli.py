@@ -110,7 +110,7 @@ class Stimuli:
 
     @cached_property
     def _aliases(self) -> dict[str, str | None]:
-        """A name that two rows have is that of neither."""
+        """The id for each file name or image name. It is None if two rows share the name."""
         aliases: dict[str, str | None] = {}
         for column in {"file_name", "image_name"} & {*self.source.column_names}:
             for row, given in zip(self._all, self.source[column], strict=True):

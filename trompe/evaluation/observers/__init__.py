@@ -1,4 +1,4 @@
-"""Who answers: MODEL is a kind and a name, as in hf:HuggingFaceTB/SmolVLM-256M-Instruct."""
+"""Observers answer the questions. `--model` names one as KIND:NAME, such as baseline:random."""
 
 import inspect
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ def observer_named(
             f"starts with {' or '.join(f'{taker}:' for taker in takers)}."
         )
     observer: Observer = cls(name, **given)
-    if is_plugin(cls):  # so that no reply outlives the code or the settings that gave it
+    if is_plugin(cls):  # replies are reused only while its code and settings are unchanged
         observer.name = getattr(observer, "name", model)
         own = getattr(observer, "fingerprint", None)
         weights = adapter and listing(adapter)

@@ -1,4 +1,4 @@
-"""What every observer is, and the conversation that all chat models hold."""
+"""The base classes of observers, and the turn-taking that all chat models share."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -26,19 +26,19 @@ class Observer(ABC):
     kind: ClassVar[str]
     """What comes before the colon in `--model`. The rest is the constructor's first argument."""
     argument: ClassVar[str] = "NAME"
-    """What messages call that rest."""
+    """What messages call the part after the colon."""
     sees: ClassVar[bool] = False
     """It is shown the images, so it takes the digit check."""
     reads: ClassVar[bool] = False
     """It is given our prompts."""
     remote: ClassVar[bool] = False
-    """A server stands between us and the model, and may drop part of a long request."""
+    """Requests pass through code that may drop some of their images, such as a server."""
     weighs: ClassVar[bool] = True
-    """It needs no samples for a graded read-out."""
+    """It can give the likelihood of each option, so the task `graded` needs no samples."""
     gets_every_image: ClassVar[bool] = False
     """We hand it the images ourselves, so a digit missed among several images is only a warning."""
     repair: ClassVar[str] = "check that the server is up and takes images"
-    """What to do if it fails at every request."""
+    """The advice in the error message if every request fails."""
 
     name: str
     """As shown in reports: no path and no host."""
@@ -49,7 +49,7 @@ class Observer(ABC):
     sampling: Mapping[str, Any] = MappingProxyType({})
     """Settings that it adds to requests with a temperature above 0. They are part of those keys."""
     adjustments: Mapping[str, str] = MappingProxyType({})
-    """What had to differ from the request so far, by setting, in a sentence each for the report."""
+    """For each setting that it has had to change, a sentence that the report shows."""
 
     @property
     def converses(self) -> bool:
@@ -65,14 +65,14 @@ class Observer(ABC):
         return self
 
     def check(self, stimuli: Stimuli, conditions: Sequence[Condition]) -> None:  # noqa: B027
-        """Raises InputError if it can't take part in these."""
+        """Raises InputError if it can't answer about this data in these conditions."""
 
     def rows_of(self, stimuli: Stimuli, limit: int | None) -> Sequence[Row]:
         return stimuli.spread(limit)
 
     @abstractmethod
     def answer(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply]]:
-        """Each question once, as soon as it is answered, in any order."""
+        """Yields each question with its reply, as soon as it is answered and in any order."""
 
 
 class Model(Observer):
@@ -91,11 +91,11 @@ class Model(Observer):
 
 
 Say = Callable[[Sequence[Request]], list[Reply]]
-"""One more turn of each conversation."""
+"""Gets the model's next reply in each conversation."""
 
 
 def converse(requests: Sequence[Request], say: Say) -> Iterator[Reply]:
-    """Takes requests of one kind through their samples, or through their two turns."""
+    """Replies to requests that share their settings. It draws samples, or asks a second turn."""
     if requests[0].samples:
         return (_sampled(request, say) for request in requests)
     replies = say(requests)

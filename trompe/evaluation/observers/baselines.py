@@ -1,4 +1,4 @@
-"""baseline: a benchmark's simple observers, which show what a score is worth."""
+"""The observer baseline:NAME, a fixed strategy to compare a model's scores with."""
 
 from collections.abc import Generator, Sequence
 from random import Random

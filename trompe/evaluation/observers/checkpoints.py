@@ -1,5 +1,6 @@
 """Finding and loading a transformers model, in a folder or on the Hub."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -53,7 +54,10 @@ class Checkpoint:
         """The same model with the LoRA weights in the folder `adapter`."""
         require("eval", "peft")
         if not (adapter / "adapter_config.json").is_file():
-            raise InputError(f"{adapter} is no adapter; name RUN/adapter of a `trompe finetune`.")
+            raise InputError(
+                f"--adapter {adapter} has no adapter_config.json; give the folder `adapter` that "
+                "`trompe finetune` wrote in its --out."
+            )
         name, version = f"{self.name}+adapter", digest(self.version, listing(adapter))
         return replace(self, name=name, version=version, adapter=adapter)
 
@@ -97,6 +101,7 @@ class Checkpoint:
         import transformers
 
         transformers.logging.disable_progress_bar()  # it would break up ours
+        logging.getLogger("transformers.configuration_utils").addFilter(_is_worth_showing)
         try:
             return getattr(transformers, auto_class).from_pretrained(
                 self.source, revision=self.commit, trust_remote_code=False, **how
@@ -137,6 +142,11 @@ def adapter_disabled(model: Any) -> Iterator[None]:
             layer.enable_adapters(True)
 
 
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    """SigLIP's config has ids of special tokens that it never uses, and transformers warns."""
+    return not record.getMessage().startswith(("Model config: bos_", "Model config: eos_"))
+
+
 def _check_template_option(processor: Any, name: str, value: Any, others: Iterable[str]) -> None:
     from jinja2 import TemplateError
 
@@ -166,5 +176,5 @@ def _with_adapter(model: Any, adapter: Path) -> Any:
         return PeftModel.from_pretrained(model, str(adapter)).get_base_model()
     except (RuntimeError, ValueError):
         raise InputError(
-            f"{adapter} doesn't fit this model; name the one that it was trained on."
+            f"{adapter} doesn't fit this model; give the --model that the adapter was trained on."
         ) from None

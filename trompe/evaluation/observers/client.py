@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 MORE_TOKENS = (
-    f"The server's own limit cut off a thought, so replies were given {THINKING_TOKENS:,} tokens."
+    f"The server's own limit cut off a thought, so replies were allowed {THINKING_TOKENS:,} tokens."
 )
 STILL_THINKS = "The model thought before it answered, although enable_thinking is false."
 OLLAMA_SAMPLES = (
@@ -113,7 +113,7 @@ class Client:
                 raise Refusal(error.status_code, error.message) from None
             except openai.RateLimitError as error:
                 pause = error.response.headers.get("retry-after")
-                # An empty account has the same status, and waiting doesn't fill it.
+                # An account without credit gets the same status, and waiting won't help.
                 if error.code == "insufficient_quota" or not self.rate_limit.wait(pause):
                     raise
             else:

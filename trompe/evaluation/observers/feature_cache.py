@@ -35,9 +35,9 @@ class FeatureCache:
         self.features: Callable[[Picture], Any] = lru_cache(size)(self._encode)
 
     def fits(self, inputs: Mapping[str, Any], pictures: Sequence[Picture]) -> bool:
-        """Whether the tower's share of a batch's `inputs` is just that of each picture alone.
+        """Whether the batch's `inputs` hold the same pixels as each picture gets when it is alone.
 
-        It isn't for LLaVA-OneVision, which tiles an image only if it has a conversation to itself.
+        They don't for LLaVA-OneVision, which tiles an image only if its conversation has no other.
         """
         if not pictures or not takes_features(self._model):
             return False

@@ -1,4 +1,4 @@
-"""python: a function of the user's, from a prompt and its images to a reply."""
+"""Observers that users write in Python: a function, or a subclass of `ChatObserver`."""
 
 import itertools
 import secrets
@@ -40,7 +40,7 @@ class ChatObserver(Model):
     remote = True  # it may pass on only one of several images, as a server may
     weighs = False
     gets_every_image = True
-    repair = "mend the function"
+    repair = "fix the function"
     _batch, _batched = 1, False
 
     def __init__(self, name: str) -> None:
@@ -93,7 +93,7 @@ class ChatObserver(Model):
         return self._failure(f"returned {type(text).__name__} instead of text", fix)
 
     def _failure(self, cause: str, detail: str) -> Reply:
-        """The detail is not stored, since it may hold a path or a key."""
+        """An error reply. The detail is printed but not stored, as it may hold a path or a key."""
         if cause not in self._explained:
             self._explained.add(cause)
             print(f"\n{self.name} {cause}. {detail}", file=sys.stderr)
@@ -101,7 +101,7 @@ class ChatObserver(Model):
 
 
 class Function(ChatObserver):
-    """We can't see a function's weights or state, so only its `version` says that it is the same.
+    """A user's function. We can't see its state, so its `version` decides if replies are reused.
 
     Args:
         function: Takes a prompt and a list of images, and returns text.

@@ -1,4 +1,4 @@
-"""import: replies that were collected elsewhere, in a table or in another harness's log."""
+"""The observer import:FILE, for replies in a table or in another harness's log."""
 
 import json
 import re
@@ -103,7 +103,8 @@ class Imported(Observer):
         [wanted, *others] = conditions
         if others or (wanted.shots and not all(row["asked"] for row in self._given)):
             raise InputError(
-                "A file holds one condition; import it with one --task and no --shots."
+                "An import scores one condition; give one --task, --style and --view. Leave out "
+                "--shots unless the file records the examples."
             )
         own = [
             row for row in self._given if not row["asked"] or Condition.of(row["asked"]) == wanted
@@ -119,8 +120,8 @@ class Imported(Observer):
             )
         if self._path.name == "trials.jsonl" and str(wanted) in _adaptive_in(self._path.parent):
             raise InputError(
-                f"`trompe threshold` chose the rows of {self._path}, so their accuracy would "
-                "mislead; give its folder to `trompe report`."
+                f"`trompe threshold` chose the rows of {self._path}, so accuracy on them would "
+                "be misleading; give its folder to `trompe report` instead."
             )
         return own
 
@@ -128,7 +129,7 @@ class Imported(Observer):
         return ((row, one) for row in self._stimuli.rows if (one := self._replies.get(row["id"])))
 
     def _refuse_another_image(self, given: TableRow) -> None:
-        """Only a file that has a trial's digest or a row's key can show that."""
+        """Raises InputError if the line's `image` or `key` shows that the image has changed."""
         image, key = given["image"], given["key"]
         known = key and self._keys.get(given["id"])
         if (image and image != self._stimuli.picture(given).digest) or (known and known != key):
@@ -159,14 +160,15 @@ class Imported(Observer):
         return dict(zip(source["id"][:], source["key"][:], strict=True)) if has_keys else {}
 
     def _lines(self) -> Iterator[TableRow]:
-        """Each line's number, the name that it gives its image, its reply, and what it was to."""
+        """For each line: its number, the name of its image, its reply, and how it was asked."""
         for line, record in read_replies(self._path, IDS):
             asked = _trial_in(record)
             name = next(((asked or record)[c] for c in IDS if c in (asked or record)), None)
             columns = _reply_columns(record)
             if name is None or not columns:
                 raise InputError(
-                    f"{self._path}, line {line}, needs an id, and a reply or an answer."
+                    f"{self._path}, line {line}, needs an id, and a reply or an answer. "
+                    "Name those columns id and reply."
                 )
             if len(columns) > 1:
                 raise InputError(

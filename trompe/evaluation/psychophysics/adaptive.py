@@ -57,7 +57,7 @@ def next_batch(
     posterior = None if too_few(trials) else Posterior(trials)
     levels = np.asarray(unused, float)
     (places,) = np.nonzero(usable(levels))
-    if posterior and (reason := _settled(trials, posterior, levels[places], ratio)):
+    if posterior and (reason := _reason_to_stop(trials, posterior, levels[places], ratio)):
         return NextBatch([], reason)
     if remaining < group:
         return NextBatch([], "the budget is spent")
@@ -66,19 +66,21 @@ def next_batch(
 
     bands = np.unique(np.rint(np.log(levels[places]) / BAND), return_inverse=True)[1]
     rows = [places[bands == band] for band in range(bands.max() + 1)]
-    stock = np.bincount(bands)
+    available = np.bincount(bands)
     count = min(max(min(size, remaining) // group, 1), len(places))
     if posterior:
         typical = np.array([levels[band[0]] for band in rows])
-        taken = _most_informative(posterior, typical, stock, count, group)
+        taken = _most_informative(posterior, typical, available, count, group)
     else:
-        taken = _spread(stock, count)
+        taken = _spread(available, count)
     return NextBatch(
         [int(place) for band, n in zip(rows, taken, strict=True) for place in band[:n]]
     )
 
 
-def _settled(trials: Trials, posterior: Posterior, unused: Floats, ratio: float) -> str | None:
+def _reason_to_stop(
+    trials: Trials, posterior: Posterior, unused: Floats, ratio: float
+) -> str | None:
     found = threshold_from(trials, posterior)
     narrow = found.value and found.low and found.high and found.high <= ratio * found.low
     if narrow and len(trials.level) >= MIN_TRIALS_TO_NARROW:
@@ -91,18 +93,18 @@ def _settled(trials: Trials, posterior: Posterior, unused: Floats, ratio: float)
     return None
 
 
-def _spread(stock: np.ndarray, count: int) -> np.ndarray:
-    """How many to take from each band, as evenly as its stock allows."""
-    taken = np.zeros_like(stock)
+def _spread(available: np.ndarray, count: int) -> np.ndarray:
+    """How many to take from each band, as evenly as the available rows allow."""
+    taken = np.zeros_like(available)
     while missing := count - taken.sum():
-        (left,) = np.nonzero(taken < stock)
+        (left,) = np.nonzero(taken < available)
         turns = np.linspace(len(left) - 1, 0, min(missing, len(left)))
         taken[left[np.rint(turns).astype(int)]] += 1
     return taken
 
 
 def _most_informative(
-    posterior: Posterior, levels: Floats, stock: np.ndarray, count: int, group: int
+    posterior: Posterior, levels: Floats, available: np.ndarray, count: int, group: int
 ) -> np.ndarray:
     """How many to take from each band, so that the log threshold's variance falls most.
 
@@ -112,10 +114,10 @@ def _most_informative(
     mass, thresholds, accuracy = posterior.likely_curves(levels)
     noise = accuracy * (1 - accuracy) @ mass / group
     covariance = np.cov(np.vstack([accuracy, thresholds]), aweights=mass, ddof=0)
-    taken = np.zeros_like(stock)
+    taken = np.zeros_like(available)
     for _ in range(count):
         variance = np.diag(covariance)[:-1] + noise
-        best = np.where(taken < stock, covariance[-1, :-1] ** 2 / variance, -1).argmax()
+        best = np.where(taken < available, covariance[-1, :-1] ** 2 / variance, -1).argmax()
         covariance = covariance - np.outer(covariance[best], covariance[best]) / variance[best]
         taken[best] += 1
     return taken

@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from trompe.evaluation.figures import COLOURS, CaptionedFigure, sheet
+from trompe.evaluation.figures import COLOURS, CaptionedFigure, new_figure
 from trompe.evaluation.psychophysics.axis import Psychometric
 from trompe.evaluation.psychophysics.elements import Floats
 
 CAPTION = (
     "Accuracy by level, where a reply that makes no choice counts as a guess. A larger point has "
-    "more trials. An observer that has a threshold gets its fitted curve, and a bar for the "
-    "threshold's 95% interval. The points of any other are joined by a dotted line."
+    "more trials. Solid lines are fitted curves, and a bar is the threshold's 95% interval. "
+    "A dotted line joins the points of an observer that has no threshold."
 )
 
 
@@ -27,11 +27,11 @@ class Reference(NamedTuple):
     accuracy: Callable[[Floats], Floats]
 
 
-def curve_plate(
+def curve_figure(
     observers: Mapping[str, Psychometric], reference: Reference | None
 ) -> CaptionedFigure:
     """The observers share one axis."""
-    figure = sheet(5.5, 3.1 + 0.17 * len(observers))
+    figure = new_figure(5.5, 3.1 + 0.17 * len(observers))
     first = next(iter(observers.values()))
     panel = figure.add_subplot(xscale="log", xlabel=first.axis.name, ylabel="right (%)")
     tested = np.concatenate([one.trials.level for one in observers.values()])

@@ -9,7 +9,7 @@ import pandas as pd
 from trompe.evaluation.figures import CaptionedFigure, featured
 from trompe.evaluation.psychophysics.axis import Axis, Psychometric
 from trompe.evaluation.psychophysics.clusters import Interval
-from trompe.evaluation.psychophysics.figure import Reference, curve_plate
+from trompe.evaluation.psychophysics.figure import Reference, curve_figure
 from trompe.evaluation.psychophysics.threshold import Threshold, too_few
 from trompe.evaluation.statistics.intervals import NAN, Estimate, share
 from trompe.evaluation.statistics.measures import Measures, Rows
@@ -62,7 +62,8 @@ class ThresholdMeasures(Measures, ABC):
     def summary(self, headline: Mapping[str, Any]) -> list[str]:
         if "threshold" not in headline:
             return []
-        title = self.benchmark.glossary["columns"]["threshold"]["title"].lower()
+        column = self.benchmark.glossary["columns"]["threshold"]
+        title = column["title"].lower() + (f" ({column['axis']})" if "axis" in column else "")
         return [f"{title} {_in_words(headline['threshold'], headline['threshold_reason'])}"]
 
     def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
@@ -70,7 +71,7 @@ class ThresholdMeasures(Measures, ABC):
         curves = {one: fit for one, fit in found.items() if fit and not too_few(fit.trials)}
         if shown := featured(list(curves)):
             named = {f"{one.run}: {one.setting}": curves[one] for one in shown}
-            yield curve_plate(named, self.reference())
+            yield curve_figure(named, self.reference())
 
 
 def as_estimate(found: Threshold | Interval | None, frame: pd.DataFrame) -> Estimate:

@@ -72,7 +72,7 @@ class Selection:
         if problem:
             raise InputError(
                 f"{about.subset} can't show a threshold along {axis.name}, since {problem}; "
-                "build it with more."
+                "use data with more rows, levels, masks or patterns."
             )
         table = rows[["id", "cluster"]].assign(
             level=level, stratum=axis.stratum, group=benchmark.limit_groups(rows)

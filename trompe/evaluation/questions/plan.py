@@ -1,4 +1,4 @@
-"""A design and a split, spelled out as one question for each image and condition."""
+"""Turns the options and a split into one question for each image and condition."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -40,11 +40,11 @@ class QuestionPlan:
         self.rows = observer.rows_of(stimuli, design.limit)
 
     def questions(self) -> list[Question]:
-        """Each with the key under which the observer's reply is stored."""
+        """The questions, each with the key under which the observer's reply is stored."""
         return [question.signed(self._observer.fingerprint) for question in self.unsigned()]
 
     def unsigned(self) -> list[Question]:
-        """An image's questions come together, so that a model need encode it only once."""
+        """The questions without keys, grouped by image so that a model encodes each only once."""
         found = (self._question(row, one) for row in self.rows for one in self.conditions)
         questions = [question for question in found if question]
         asked = {Condition.of(question.trial) for question in questions}
@@ -74,7 +74,7 @@ class QuestionPlan:
         return [question.signed(fingerprint) for question in questions]
 
     def _first_turns(self, condition: Condition) -> Sequence[Turn]:
-        """From the whole split, so that a larger limit needs no new check."""
+        """The split's first request. It ignores the limit, so a new limit needs no new check."""
         questions = (self._question(row, condition) for row in self._stimuli.rows)
         return next(filter(None, questions)).request.turns
 

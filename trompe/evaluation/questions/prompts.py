@@ -1,4 +1,4 @@
-"""The wording of questions: ours, under a user's file."""
+"""The wording of questions: our prompts, and a user's file that may override them."""
 
 import re
 from collections.abc import Iterable
@@ -82,7 +82,7 @@ class Prompts:
         return set(BLANK.findall(" ".join(self.texts(condition.task, condition.style))))
 
     def follow_up(self, task: str) -> str:
-        """What asks for the answer alone. A task without its own text takes the first task's."""
+        """The prompt that asks for the answer alone. By default, it is that of the first task."""
         texts, first = self.tables["follow_up"], next(iter(self.benchmark.tasks))
         return str(texts.get(task) or texts.get(first) or texts["default"])
 
@@ -123,7 +123,9 @@ def filled(text: str, blanks: dict[str, Any]) -> str:
     try:
         return BLANK.sub(lambda match: str(blanks[match[1]]), text)
     except KeyError as error:
-        raise InputError(f"The prompt {text!r} has the unknown blank {error}; remove it.") from None
+        raise InputError(
+            f"The prompt {text!r} has an unknown placeholder, {error}; remove it."
+        ) from None
 
 
 def _check(path: Path, table: str, style: str, text: Any, owners: list[Prompts]) -> None:
@@ -149,7 +151,7 @@ def _check(path: Path, table: str, style: str, text: Any, owners: list[Prompts])
         raise InputError(f"{path}: {table}.{style} must be {form}.")
     for blank in BLANK.findall(" ".join(texts)):
         if blank not in allowed:
-            listed = ", ".join(f"{{{name}}}" for name in allowed) or "no blank"
+            listed = ", ".join(f"{{{name}}}" for name in allowed) or "no placeholder"
             raise InputError(f"{path}: {table}.{style} has {{{blank}}}, but may have {listed}.")
 
 

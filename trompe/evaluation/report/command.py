@@ -28,7 +28,7 @@ def report(
     `groups` has the classes of each group, or is a TOML file that does.
     """
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
-        raise InputError(f"--out is {page}; name an .html file.")
+        raise InputError(f"--out is {page}, but a report needs the name of an .html file.")
     distinct = _distinct([one if isinstance(one, Named) else Named(one) for one in given], page)
     names, class_groups = names_of(distinct), None if groups is None else read_groups(groups)
     sources = [one if isinstance(one, Run) else RunFolder(one) for one, _ in distinct]
@@ -49,7 +49,7 @@ def report(
 
 
 def _distinct(given: Sequence[Named], page: Path) -> Sequence[Named]:
-    """Each run once. `runs/*` also matches what an earlier report left in runs/."""
+    """Drops repeated runs, and the files of earlier reports, which `runs/*` also matches."""
     paths = [one for one, _ in given if isinstance(one, Path)]
     reports = [path for path in [*paths, page] if path.suffix.lower() in (".html", ".htm")]
     ours = {path.resolve() for one in reports for path in (one, ReportFiles(one).folder.path)}

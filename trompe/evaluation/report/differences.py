@@ -12,7 +12,7 @@ from trompe.io.words import counted
 CLEAR_P = 0.001
 PROBABLE_P = 0.05
 MIN_CLUSTERS = 6
-"""With fewer, even a difference that all of them show has a chance of over 5%."""
+"""With fewer clusters, a sign test gives p > 0.05 even if all of them differ the same way."""
 
 
 class Measure(NamedTuple):
@@ -89,7 +89,7 @@ class Difference(NamedTuple):
         return f"is {surely} {ahead if self.lead > 0 else behind} than"
 
     def sentence(self, subject: str, other: str) -> str:
-        """All that is known of it, with these names for the two."""
+        """A sentence about this difference, which uses the given names for the two series."""
         both, images = f"{subject} and {other}", counted(self.images, "shared image")
         if self.is_shown:
             return f"{subject} {self.relation} {other}, by {self.size()}."

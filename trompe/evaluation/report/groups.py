@@ -57,7 +57,7 @@ def matched_groups(groups: Groups, runs: Sequence[Run]) -> Groups:
 
 
 def group_tables(series: Sequence[Series], groups: Groups) -> list[Table]:
-    """The series are of one dataset. There is no table if none of their answers is in a group."""
+    """The table of scores by group, or no table if no right answer is in any group."""
     scored = [one for one in series if groups and one.replies and not one.adaptive]
     rows = [row for one in scored for row in _rows(one, groups)]
     return [Table("groups", rows, "", series[0].benchmark)] if rows else []

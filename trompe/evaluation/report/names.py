@@ -34,7 +34,7 @@ def _splits(argument: str) -> Iterator[tuple[Path, str]]:
 
 
 def names_of(given: Sequence[Named]) -> list[str]:
-    """A different name for each run: the user's, or else the end of its path that is its own."""
+    """A different name for each run: the user's, or else the shortest unique end of its path."""
     taken = [_checked(name) for _, name in given if name is not None]
     if twice := [name for name in taken if taken.count(name) > 1]:
         raise InputError(f"Two runs are named {twice[0]!r}; give each a name of its own.")
@@ -44,7 +44,7 @@ def names_of(given: Sequence[Named]) -> list[str]:
         if name is not None:
             names.append(_checked(name))
             continue
-        plain = _own_end(_path_of(source), paths)
+        plain = _unique_suffix(_path_of(source), paths)
         numbered = (f"{plain} ({number})" if number > 1 else plain for number in count(1))
         names.append(next(one for one in numbered if one not in taken))
         taken.append(names[-1])
@@ -65,7 +65,7 @@ def _path_of(source: RunSource) -> tuple[str, ...]:
     return tuple(map(name_of, [*reversed(path.parents[:-1]), path]))
 
 
-def _own_end(path: tuple[str, ...], paths: Sequence[tuple[str, ...]]) -> str:
+def _unique_suffix(path: tuple[str, ...], paths: Sequence[tuple[str, ...]]) -> str:
     """The fewest last folders that no other path ends with."""
     others = {*paths} - {path}
     ends = (path[-length:] for length in range(1, len(path) + 1))

@@ -31,12 +31,13 @@ TRIAL_COLUMNS = [
 
 
 class Findings(NamedTuple):
-    """What an experiment adds above its runs. Plates are drawn in the page's style if lazy."""
+    """What an experiment adds to a report, above its runs."""
 
     title: str
     summary: str
     tables: Sequence[Table]
-    plates: Iterable[CaptionedFigure]
+    figures: Iterable[CaptionedFigure]
+    """Give a generator, so that they are drawn while the page's style is active."""
 
 
 def write_report(
@@ -83,7 +84,7 @@ def _page(
 
 
 def _heading(members: Sequence[Run], runs: Sequence[Run]) -> About:
-    """Names the section's runs, if others saw different images under the same name."""
+    """The section's heading. It names the runs if another section's data has the same name."""
     about, names = members[0].about, [run.name for run in members]
     others = {(run.about.subset, run.about.split) for run in runs if run.name not in names}
     if (about.subset, about.split) not in others:
@@ -112,19 +113,19 @@ def _section(name: str, runs: Sequence[Run], groups: Groups, files: Path) -> dic
 
 
 def _found(findings: Findings, files: Path) -> dict[str, Any]:
-    return findings._asdict() | _saved("findings", findings.tables, findings.plates, files)
+    return findings._asdict() | _saved("findings", findings.tables, findings.figures, files)
 
 
 def _saved(
-    name: str, tables: Sequence[Table], plates: Iterable[CaptionedFigure], files: Path
+    name: str, tables: Sequence[Table], figures: Iterable[CaptionedFigure], files: Path
 ) -> dict[str, Any]:
     for table in tables:
         rows = [flat(row) for row in table.rows]
         columns = list(dict.fromkeys(column for row in rows for column in row))
         _write_rows(files / f"{name}.{table.name}.csv", rows, columns)
         (files / f"{name}.{table.name}.tex").write_bytes(tabular(table).encode(errors="replace"))
-    figures = [(plate, plate.save(files / f"{name}.{plate.name}.pdf")) for plate in plates]
-    return {"name": name, "tables": tables, "figures": figures}
+    saved = [(one, one.save(files / f"{name}.{one.name}.pdf")) for one in figures]
+    return {"name": name, "tables": tables, "figures": saved}
 
 
 def _write_rows(path: Path, rows: Iterable[dict[str, Any]], columns: Sequence[str]) -> None:

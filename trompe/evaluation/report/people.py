@@ -14,7 +14,7 @@ from trompe.evaluation.statistics.series import Series
 
 
 def people_tables(runs: Sequence[Run]) -> list[Table]:
-    """The runs are of one dataset."""
+    """The tables on participants, for runs on the same images. There are none without a study."""
     if not (people := [one for run in runs if run.participants for one in run.series]):
         return []
     benchmark = people[0].benchmark

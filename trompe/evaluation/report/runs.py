@@ -35,7 +35,7 @@ class Run:
     checks: list[Trial]
     thumbnails: dict[str, str]
     participants: list[dict[str, Any]]
-    """Of a study, with those whom it excludes."""
+    """The participants of a study, including the excluded ones."""
     multi_image_checks: list[MultiImageCheck] = field(default_factory=list)
     correction: str = ""
     """What was wrong with the labels that an older release stored."""
@@ -111,8 +111,8 @@ class Run:
         if thoughts := sum(one.count("from_reasoning") for one in self.series):
             yield (
                 f"{self.name} got {counted(thoughts, 'trial')} whose text the server gave only as "
-                "reasoning. A short one is read as the reply, and a longer one as a thought. Check "
-                "the server's reasoning parser."
+                "reasoning. A short text was read as the reply, and a longer one as thinking. "
+                "Check the server's reasoning parser."
             )
         live = (one for one in self.series if self.checks and one.trials[0]["prompt"])
         if unclear := sum(one.count("needs_follow_up") for one in live):
@@ -126,12 +126,12 @@ class Run:
         if unfit := sum(one.replies for one in self.series if one.condition.view == WRONG_SIZE):
             yield (
                 f"{self.name} has {counted(unfit, 'trial')} whose image did not fit the screen at "
-                "its field of view. They are reported apart, as 'wrong size'."
+                "its field of view. They are reported separately, as 'wrong size'."
             )
         if cut := sum(one.headline["truncated"] for one in self.series):
             yield (
-                f"{self.name} ran into the token limit on {counted(cut, 'trial')}, where it counts "
-                "as giving no answer. Raise --max-tokens."
+                f"{self.name} ran into the token limit on {counted(cut, 'trial')}. A reply that is "
+                "cut off counts as no answer, so raise --max-tokens."
             )
 
     def headlines(self) -> list[dict[str, Any]]:

@@ -18,17 +18,17 @@ from trompe.evaluation.statistics.series import Series
 from trompe.io.words import counted
 
 MAX_NAMES = 3
-"""In one list. The rest are counted."""
+"""The most names in one list. A longer list ends with the number of the others."""
 MAX_LEFT_OUT = 0.05
 """If a measure leaves out a larger share of a run's replies, the claim says so."""
 MAX_MODELS = 2
-"""How many get a sentence on their own conditions."""
+"""How many models get a sentence that compares their own conditions."""
 
 
 class Summary(NamedTuple):
     sentences: list[str]
     method: str
-    """What the sentences rest on. It is empty if nothing was compared."""
+    """A note on the statistics. It is empty if nothing was compared."""
 
 
 def summary_of(runs: Sequence[Run], tables: Sequence[Table]) -> Summary:
@@ -37,7 +37,7 @@ def summary_of(runs: Sequence[Run], tables: Sequence[Table]) -> Summary:
     rows = [row for table in tables if table.kind == "comparisons" for row in table.rows]
     differences = [Difference.of(row, series) for row in rows]
     claims = [*_between_runs(differences), *_between_conditions(differences)]
-    sentences = list(_alone(runs[0], tables)) if len(runs) == 1 else []
+    sentences = list(_single_run(runs[0], tables)) if len(runs) == 1 else []
     sentences += [sentence for sentence, _ in claims]
     sentences += _thresholds(runs)
     sentences += _not_compared(runs, differences, [one for _, told in claims for one in told])
@@ -49,7 +49,7 @@ def summary_of(runs: Sequence[Run], tables: Sequence[Table]) -> Summary:
         f"{shown:,} of {counted(len(rows), 'paired comparison')} showed a difference. "
         f"“Clearly” means p < {CLEAR_P} and “probably” p < {PROBABLE_P}, with each "
         f"{cluster_noun(differences[0].subject)} as one observation. The p values are corrected "
-        "for the number of comparisons, and the intervals are not. Two that can't be told apart "
+        "for the number of comparisons, and the intervals are not. Runs that can't be told apart "
         "may still differ.",
     )
 
@@ -79,7 +79,7 @@ def _between_runs(differences: Sequence[Difference]) -> Iterator[Claim]:
         if len(own) > 1 and not any(one.is_shown for one in here):
             text = f"no difference is shown among the {len(members)} runs."
         else:
-            text = _standing(own, attrgetter("run"))
+            text = _against_others(own, attrgetter("run"))
         compared = {leader, *(one.other for one in own)}
         if lacking := [series.run for series in members if series not in compared]:
             text += f" {leader.run} could not be compared with {_listed(lacking)} in this measure."
@@ -92,7 +92,10 @@ def _between_runs(differences: Sequence[Difference]) -> Iterator[Claim]:
         if losses:
             behind = "worse" if measure.better else "lower"
             text += f" But {leader.run} is {behind} than {_listed(losses)}."
-        yield f"Measured by {measure.title}{asked}, {text}{_left_out(members, measure)}", here
+        yield (
+            f"Measured by {measure.title}{asked}, {text}{_unanswered_note(members, measure)}",
+            here,
+        )
 
 
 def _leader(differences: Sequence[Difference]) -> Series:
@@ -129,14 +132,14 @@ def _against_first(differences: Sequence[Difference]) -> str:
         return f"{series.run} in “{series.setting}”"
 
     start = f"For {first.run}, measured" if is_one_run else "Measured"
-    text = _standing(differences, name)
-    return f"{start} by {measure.title}, {text}{_left_out(members, measure, name)}"
+    text = _against_others(differences, name)
+    return f"{start} by {measure.title}, {text}{_unanswered_note(members, measure, name)}"
 
 
-def _left_out(
+def _unanswered_note(
     members: Sequence[Series], measure: Measure, name: Callable[[Series], str] = attrgetter("run")
 ) -> str:
-    """An observer that answers only the easy images would otherwise seem better than it is."""
+    """Says how many replies the measure leaves out, since skipping hard images flatters a score."""
     shares = []
     for series in members:
         unanswered = series.frame["answer"].isna()
@@ -152,7 +155,7 @@ def _left_out(
     return f" {measure.title} leaves out replies without an answer, which are {_listed(shares)}."
 
 
-def _standing(differences: Sequence[Difference], name: Callable[[Series], str]) -> str:
+def _against_others(differences: Sequence[Difference], name: Callable[[Series], str]) -> str:
     """How one series fares against each of the others."""
     first = differences[0]
     if len(differences) == 1:
@@ -169,8 +172,8 @@ def _standing(differences: Sequence[Difference], name: Callable[[Series], str]) 
     return text
 
 
-def _alone(run: Run, tables: Sequence[Table]) -> Iterator[str]:
-    """The scores of a section's only run, and those of the best trivial observer."""
+def _single_run(run: Run, tables: Sequence[Table]) -> Iterator[str]:
+    """The scores of a section's only run, and those of the best baseline."""
     for series in run.series:
         measures = [one for one in judged_measures(series) if _has_value(series.headline, one.name)]
         if not measures:
@@ -182,7 +185,7 @@ def _alone(run: Run, tables: Sequence[Table]) -> Iterator[str]:
         ]
         yield (
             f"{run.name} is the only run on these images. Asked as “{series.setting}”, it scores "
-            f"{_listed(scores)}.{_left_out([series], measures[0])}"
+            f"{_listed(scores)}.{_unanswered_note([series], measures[0])}"
         )
         measure = measures[0]
         trivial = [
@@ -196,7 +199,7 @@ def _alone(run: Run, tables: Sequence[Table]) -> Iterator[str]:
         if trivial and measure.better:
             best = max(trivial, key=lambda row: measure.sign * row[measure.name].value)
             yield (
-                f"On the same trials, the best trivial observer, “{best['run']}”, scores "
+                f"On the same trials, the best baseline, “{best['run']}”, scores "
                 f"{text_of(best[measure.name].value, measure.unit)} in {measure.title}."
             )
         return
@@ -217,18 +220,18 @@ def _has_value(row: dict[str, object], name: str) -> bool:
 def _not_compared(
     runs: Sequence[Run], differences: Sequence[Difference], told: Sequence[Difference]
 ) -> Iterator[str]:
-    """Why a run is set against no other in the claims, which are about the differences `told`."""
+    """Explains each run that the claims don't mention. `told` are the differences that they use."""
     paired, named = _runs_paired_in(differences), _runs_paired_in(told)
     reasons: dict[str, list[str]] = {}
     for run in runs:
         if not any(one.replies for one in run.series):
             reason = "there are no replies"
         elif all(one.adaptive for one in run.series):
-            reason = "an adaptive run's answers decided its rows, which would bias a comparison"
+            reason = "an adaptive run's images depend on its answers, which would bias a comparison"
         elif len(runs) == 1 or run.name in named:
             continue
         elif run.participants:
-            reason = "people's answers don't pair off with those of another run"
+            reason = "people's answers can't be paired with those of another run"
         elif run.name in paired:
             reason = "see the table of paired comparisons"
         else:

@@ -37,7 +37,7 @@ class Table:
     rows: Rows
     task: str = ""
     benchmark: Benchmark | None = None
-    """Whose glossary defines it. By default, that of any of trompe's own benchmarks."""
+    """The benchmark whose glossary defines the table. By default, all of trompe's own are used."""
 
     @cached_property
     def glossary(self) -> Tables:
@@ -79,7 +79,7 @@ class Table:
 
 
 def tables_of(series: Sequence[Series]) -> list[Table]:
-    """The series are of one dataset."""
+    """The tables of results, details and comparisons, for series on the same images."""
     benchmark = series[0].benchmark
     tasks: dict[str, list[Series]] = {}
     details: dict[str, Rows] = {}

@@ -1,4 +1,7 @@
-"""How far observers agree. A matrix has a row an observer, a column an image, and NaN if unseen."""
+"""How far observers agree.
+
+Each matrix has a row for each observer and a column for each image. NaN marks an unseen image.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +9,11 @@ import pandas as pd
 from trompe.evaluation.statistics.intervals import NAN
 
 SPLITS = 200
-FEWEST_IMAGES = 3
+MIN_IMAGES = 3
 
 
 def split_half(scores: pd.DataFrame, lists: pd.Series) -> float:
-    """The correlation over images between two halves of the people, stepped up to the whole group.
+    """The correlation over images between two halves of the people, with Spearman–Brown correction.
 
     Each list's people are halved, so that both halves have seen the same images.
     """
@@ -25,12 +28,12 @@ def split_half(scores: pd.DataFrame, lists: pd.Series) -> float:
         counts = halves @ seen
         shared = counts.all(axis=0)
         means = (halves @ values)[:, shared] / counts[:, shared]
-        if shared.sum() >= FEWEST_IMAGES and np.ptp(means, axis=1).min() > 1e-9:
+        if shared.sum() >= MIN_IMAGES and np.ptp(means, axis=1).min() > 1e-9:
             correlations.append(np.corrcoef(means)[0, 1])
     if not correlations:
         return NAN
     r = float(np.mean(correlations))
-    # Spearman and Brown's step has no meaning below zero, where it runs to minus infinity.
+    # The correction has no meaning below zero, where it runs to minus infinity.
     return 2 * r / (1 + r) if r > 0 else r
 
 
@@ -40,7 +43,7 @@ def error_consistency(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame
     right, other_right = first.fillna(0), second.fillna(0).T
     seen, other_seen = first.notna().astype(float), second.notna().astype(float).T
     shared = seen @ other_seen
-    shared = shared.where(shared >= FEWEST_IMAGES)
+    shared = shared.where(shared >= MIN_IMAGES)
     p, q, both = (
         right @ other_seen / shared,
         seen @ other_right / shared,

@@ -10,8 +10,8 @@ from trompe.evaluation.statistics.series import Series
 
 
 def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
-    """The series are of one dataset. Holm's correction covers all the rows."""
-    # People answer an image several times, so their trials don't pair off with anyone's.
+    """A row for each pair of series and each measure. Holm's correction covers all the rows."""
+    # Several people answer each image, so their trials can't be paired with another run's.
     # An adaptive run's images were chosen by its own answers, which would bias a difference.
     series = [one for one in series if "participant" not in one.trials[0] and not one.adaptive]
     frames = {
@@ -34,7 +34,7 @@ def comparisons(series: Sequence[Series]) -> list[dict[str, Any]]:
 
 
 def add_holm(rows: Sequence[dict[str, Any]]) -> None:
-    """Of many changes, some would pass an uncorrected test by chance."""
+    """Adds `p_holm` to each row whose `change` has an interval."""
     if tested := [row for row in rows if row["change"].df]:
         adjusted = multipletests([row["change"].p() for row in tested], method="holm")[1]
         for row, p in zip(tested, adjusted, strict=True):

@@ -28,8 +28,8 @@ class Estimate(NamedTuple):
     """Degrees of freedom. Without any, there is no interval."""
 
     def p(self) -> float:
-        """Two-sided, against zero."""
-        if self.df and not self.stderr:  # all clusters agree, which is as much as a sign test shows
+        """The p-value of a two-sided test against zero."""
+        if self.df and not self.stderr:  # all clusters agree exactly, so use a sign test
             return 2.0**-self.df if self.value else 1.0
         return min(1.0, 2 * self._tail(abs(self.value))) if self.df else NAN
 
@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
 
 
 def mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
-    """Leaves out NaN, as all functions here do."""
+    """The mean with its clustered interval. Like all functions here, it leaves out NaN."""
     y, groups, count = _known(values, clusters)
     if not count:
         return Estimate()

@@ -81,11 +81,11 @@ class Measures:
         return {}
 
     def threshold(self, frame: pd.DataFrame) -> dict[str, Any]:
-        """More of the headline, which stays valid if the rows were chosen adaptively."""
+        """Further fields for the headline. They must be valid even for an adaptive run."""
         return {}
 
     def threshold_details(self, frame: pd.DataFrame, stopped: str | None) -> dict[str, Rows]:
-        """The same for `details`. An adaptive run says why it `stopped`."""
+        """Further `details`, valid even for an adaptive run. `stopped` is why such a run ended."""
         return {}
 
     def summary(self, headline: Mapping[str, Any]) -> list[str]:
@@ -97,5 +97,5 @@ class Measures:
         return frame[name]
 
     def figures(self, series: Sequence["Series"]) -> Iterator["CaptionedFigure"]:
-        """The series are of one dataset. An `adaptive` one has no meaningful means."""
+        """The figures for series on the same images. Don't plot means of an `adaptive` series."""
         return iter(())

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from trompe.evaluation.folder import About
 
 MAX_NUMBERS = 13
-"""A factor with more is cut into ranges."""
+"""A factor with more different numbers than this is cut into ranges."""
 UNTYPED = ("answer", "reply", "earlier_reply", "prompt")
 """pandas would turn an answer of None into NaN, and refuses text that is not valid Unicode."""
 MAX_NAMES = 100
-"""A column with more is free text, unless the benchmark knows it as a factor."""
+"""A column with more different texts is no factor, unless the benchmark lists it as one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Series:
         return _count(self.frame, flag)
 
     def replied(self) -> list[Trial]:
-        """An error says nothing about the observer, so it enters no measure."""
+        """The trials without an error. An error says nothing about the observer."""
         return [trial for trial in self.trials if trial["status"] != "error"]
 
     @cached_property
@@ -96,7 +96,7 @@ class Series:
         return self.measures.details(self.frame) | found | {"breakdown": list(self._breakdown())}
 
     def baseline(self, baseline: "Baseline") -> dict[str, Any]:
-        """The headline of a trivial observer on the same trials."""
+        """The headline of a baseline on the same trials."""
         random, fields = Random(0), ["task", "truth", "may_be_none", *self.columns]
 
         def answered(trial: Trial) -> Trial:

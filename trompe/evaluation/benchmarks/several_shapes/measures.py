@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from trompe.evaluation.figures import CaptionedFigure, featured, panels, reach
+from trompe.evaluation.figures import CaptionedFigure, error_bars, featured, panels
 from trompe.evaluation.statistics.measures import Measures
 from trompe.evaluation.statistics.series import Series
 
@@ -25,7 +25,7 @@ class SeveralShapesMeasures(Measures):
         for one, panel in axes:
             counts, parts = zip(*one.frame.groupby("count"), strict=True)
             for name, label in LINES.items():
-                values, bars = reach([self.measure(name, part) for part in parts], 100)
+                values, bars = error_bars([self.measure(name, part) for part in parts], 100)
                 panel.errorbar(counts, values, bars, marker="o", elinewidth=0.6, label=label)
             panel.set(xticks=counts, ylim=(-3, 103))
         figure.legend(*panel.get_legend_handles_labels(), loc="outside right upper")

@@ -18,11 +18,11 @@ from trompe.evaluation.figures import (
     MAX_MATRICES,
     STYLE,
     CaptionedFigure,
+    error_bars,
     featured,
     heat_map,
+    new_figure,
     panels,
-    reach,
-    sheet,
     write_percentages,
 )
 from trompe.evaluation.pictures import View
@@ -38,10 +38,10 @@ BARS = {
     "any_scene": ("any scene", COLOURS[3]),
     "scene_recall": ("right scene", COLOURS[4]),
 }
-GUESSING = "Chance is the recall of a random one of the classes that were asked for."
+GUESSING = "Chance is the recall of a random guess among the shapes (or scenes, if asked for)."
 
 
-def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
+def figures_of(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
     if usable := [one for one in series if one.replies and not one.same_mask]:
         caption = f"What the replies name, read strictly, with 95% intervals. {GUESSING}"
         yield CaptionedFigure("shape-against-scene", caption, _bars(featured(usable, MAX_BARS)))
@@ -54,8 +54,8 @@ def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
         )
     if lines := _by_view(usable):
         caption = (
-            "Recall of what was asked for, in each view of the image. Lines join only the amounts "
-            f"of one kind of view. {GUESSING}"
+            "Recall of what was asked for, in each view of the image. Lines join only views of "
+            f"the same kind. {GUESSING}"
         )
         yield CaptionedFigure("recall-by-view", caption, _views(lines))
     if shown := [
@@ -66,13 +66,13 @@ def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
 
 
 def _bars(series: Sequence[Series]) -> Figure:
-    figure = sheet(6, 1 + 0.45 * len(series))
+    figure = new_figure(6, 1 + 0.45 * len(series))
     panel, places = figure.add_subplot(), np.arange(len(series))
     names = [name for name in BARS if any(name in one.headline for one in series)]
     height = 0.8 / len(names)
     for number, name in enumerate(names):
         label, colour = BARS[name]
-        values, bars = reach([one.headline.get(name, Estimate()) for one in series], 100)
+        values, bars = error_bars([one.headline.get(name, Estimate()) for one in series], 100)
         middles, line = places - 0.4 + (number + 0.5) * height, {"elinewidth": 0.8}
         panel.barh(middles, values, height, xerr=bars, color=colour, label=label, error_kw=line)
     chances = list(map(_chance, series))
@@ -112,7 +112,7 @@ def _by_shots(series: Sequence[Series]) -> Lines:
 
 def _recall_panel(lines: Lines, label: str) -> tuple[Figure, Axes]:
     """Empty axes with the chance lines, and room below them for the legend."""
-    figure = sheet(6, 3 + 0.1 * len(lines))
+    figure = new_figure(6, 3 + 0.1 * len(lines))
     panel = figure.add_subplot(xlabel=label, ylabel="recall (%)", ylim=(-3, 103))
     for chance in {round(_chance(members[0]), 6) for members in lines.values()}:
         panel.axhline(chance, **CHANCE)
@@ -169,7 +169,7 @@ def _views(lines: Lines) -> Figure:
 
 
 def _recalls(series: Sequence[Series]) -> tuple[list[float], list[list[float]]]:
-    return reach([_recall(one, asked_for(one.condition.task)) for one in series], 100)
+    return error_bars([_recall(one, asked_for(one.condition.task)) for one in series], 100)
 
 
 def _recall(series: Series, kind: str) -> Estimate:

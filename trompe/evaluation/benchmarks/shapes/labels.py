@@ -35,7 +35,7 @@ class ShapeLabels(SceneLabels):
 
 
 def without_scene(row: Row, recipe: str) -> Row:
-    """Only what is true of a picture by one of the SCENELESS recipes."""
+    """The row without the labels that the SCENELESS recipes store but don't draw."""
     textures = {"textures": row["scene"]} if recipe == "textured" and "scene" in row else {}
     return {name: value for name, value in row.items() if name not in _OF_THE_SCENE} | textures
 
@@ -61,10 +61,10 @@ class Vocabulary:
             shapes.setdefault(row["subset"], {}).update(dict.fromkeys(hidden_in(row)))
         if scenes and sceneless is not None:
             raise InputError(
-                f"Row {sceneless} has no scene in its picture, and others do; "
-                "give the two kinds a subset each, and name one."
+                f"Row {sceneless} has no scene in its picture, but other rows have one; "
+                "put the two kinds of row in separate subsets, and evaluate one at a time."
             )
-        offered, self._scenes = _settled(scenes, features.get("scene"), published.scenes())
+        offered, self._scenes = _classes_of(scenes, features.get("scene"), published.scenes())
         offered = offered if scenes else ()
         self._shapes: dict[str, dict[str, str]] = {}
         self.classes: dict[str, Classes] = {}
@@ -74,7 +74,7 @@ class Vocabulary:
                 own = tuple(named or sorted({shape for some in shapes.values() for shape in some}))
             else:
                 usual = published.shapes_of(subset)
-                own, self._shapes[subset] = _settled(found, features.get("shape"), usual)
+                own, self._shapes[subset] = _classes_of(found, features.get("shape"), usual)
             if self.has_controls and NO_SHAPE in map(spelling, own):
                 raise InputError(
                     f"{subset} has a class named {NO_SHAPE}, which is also the answer for its "
@@ -93,7 +93,7 @@ def hidden_in(row: Row) -> list[str]:
     return list(row["shapes"]) if "shapes" in row else [] if is_control(row) else [row["shape"]]
 
 
-def _settled(
+def _classes_of(
     found: Iterable[str], feature: Any, usual: Iterable[str]
 ) -> tuple[tuple[str, ...], dict[str, str]]:
     """The classes, and the class of each label that was found."""

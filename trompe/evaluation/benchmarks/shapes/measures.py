@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from trompe.evaluation.benchmarks.shapes.figures import plates
+from trompe.evaluation.benchmarks.shapes.figures import figures_of
 from trompe.evaluation.benchmarks.shapes.parser import asked_for, paper_says
 from trompe.evaluation.figures import CaptionedFigure
 from trompe.evaluation.psychophysics.axis import Axis
@@ -81,7 +81,7 @@ class ShapeMeasures(ThresholdMeasures):
         return self.benchmark.classes.get(subset, Classes()).shapes
 
     def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
-        yield from plates([one for one in series if not one.adaptive])
+        yield from figures_of([one for one in series if not one.adaptive])
         yield from super().figures(series)
 
 

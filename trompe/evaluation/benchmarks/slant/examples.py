@@ -8,7 +8,7 @@ from trompe.evaluation.trials import Condition
 
 
 class Examples:
-    """As many concave as convex, in a random order, and never the query's own pattern."""
+    """Picks equally many concave and convex examples, never the query or its other curvature."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         concave = [row for row in rows if row["signed_slant"] < 0]
@@ -21,9 +21,9 @@ class Examples:
         for turn, rows in enumerate(signs):
             count = len(range(turn, condition.shots, len(signs)))
             drawn = random.sample(rows, min(len(rows), count + 1))
-            chosen += [row for row in drawn if not _twins(row, query)][:count]
+            chosen += [row for row in drawn if not _same_pattern(row, query)][:count]
         return random.sample(chosen, len(chosen)) if len(chosen) == condition.shots else None
 
 
-def _twins(row: Row, query: Row) -> bool:
+def _same_pattern(row: Row, query: Row) -> bool:
     return all(row.get(name) == query.get(name) for name in ("cluster", "fov", "optical_slant"))

@@ -23,12 +23,12 @@ MAX_POINTS = 3000
 ANGLES = range(-90, 91, 45)
 
 
-def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
+def figures_of(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
     if not (shown := featured(series)):
         return
     yield CaptionedFigure(
         "answer-against-truth",
-        "Answer against truth. A veridical observer lies on the diagonal, and an anchored one on "
+        "Answer against truth. A perfect observer lies on the diagonal, and an anchored one on "
         f"horizontal lines. A panel shows at most {MAX_POINTS:,} trials.",
         _scatter(shown),
     )
@@ -45,7 +45,7 @@ def plates(series: Sequence[Series]) -> Iterator[CaptionedFigure]:
     judged = PEOPLE[["judged_concave", "judged_convex"]].mean(axis=1)
     yield CaptionedFigure(
         "magnitude",
-        "Judged magnitude over both curvatures, with people as in the figure before.",
+        "Mean magnitude of the answers. Dashed lines are people, as in the previous figure.",
         _beside_people(shown, "magnitude", judged, "magnitude of the answer (°)"),
     )
     yield CaptionedFigure("flips", "Replies with the opposite curvature.", _flips(shown))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from trompe.dataset.columns import Row
-from trompe.evaluation.benchmarks.slant.figures import plates
+from trompe.evaluation.benchmarks.slant.figures import figures_of
 from trompe.evaluation.benchmarks.slant.geometry import CUES, has_conflict, has_scaling_contrast
 from trompe.evaluation.benchmarks.slant.observers import scaling_model
 from trompe.evaluation.figures import CaptionedFigure
@@ -111,7 +111,7 @@ class SlantMeasures(ThresholdMeasures):
         return {"anchoring": list(_anchoring(frame, effects)), "dependence": effects}
 
     def figures(self, series: Sequence[Series]) -> Iterator[CaptionedFigure]:
-        yield from plates([one for one in series if not one.adaptive])
+        yield from figures_of([one for one in series if not one.adaptive])
         yield from super().figures(series)
 
 

@@ -1,4 +1,4 @@
-"""What an angle earns in training."""
+"""The training reward for an angle."""
 
 import re
 
@@ -18,7 +18,7 @@ _RANGE = re.compile(
 
 
 def angle_reward(answer: float, truth: float, reply: str) -> float:
-    """Falls linearly with the error. A range is a hedge, although scores take it for its middle."""
+    """Falls linearly with the error. A range such as "30 to 40" gets 0, to discourage hedging."""
     as_alternatives, ranges = _RANGE.subn(" or ", plain_text(without_thoughts(reply)))
     if ranges and angle_in(as_alternatives) != answer:
         return 0.0
