@@ -2,9 +2,10 @@
 
     python -m benchmarks.illusion
 
-The weights are random, so it needs no download, but it needs 6 GB of temporary disk. It fails if
-our images differ from the stock ones. On a CPU it estimates an image's time from four denoising
-steps, which takes a few minutes. `--images 2` times whole images, which takes far longer.
+The weights are random, so there is no download, but it needs 6 GB of temporary disk and about 12 GB
+of memory. It fails if our images differ from the stock ones. On a CPU it estimates an image's time
+from four denoising steps, which takes a few minutes. `--images 2` times whole images instead, which
+takes far longer.
 """
 
 import argparse
