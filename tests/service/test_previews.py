@@ -47,19 +47,35 @@ def test_a_preview_loads_no_model_and_says_that_it_shows_silhouettes(client, mon
     assert shown == silhouettes != set()
 
 
+def captions(answer):
+    return {sample["caption"].partition("\n")[0] for sample in answer["samples"]}
+
+
+def test_a_preview_shows_only_the_users_own_masks_unless_they_are_too_few(client):
+    masks = ["preset:IN/cat", upload(client, "triangle.png", polygon(3))]
+    own, _ = images(client, illusion(masks=masks))
+    assert (captions(own), "only what you added" in own["note"]) == ({"triangle"}, True)
+    both, _ = images(client, illusion(masks=masks, shapes=2, size=64))
+    assert "only what you added" not in both["note"]
+    assert captions(both) <= {"cat, triangle", "triangle, cat"} and captions(both)
+
+
+def test_a_preview_leaves_out_excluded_rows(client):
+    masks = ["preset:IN/cat", *(upload(client, f"p{n}.png", polygon(n)) for n in (3, 4))]
+    spec = illusion(masks=masks)
+    [subset] = client.service.validator.read(spec)
+    ids = [row["id"] for row in subset.rows() if row["shape"] == "p3"]
+    assert captions(images(client, spec | {"exclude": ids})[0]) == {"p4"}
+
+
 def test_every_setting_of_every_preset_has_a_control(forms):
     assert list(forms) == presets.names()
     for name, settings in forms.items():
-        (draft,) = subset_specs(name)
-        assert (
-            settings.keys()
-            == set(draft.keys) - draft.generator.rules.unused_keys(draft.base).keys()
-        )
-        assert [key for key in settings if settings[key]["in_preset"]] == [
-            *draft.base,
-            "seed",
-            "limit",
-        ]
+        [spec] = subset_specs(name)
+        unused = spec.generator.rules.unused_keys(spec.base)
+        assert settings.keys() == set(spec.keys) - unused.keys()
+        main = [key for key in settings if settings[key]["in_preset"]]
+        assert main == [*spec.base, "seed", "limit"]
 
 
 def test_controls_follow_the_types_and_docstrings_of_settings(forms):

@@ -45,6 +45,10 @@ def test_a_participant_reaches_the_study_and_nothing_else(visitor, made):
     assert visitor.get("/study/other/").status_code == 404
 
 
+def test_a_link_without_its_last_slash_keeps_the_participants_id(visitor):
+    assert visitor.get("/study/study?PID=5f1a").url.raw_path == b"/study/study/?PID=5f1a"
+
+
 def test_slots_are_given_in_turn_up_to_the_limit_and_a_deleted_one_again(visitor):
     assert [visitor.post(SITTINGS).json()["slot"] for _ in range(3)] == [0, 1, 2]
     assert visitor.post(SITTINGS).status_code == 429

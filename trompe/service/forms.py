@@ -31,21 +31,21 @@ class Form(BaseModel):
     settings: list[Setting]
 
 
-def form(draft: SubsetSpec, models: list[str]) -> Form:
+def form(subset_spec: SubsetSpec, models: list[str]) -> Form:
     """The settings that have an effect, given the others: a recipe brings some and drops some."""
-    rules, schema = draft.generator.rules, schema_of(draft.generator)
-    outdated, defaults = rules.outdated_keys(draft.base, draft.table), rules.defaults(draft.table)
-    kept = {key: draft.base[key] for key in draft.base.keys() & draft.table.keys() - outdated}
-    settings = _in_use(Controls(models).of(schema, defaults | kept), rules.unused_keys(draft.table))
-    main = [*draft.base, *(key for key in defaults if key in outdated)]
-    if not draft.base:  # a plug-in's generator, whose defaults are its preset
+    base, table, preset = subset_spec.base, subset_spec.table, subset_spec.preset
+    rules, schema = subset_spec.generator.rules, schema_of(subset_spec.generator)
+    outdated, defaults = rules.outdated_keys(base, table), rules.defaults(table)
+    kept = {key: base[key] for key in base.keys() & table.keys() - outdated}
+    settings = _in_use(Controls(models).of(schema, defaults | kept), rules.unused_keys(table))
+    main = [*base, *(key for key in defaults if key in outdated)]
+    if not base:  # a plug-in's generator, whose defaults are its preset
         main = [setting.key for setting in settings]
     for setting in settings:
         setting.in_preset = setting.key in main
     settings.sort(key=lambda setting: [*main, setting.key].index(setting.key))
-    is_ours = draft.preset in presets.names()
-    title = presets.title(draft.preset) if is_ours else schema.get("description", "")
-    return Form(name=draft.preset, title=first_paragraph(title), settings=settings + COMMON)
+    title = presets.title(preset) if preset in presets.names() else schema.get("description", "")
+    return Form(name=preset, title=first_paragraph(title), settings=settings + COMMON)
 
 
 def shown_in(table: Table, settings: list[Setting]) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -13,11 +14,10 @@ from trompe.generators.subset import Subset
 from trompe.io.files import data_url
 from trompe.io.words import duration
 from trompe.ray_jobs.executor import Executor
-from trompe.service.forms import form
 from trompe.service.jobs import SubsetSummary
 from trompe.service.service import Service
 from trompe.service.summaries import summaries
-from trompe.service.validation import Spec
+from trompe.service.validation import Spec, SpecValidator
 from trompe.spec.subset_spec import SubsetSpec
 
 NO_MODEL = "A preview loads no model and runs no detector, so it shows only bare silhouettes."
@@ -49,42 +49,51 @@ class Preview(BaseModel):
 
 
 def preview(service: Service, spec: Spec, count: int) -> Preview:
-    """About `count` rows, shared between the subsets."""
+    """Checks the spec, and draws about `count` rows in all from its subsets."""
     validator = service.validator
-    subsets, drafts = validator.read(spec), validator.drafts(spec)
-    drawn, notes = subsets, []
-    changes = {f"{s.name}.{key}": new for s in subsets for key, new in s.stand_ins().items()}
-    if changes:
-        try:
-            drawn, notes = validator.read(spec, overrides=changes), [NO_MODEL]
-        except InputError:  # photos that were meant for a detector
-            drawn, notes = [], [UNREADABLE]
-    if drawn and (own := _own_sources(drafts)):
-        with suppress(InputError):  # they may be too few for the design
-            drawn = validator.read(spec, overrides=changes | own | {"exclude": []})
-            notes.append(OWN_ONLY)
+    subsets = validator.read(spec)
+    drawn, notes = _subsets_to_draw(validator, spec, subsets)
     shown = [
         Sample(subset=subset.name, caption=caption, image=data_url(png, "image/png"))
         for subset in drawn
         for png, caption in samples(subset, -(-count // len(drawn)), gpu=False)
     ]
     return Preview(
-        subsets=summaries(subsets, drafts, service.uploads),
+        subsets=summaries(subsets, validator.subset_specs(spec), service.uploads),
         forecast=_forecast(subsets, Executor(service.config.workers, service.config.address)),
         samples=shown,
         note=REJECTED if drawn and not shown else " ".join(notes) or None,
     )
 
 
-def _own_sources(drafts: Sequence[SubsetSpec]) -> dict[str, Any]:
+def _subsets_to_draw(
+    validator: SpecValidator, spec: Spec, subsets: list[Subset]
+) -> tuple[list[Subset], list[str]]:
+    """The subsets as a preview draws them, and notes on how they differ from the build's."""
+
+    def changed(overrides: dict[str, Any]) -> list[Subset]:
+        pairs = zip(validator.read_without_exclusions(spec, overrides), subsets, strict=True)
+        return [replace(new, exclude=old.exclude) for new, old in pairs]
+
+    stand_ins = {f"{s.name}.{key}": new for s in subsets for key, new in s.stand_ins().items()}
+    notes = [NO_MODEL] if stand_ins else []
+    if own := _own_sources(validator.subset_specs(spec)):
+        with suppress(InputError):  # the user's own sources may be too few for the design
+            return changed(stand_ins | own), [*notes, OWN_ONLY]
+    try:
+        return changed(stand_ins) if stand_ins else subsets, notes
+    except InputError:  # the masks are photographs, which need a detector
+        return [], [UNREADABLE]
+
+
+def _own_sources(subset_specs: Sequence[SubsetSpec]) -> dict[str, Any]:
     """Overrides that drop the shipped masks or scenes, wherever the user has added their own."""
     overrides = {}
-    for draft in drafts:
-        for key in (s.key for s in form(draft, []).settings if s.control == "sources"):
-            sources = as_list(draft.table.get(key))
-            own = [source for source in sources if not str(source).startswith("preset:")]
-            if 0 < len(own) < len(sources):
-                overrides[f"{draft.name}.{key}"] = own
+    for subset_spec in subset_specs:
+        for key, value in subset_spec.table.items():
+            own = [source for source in as_list(value) if not str(source).startswith("preset:")]
+            if 0 < len(own) < len(as_list(value)):
+                overrides[f"{subset_spec.name}.{key}"] = own
     return overrides
 
 

@@ -64,13 +64,15 @@ class Service:
         """A spec for the same rows, in which each subset's table has all of its changes."""
         order = self.builds.order(id)
         spec, tables = order["spec"], {}
-        for draft in self.validator.drafts(spec):
-            table = {key: value for key, value in draft.table.items() if key in draft.given}
+        for subset_spec in self.validator.subset_specs(spec):
+            table = {
+                key: value for key, value in subset_spec.table.items() if key in subset_spec.given
+            }
             if table.get("seed") == "random":
                 table["seed"] = order["random"]
-            if draft.exclude:
-                table["exclude"] = as_list(draft.exclude[-1])
-            tables[draft.name] = {"preset": draft.preset} | table
+            if subset_spec.exclude:
+                table["exclude"] = as_list(subset_spec.exclude[-1])
+            tables[subset_spec.name] = {"preset": subset_spec.preset} | table
         if spec.get("exclude"):  # each of these ids may belong to only some of the subsets
             for subset in self.validator.read(spec, order["random"]):
                 tables[subset.name]["exclude"] = sorted(subset.exclude)
@@ -106,7 +108,7 @@ class Service:
         id = id_of(subsets)
         build = Build(
             id=id,
-            subsets=summaries(subsets, self.validator.drafts(order["spec"]), self.uploads),
+            subsets=summaries(subsets, self.validator.subset_specs(order["spec"]), self.uploads),
             progress=Progress(total=sum(subset.size() for subset in subsets)),
         )
         self.builds.submit(build, order | {"id": id}, redo=not is_complete(self.config.root / id))

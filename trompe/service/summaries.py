@@ -13,17 +13,20 @@ MAX_CHARACTERS = 70
 
 
 def summaries(
-    subsets: Sequence[Subset], drafts: Sequence[SubsetSpec], uploads: Uploads
+    subsets: Sequence[Subset], subset_specs: Sequence[SubsetSpec], uploads: Uploads
 ) -> list[SubsetSummary]:
-    return [_summary(*pair, uploads) for pair in zip(subsets, drafts, strict=True)]
+    return [_summary(*pair, uploads) for pair in zip(subsets, subset_specs, strict=True)]
 
 
-def _summary(subset: Subset, draft: SubsetSpec, uploads: Uploads) -> SubsetSummary:
+def _summary(subset: Subset, subset_spec: SubsetSpec, uploads: Uploads) -> SubsetSummary:
     splits = {
         split: len(plan) - len(subset.excluded.get(split, ()))
         for split, plan in subset.plans().items()
     }
-    changes = {key: _changed(draft.table[key], draft.base.get(key)) for key in subset.departures}
+    changes = {
+        key: _changed(subset_spec.table[key], subset_spec.base.get(key))
+        for key in subset.departures
+    }
     return SubsetSummary(
         name=subset.name,
         preset=subset.preset,

@@ -10,6 +10,7 @@ from trompe.service.config import Config
 from trompe.service.errors import HttpError
 from trompe.service.models import AllowedModels
 from trompe.spec import read_spec
+from trompe.spec.exclusions import with_exclusions
 from trompe.spec.sources import subset_specs
 from trompe.spec.subset_spec import SubsetSpec, located
 
@@ -26,32 +27,34 @@ class SpecValidator:
         self._config = config
         self.models = AllowedModels(config.models)
 
-    def read(
-        self, spec: Spec, random: int | None = None, overrides: Mapping[str, Any] = {}
-    ) -> list[Subset]:
+    def read(self, spec: Spec, random: int | None = None) -> list[Subset]:
         """The spec's subsets. Paths can name only uploads, and models keep their public names."""
-        if any(draft.exclude for draft in self.drafts(spec)):
-            # Looking for ids walks the whole plan, so its size is checked first.
-            self._read(spec, random, {**overrides, "exclude": []})
-        return self._read(spec, random, overrides)
+        # The limits are checked first, because the search for excluded ids walks the whole plan.
+        subsets = self.read_without_exclusions(spec, {}, random)
+        return with_exclusions(subsets, [each.exclude for each in self.subset_specs(spec)])
 
-    def drafts(self, spec: Spec) -> list[SubsetSpec]:
-        """Each subset's table laid over its preset. No value is checked, and no file is read."""
-        if _count(spec) > MAX_VALUES:
-            raise HttpError(413, f"The spec has over {MAX_VALUES:,} values; split it into builds.")
-        if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MAX_SUBSETS:
-            raise HttpError(413, f"The spec has over {MAX_SUBSETS} subsets; split it into builds.")
-        return subset_specs(self._confined(spec))
-
-    def _read(self, spec: Spec, random: int | None, overrides: Mapping[str, Any]) -> list[Subset]:
+    def read_without_exclusions(
+        self, spec: Spec, overrides: Mapping[str, Any], random: int | None = None
+    ) -> list[Subset]:
+        """Like `read`, but it applies the overrides and ignores `exclude`."""
+        _check_size(spec)
+        overrides = self._confined({**overrides, "exclude": []})
         try:
-            subsets = read_spec([self._confined(spec)], self._confined(overrides), random)
+            subsets = read_spec([self._confined(spec)], overrides, random)
         except OSError as error:
-            raise InputError(f"The spec names no upload ({error.strerror}); check it.") from None
+            raise InputError(
+                f"The spec names a file that can't be read ({error.strerror}). Where a path would "
+                "go, give the `source` of an upload."
+            ) from None
         for subset in subsets:
             self.models.resolved(subset)
         self._check_limits(subsets)
         return subsets
+
+    def subset_specs(self, spec: Spec) -> list[SubsetSpec]:
+        """Each subset's settings merged with its preset's. It checks no value and reads no file."""
+        _check_size(spec)
+        return subset_specs(self._confined(spec))
 
     def _confined(self, table: Mapping[str, Any]) -> Spec:
         return dict(located(table, self._config.uploads, confined=True))
@@ -73,6 +76,14 @@ class SpecValidator:
 def id_of(subsets: Sequence[Subset]) -> str:
     """The same for all specs that mean the same rows, however they are written."""
     return digest({s.name: s.provenance().model_dump(mode="json") for s in subsets})[:16]
+
+
+def _check_size(spec: Spec) -> None:
+    advice = "Split it into several builds."
+    if _count(spec) > MAX_VALUES:
+        raise HttpError(413, f"The spec has over {MAX_VALUES:,} values. {advice}")
+    if isinstance(tables := spec.get("subsets"), dict) and len(tables) > MAX_SUBSETS:
+        raise HttpError(413, f"The spec has over {MAX_SUBSETS} subsets. {advice}")
 
 
 def _count(value: Any, depth: int = 0) -> int:

@@ -60,8 +60,8 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("/forms", include_in_schema=False)
     def forms(spec: SpecBody) -> Forms:
-        models, drafts = service.validator.models.names(), service.validator.drafts(spec)
-        subsets = {draft.name: form(draft, models) for draft in drafts}
+        models = service.validator.models.names()
+        subsets = {one.name: form(one, models) for one in service.validator.subset_specs(spec)}
         tables = {
             name: {"preset": each.name} | shown_in(spec["subsets"][name], each.settings)
             for name, each in subsets.items()

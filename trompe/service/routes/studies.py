@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
 from trompe.service.errors import HttpError
@@ -19,9 +19,10 @@ def routes(studies: Mapping[str, HostedStudy]) -> APIRouter:
         return studies[name]
 
     @router.get("")
-    def enter(name: str) -> Response:
+    def add_slash(name: str, request: Request) -> Response:
         named(name)
-        return RedirectResponse(f"{name}/")
+        # The query may hold the participant's id.
+        return RedirectResponse(f"{name}/?{request.url.query}".removesuffix("?"))
 
     @router.post("/sittings", status_code=201, response_model_exclude_none=True)
     def begin(name: str, arrival: Arrival | None = None) -> Sitting:
