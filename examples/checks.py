@@ -15,7 +15,7 @@ class Checks(trompe.Texture):
     size: float = 0.1
 
     def pattern(self, rng, extent, **condition):
-        # A raster is mirrored beyond its edges, so half a wave each way is enough.
+        # trompe mirrors a raster at its edges, so half a wave in each direction is enough.
         wave = np.cos(np.pi * (np.arange(16) + 0.5) / 16)
         center = tuple(rng.uniform(0, 1, 2))
         span = (self.size, self.size)

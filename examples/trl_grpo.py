@@ -9,7 +9,7 @@ import trompe
 
 parser = TrlParser(GRPOConfig)
 parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
-# The questions come shuffled, and have no end.
+# The questions are endless and already shuffled.
 parser.set_defaults(max_steps=1000, max_completion_length=32, shuffle_dataset=False)
 config, own = parser.parse_args_into_dataclasses()
 

@@ -11,7 +11,7 @@ parser = TrlParser(SFTConfig)
 parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
 parser.set_defaults(max_steps=1000)
 config, own = parser.parse_args_into_dataclasses()
-config.max_length = None  # or the tokens of an image may push the answer out
+config.max_length = None  # with a limit, an image's tokens could get the answer truncated
 
 questions = trompe.questions("slant_controlled", endless=True, seed=config.seed)
 lessons = questions.map(

@@ -78,7 +78,7 @@ def test_the_controls_are_the_rows_whose_shape_is_none(tmp_path):
         ("curvature=convx", "did you mean 'convex'"),
         ("image=1", "unknown column"),
         ("fov=wide", "'wide' is not"),
-        ("seed=" + "9" * 30, "seed is int64"),
+        ("seed=" + "9" * 30, "seed needs a whole number"),
         ("id>=3", "not a number"),
         ("fov", "COLUMN=VALUE"),
     ],

@@ -67,6 +67,12 @@ def test_uploads_are_labelled_by_name_or_folder_and_cant_be_gathered_wholesale(c
     assert "holds no" in refused(client, illusion(masks="."))
 
 
+def test_a_table_of_scenes_can_be_uploaded_with_tabs(client):
+    scenes = upload(client, "scenes.tsv", b"name\tprompt\nreef\ta reef, at night\n")
+    sample, *_ = client.post("/api/preview", json=illusion(scenes=scenes)).json()["samples"]
+    assert sample["caption"] == "cat\nreef, scale 1"
+
+
 def test_a_bad_upload_is_named_as_its_owner_named_it(client):
     source = upload(client, "cat.png", b"no picture")
     assert "masks: cat.png is damaged" in refused(client, illusion(masks=source))

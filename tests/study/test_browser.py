@@ -91,7 +91,7 @@ def test_a_participant_reloads_finishes_and_is_reported_with_the_scripts_score(
         next_one = person.look()
         person.page.reload()
         expect(person.page.get_by_text("You have answered 3 of 7")).to_be_visible()
-        person.press("Go on")
+        person.press("Continue")
         assert person.look() == next_one
         person.answer(script, 4)
         assert person.is_warned_on_leaving()
@@ -228,7 +228,7 @@ def test_a_fold_is_shown_only_at_its_true_size_which_can_be_checked_and_measured
 
         page.add_init_script("Object.defineProperty(screen, 'width', {value: 3000})")
         page.reload()
-        person.press("Go on")
+        person.press("Continue")
         person.reads("The screen has changed")
         person.press("Measure again")
         person.calibrate(card_pixels=171, distance=30)

@@ -71,7 +71,8 @@ def test_leaving_a_file_out_removes_its_participant_with_a_warning(made, capsys)
     ("change", "words"),
     [
         (lambda s: s.update(study="0" * 24), "another study"),
-        (lambda s: s.update(name="Ada"), "not a file that the study's page saved"),
+        (lambda s: s.update(name="Ada"), r"page saved \(name: Extra inputs"),
+        (lambda s: s["answers"][2].update(ms="900"), r"page saved \(answers\.2\.ms: "),
         (lambda s: s.update(external_id="5f1a"), "stores no participant ids"),
         (lambda s: s.update(participant="=cmd()"), "not a file that the study's page saved"),
         (lambda s: s.update(answers=s["answers"] * 2), "Answer 13 is not"),

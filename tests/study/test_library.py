@@ -36,11 +36,11 @@ def test_packages_are_fetched_once_and_again_only_if_the_cache_is_damaged(regist
 def test_a_package_that_is_not_the_pinned_one_is_refused_and_not_cached(registry, tmp_path):
     (path,) = (registry / "jspsych/-").iterdir()
     path.write_bytes(path.read_bytes() + b"\0")
-    with pytest.raises(TrompeError, match="lacks the pinned digest"):
+    with pytest.raises(TrompeError, match="has the wrong checksum"):
         library.library_files()
     assert not list((tmp_path / "cache").rglob("*.tgz"))
     path.unlink()
-    with pytest.raises(TrompeError, match=r"did not give jspsych@.*npm pack"):
+    with pytest.raises(TrompeError, match=r"Could not download jspsych@.*npm pack"):
         library.library_files()
 
 

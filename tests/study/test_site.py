@@ -7,6 +7,7 @@ from PIL import Image
 
 from tests.study.studies import Made, folds, hidden, table
 from trompe.cli import main
+from trompe.errors import InputError
 from trompe.study.records import Study
 
 
@@ -95,7 +96,7 @@ def test_the_same_command_makes_the_same_study_and_another_needs_overwrite(study
         ("--out=data --overwrite", "something other than a study"),
         ("--consent=missing.txt", "no file missing.txt"),
         ("--consent=notes.txt", "UTF-8"),
-        ("--response=number", "not for the illusion benchmark"),
+        ("--response=number", "apply to the illusion benchmark"),
         ("--distance=0.57", "give 10 to 300 cm"),
         ("--id-parameter=?PID={{%PROLIFIC_PID%}}", "only the parameter's name"),
         ("--completion-url=C0DE", "starts with https://"),
@@ -130,7 +131,7 @@ def test_the_consent_that_people_gave_is_not_erased_by_a_repeated_command(study,
     (tmp_path / "consent.txt").write_text("I agree.")
     assert study(data, f"--consent={tmp_path / 'consent.txt'}")[0] == 0
     status, said = study(data)
-    assert (status, "another consent text" in said) == (2, True)
+    assert (status, "a different consent text" in said) == (2, True)
     assert Study.read(tmp_path / "www" / "study").consent == "I agree."
 
 
@@ -177,3 +178,12 @@ def test_with_no_row_to_spare_people_practise_on_drawings(tmp_path):
             columns = np.flatnonzero(ink[512])
             fold, edge = (ink[:, x].argmax() for x in (512, columns[2]))
             assert (fold < edge) == (lesson.answer > 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"), [("\ufeff \r\n", "is empty"), ("{\\rtf1\\ansi I agree.}", "rich text")]
+)
+def test_a_consent_file_without_plain_text_is_refused(tmp_path, content, words):
+    (consent := tmp_path / "consent.txt").write_text(content, encoding="utf-8")
+    with pytest.raises(InputError, match=words):
+        Made(tmp_path / "data", tmp_path, consent=consent)

@@ -1,7 +1,7 @@
 """Our questions and scores inside other harnesses and trainers."""
 
 FORMATS = ("images", "lmms-eval", "vlmevalkit")
-"""Those of `trompe export`."""
+"""The formats of `trompe export`."""
 ASKING = (
     *("split", "benchmark", "limit", "task", "style", "shots", "context", "view", "prompts"),
     "seed",

@@ -1,4 +1,4 @@
-"""Questions about freshly drawn rows, without end."""
+"""An endless stream of questions about freshly drawn rows."""
 
 import itertools
 import sys
@@ -27,7 +27,7 @@ from trompe.generators.subset import Subset
 from trompe.integrations.questions import FEATURES, QuestionSet
 
 FIRST_BATCH, LARGEST_BATCH = 16, 512
-"""Rows that are drawn at a time. Batches start small, so that the first question comes soon."""
+"""The number of rows in a batch. Batches start small, so the first question comes soon."""
 
 
 class EndlessQuestions:
@@ -57,10 +57,13 @@ class EndlessQuestions:
         # Examples come from the query's own batch, so that must be large from the start.
         size = LARGEST_BATCH if any(self._design.shots) else FIRST_BATCH
         while True:
-            asked = self._about(list(itertools.islice(rows, size)))
+            question_set = self._about(list(itertools.islice(rows, size)))
             # Unshuffled, a concave surface would always be followed by its convex twin.
-            for question in random.sample(asked.questions, len(asked.questions)):
-                yield question.trial["id"], asked.row(question, lambda picture: picture.open())
+            for question in random.sample(question_set.questions, len(question_set.questions)):
+                yield (
+                    question.trial["id"],
+                    question_set.row(question, lambda picture: picture.open()),
+                )
             size = min(2 * size, LARGEST_BATCH)
 
     def _about(self, rows: Sequence[Row]) -> QuestionSet:
@@ -69,7 +72,7 @@ class EndlessQuestions:
         return QuestionSet(self._design, stimuli, lambda: stimuli)
 
     def _whole_design(self) -> Stimuli:
-        """Rows with every level of every factor. They are drawn only if the answer is."""
+        """Rows with every level of every factor. They are rendered only if the answer needs it."""
         columns = [column for column in self._columns if not column.drawn]
         if self._benchmark.truth_column in (column.name for column in columns):
             rows = list(self._subset.plan("design", repeats=1, limit=MAX_CHOICES))
@@ -81,7 +84,7 @@ class EndlessQuestions:
 
 @dataclass(frozen=True)
 class _DrawnPicture(Picture):
-    """Opens from its pixels, since a PNG file would take longer than drawing them."""
+    """A picture held as pixels, since encoding a PNG would take longer than drawing it."""
 
     pixels: Pixels = field(compare=False, kw_only=True)
 
@@ -110,10 +113,10 @@ class _DrawnStimuli(Stimuli):
 
 
 class _Source(ExamplesIterable):  # type: ignore[misc]
-    """However `datasets` shards or shuffles it, each part draws other rows.
+    """A source for `datasets`, in which every shard and every shuffle draws different rows.
 
-    It has a shard for each DataLoader worker, and otherwise only one. If it had one for each rank,
-    Accelerate would give every rank a whole copy of GRPO's repeats, and so each prompt many times.
+    It has one shard for each DataLoader worker, and only one outside a worker. With a shard for
+    each rank, Accelerate would give every rank all of GRPO's repeats of a prompt.
     """
 
     is_typed = True  # so that `datasets` doesn't encode each image only to decode it again

@@ -1,4 +1,4 @@
-"""One condition's questions as the files that another harness reads."""
+"""Writes one condition's questions as the files that another harness reads."""
 
 import re
 import shlex
@@ -18,25 +18,28 @@ WRITERS = {
 
 
 def export_questions(format: str, options: Options, out: Path) -> str:
-    """Returns a sentence on how to run them."""
-    asked, (write, usage) = QuestionSet.of(options), WRITERS[format]
-    name = _name(asked)
+    """Writes the questions into `out`, and returns a sentence that says how to run them."""
+    question_set, (write, usage) = QuestionSet.of(options), WRITERS[format]
+    name = _name(question_set)
     # Each name has its own record, so that one folder can hold several tasks.
     folder = OutputFolder(out, f"{format}-{name}")
     folder.check(folder.names())
     with folder.replacing() as staged:
-        name = write(asked, name, staged)
+        name = write(question_set, name, staged)
     usage = usage.format(out=shlex.quote(str(out)), name=name)
-    return f"Wrote {counted(len(asked.questions), 'question')}; run {usage}"
+    return f"Wrote {counted(len(question_set.questions), 'question')}; run {usage}"
 
 
-def _name(asked: QuestionSet) -> str:
-    """The subset, and whatever is not the default, as in trompe_slant_reasoned_2shot."""
-    condition, [usual] = asked.only_condition(), QuestionOptions().conditions(asked.benchmark)
+def _name(question_set: QuestionSet) -> str:
+    """A name from the subset and every option that is not the default, as trompe_slant_2shot."""
+    condition, [usual] = (
+        question_set.only_condition(),
+        QuestionOptions().conditions(question_set.benchmark),
+    )
     parts = [
         f"{value}shot" if field == "shots" else str(value)
         for field, value, default in zip(condition._fields, condition, usual, strict=True)
         if value != default
     ]
-    split = [asked.stimuli.split] * (asked.stimuli.split != "test")
-    return re.sub(r"\W", "_", "_".join(["trompe", asked.stimuli.subset, *split, *parts]))
+    split = [question_set.stimuli.split] * (question_set.stimuli.split != "test")
+    return re.sub(r"\W", "_", "_".join(["trompe", question_set.stimuli.subset, *split, *parts]))

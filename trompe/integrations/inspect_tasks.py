@@ -1,4 +1,4 @@
-"""Tasks for Inspect, which imports this module at every start. So the rest is imported late."""
+"""Tasks for Inspect. It imports this module whenever it starts, so slow imports come late."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,7 +52,7 @@ def custom(**arguments: Any) -> Task:
 
 @solver
 def ask() -> Solver:
-    """Asks the question, and after an unclear reply the follow-up that `trompe eval` asks."""
+    """Asks the question. If the reply is unclear, it asks the follow-up of `trompe eval`."""
     from trompe.evaluation.scoring.trials import needs_follow_up
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -113,16 +113,16 @@ def _task(arguments: dict[str, Any], kinds: tuple[str, ...] = ()) -> Task:
     plugins = arguments.get("plugin", [])
     for file in [plugins] if isinstance(plugins, str | Path) else plugins:
         load_plugin(user_path(file))
-    asked = QuestionSet.of(Options.checked(arguments))
-    subset, kind = asked.stimuli.subset, asked.benchmark.kind
+    question_set = QuestionSet.of(Options.checked(arguments))
+    subset, kind = question_set.stimuli.subset, question_set.benchmark.kind
     if kinds and kind not in kinds:
         raise InputError(
             f"{subset} is for the benchmark {kind!r}, and this task is for {' or '.join(kinds)}; "
             "name another subset, or run trompe/custom."
         )
-    condition = asked.only_condition()
+    condition = question_set.only_condition()
     return Task(
-        dataset=MemoryDataset(list(map(_sample, asked.rows())), name=subset),
+        dataset=MemoryDataset(list(map(_sample, question_set.rows())), name=subset),
         solver=ask(),
         scorer=parser(),
         config=GenerateConfig(temperature=0),
@@ -155,7 +155,7 @@ def _scoring(state: TaskState) -> "Scoring":
 
 
 def _reply(output: ModelOutput) -> Reply:
-    """Read as we read a server's own response."""
+    """Inspect's output as a Reply, read by the same code as a response in `trompe eval`."""
     from trompe.evaluation.observers.completions import reply_in
 
     if output.error or output.empty:

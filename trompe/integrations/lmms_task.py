@@ -20,7 +20,7 @@ from trompe.integrations.summary import summary
 from trompe.registry import is_plugin, plugin_files
 
 MAX_TOKENS = 4096
-"""lmms-eval doesn't say that a reply was cut off, so the limit should be out of reach."""
+"""lmms-eval doesn't say when a reply was cut off, so few replies should reach this limit."""
 
 
 LOADER = """\
@@ -32,7 +32,7 @@ from trompe.registry import load_plugin
 for file in {files!r}:
     load_plugin(Path(file))
 """
-"""For a benchmark from --plugin. lmms-eval runs it when it looks for the function."""
+"""A module that loads the files of --plugin. lmms-eval runs it to find `doc_to_text`."""
 
 
 class _Function(str):
@@ -47,15 +47,15 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(_Function, lambda dumper, name: dumper.represent_scalar("!function", name))
 
 
-def write(asked: QuestionSet, name: str, folder: Path) -> str:
+def write(question_set: QuestionSet, name: str, folder: Path) -> str:
     """Writes the task `name` into the folder, and returns its name."""
-    rows = asked.dataset()
+    rows = question_set.dataset()
     right = zip(rows["scoring"], map(Reply, rows["answer"]), strict=True)
     measures = list(summary(list(right)))
     rows.add_column("measures", [measures] * len(rows)).to_parquet(folder / f"{name}.parquet")
     functions = (doc_to_messages, doc_to_visual, doc_to_text, process_results)
     modules = {function.__name__: __name__ for function in functions}
-    if plugin_files and is_plugin(type(asked.benchmark)):
+    if plugin_files and is_plugin(type(question_set.benchmark)):
         loader = LOADER.format(module=__name__, files=list(map(str, plugin_files)))
         (folder / f"{name}.py").write_text(loader, encoding="utf-8")
         modules["doc_to_text"] = name
@@ -94,7 +94,7 @@ def doc_to_messages(doc: Row) -> list[Row]:
 
 
 def doc_to_visual(doc: Row) -> list[Any]:
-    """Only the models that take no conversation call this."""
+    """The images. lmms-eval calls this only for models that are not chat models."""
     if len(doc["prompt"]) > 1:
         raise InputError("This task has examples, so it needs one of lmms-eval's chat models.")
     return list(doc["images"])
@@ -107,7 +107,7 @@ def doc_to_text(doc: Row) -> str:
 
 @dataclass(frozen=True)
 class Contribution:
-    """One reply, on its way to one measure. The log shows only its `repr`."""
+    """One reply, as `aggregate` receives it for one measure. The log shows only its `repr`."""
 
     measure: str
     scoring: str = field(repr=False)
@@ -115,7 +115,7 @@ class Contribution:
 
 
 def process_results(doc: Row, results: Sequence[str]) -> dict[str, Any]:
-    """`scoring` and `reply` go into the log, for `import:`.
+    """One value for each measure. It adds `scoring` and `reply` to the log, for `import:`.
 
     lmms-eval shows a measure named `x_stderr` as the standard error of `x`, if it comes after `x`.
     """

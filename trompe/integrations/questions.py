@@ -30,7 +30,7 @@ FEATURES = datasets.Features(
 
 
 class _OutsideModel(Model):
-    """Stands in a plan for the chat model that someone else will ask."""
+    """A placeholder for the chat model that another harness or trainer will ask."""
 
     reads = True
     fingerprint = ""
@@ -83,7 +83,7 @@ class QuestionSet:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with anything in the rows."""
+        """A hash that changes if anything in the rows does."""
         rows = (self.row(one, lambda seen: (seen.digest, str(seen.view))) for one in self.questions)
         return digest(__version__, list(map(digest, rows)))
 
@@ -106,7 +106,7 @@ class QuestionSet:
         }
 
     def rows(self) -> Iterator[Row]:
-        """Each image is the PNG file that `trompe eval` sends, as `datasets` stores one."""
+        """The rows. Each image is the PNG that `trompe eval` sends, in the form of `datasets`."""
         stored = lru_cache(64)(lambda picture: {"bytes": encoded(picture.open()), "path": None})
         return (self.row(question, stored) for question in self.questions)
 

@@ -1,4 +1,4 @@
-"""Scoring a reply away from its dataset. This module must stay quick to import."""
+"""Scores a reply without its dataset. This module must stay quick to import."""
 
 import json
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,7 @@ from trompe.evaluation.trials import Classes, Reply, Trial
 
 
 class Scoring(NamedTuple):
-    """All that it takes to score the replies to one question. It travels with it as JSON."""
+    """Everything needed to score a reply to one question. The question's row holds it as JSON."""
 
     benchmark: Benchmark
     trial: Trial
@@ -39,7 +39,7 @@ class Scoring(NamedTuple):
         return scored(self.trial | reply.fields(), self.benchmark)
 
     def reward(self, reply: Reply) -> float:
-        """From 0 to 1. A follow-up doesn't count, since a clear first reply is what is wanted."""
+        """From 0 to 1. A follow-up earns nothing, so that a model learns to answer clearly."""
         answer = self.scored(reply._replace(follow_up=None))["answer"]
         if answer is None or is_thinking(reply.said):
             return 0.0

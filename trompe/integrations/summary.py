@@ -11,10 +11,10 @@ from trompe.integrations.scoring import Scoring
 
 
 def summary(replies: Sequence[tuple[str, Reply]]) -> dict[str, float]:
-    """The headline of a report and the mean reward, with standard errors clustered as ours are.
+    """The first table of a report and the mean reward, with clustered standard errors.
 
     Args:
-        replies: Of one condition, each after the `scoring` of its question.
+        replies: For each question of one condition, its `scoring` and the reply.
 
     Returns:
         The main measure comes first. An estimate `x` is followed by `x_stderr`. Trials whose
@@ -23,12 +23,12 @@ def summary(replies: Sequence[tuple[str, Reply]]) -> dict[str, float]:
     trials = []
     for text, reply in replies:
         scoring = Scoring.from_json(text)
-        trials.append(scoring.scored(reply) | {"paid": scoring.reward(reply)})
+        trials.append(scoring.scored(reply) | {"earned": scoring.reward(reply)})
     benchmark, found = scoring.benchmark, dict[str, float]()
     about = About(model="", benchmark=benchmark.kind, subset="", split="")
     for series in series_of("", about, benchmark, trials):
         answered, main = series.replied(), series.measures.main(series.condition.task)
-        reward = mean([one["paid"] for one in answered], [one["cluster"] for one in answered])
+        reward = mean([one["earned"] for one in answered], [one["cluster"] for one in answered])
         measures = {main: None} | series.headline | {"reward": reward}
         for name, value in measures.items():
             name = "same_mask_" * series.same_mask + name

@@ -9,17 +9,17 @@ from trompe.integrations.questions import QuestionSet
 from trompe.integrations.scoring import text_of
 
 
-def write(asked: QuestionSet, name: str, folder: Path) -> str:
+def write(question_set: QuestionSet, name: str, folder: Path) -> str:
     """Writes the table into the folder, and returns the name that VLMEvalKit knows it by."""
-    if asked.only_condition().shots:
-        raise InputError("VLMEvalKit's table holds one turn, and so no examples; drop --shots.")
+    if question_set.only_condition().shots:
+        raise InputError("A table for VLMEvalKit can't hold examples; leave out --shots.")
     # Without "openended", its models take the table for multiple choice. And it reuses the images
     # and replies of any earlier table of the same name, so the name changes with the content.
-    name = f"{name}_openended_{asked.digest[:8]}"
+    name = f"{name}_openended_{question_set.digest[:8]}"
     with (folder / f"{name}.tsv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, delimiter="\t")
         table.writerow(["index", "id", "image", "question", "answer", "scoring"])
-        for index, row in enumerate(asked.rows()):
+        for index, row in enumerate(question_set.rows()):
             images = [base64.b64encode(image["bytes"]).decode() for image in row["images"]]
             image, question = images[0] if len(images) == 1 else images, text_of(row["prompt"])
             table.writerow([index, row["id"], image, question, row["answer"], row["scoring"]])

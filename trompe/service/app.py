@@ -1,4 +1,4 @@
-"""Puts the routes behind the guard, and runs them."""
+"""Assembles the web application, and runs it with uvicorn."""
 
 import socket
 import sys
@@ -53,20 +53,23 @@ def application(service: Service, access: Access) -> ASGIApp:
     def explain_request(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         if first["type"] == "json_invalid":
-            words = f"The body is not JSON at character {first['loc'][1]}: {first['ctx']['error']}."
+            where, cause = first["loc"][1], first["ctx"]["error"]
+            message = f"The body is not JSON at character {where}: {cause}."
         elif first["loc"] == ("body",) and first["type"] != "too_short":
-            words = "The body must be a JSON object, with `Content-Type: application/json`."
+            message = "The body must be a JSON object, with `Content-Type: application/json`."
         else:
-            words = f"{first['loc'][:2][-1]}: {first['msg']}."
-        return explain(request, InputError(words))
+            message = f"{first['loc'][:2][-1]}: {first['msg']}."
+        return explain(request, InputError(message))
 
     return Guard(app, access, service.config.limits)
 
 
 def serve(config: Config, access: Access, port: int) -> None:
-    Executor(config.workers, config.address)  # refuses now what every build would
+    Executor(config.workers, config.address)  # so that bad flags fail now, and not in each build
     if config.studies and access.token is None:
-        raise InputError("Without a token, participants could open every build; set TROMPE_TOKEN.")
+        raise InputError(
+            "--study needs a token, or participants could open every build; set TROMPE_TOKEN."
+        )
     refuse_public(config.root)
     config.state.mkdir(parents=True, exist_ok=True)
     with lock_or_refuse(
@@ -96,7 +99,9 @@ def _listener(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
-        raise TrompeError(f"Could not listen ({error}); give another --host or --port.") from None
-    # asyncio sets this only on sockets of its own making, and without it replies wait 40 ms.
+        raise TrompeError(
+            f"Could not listen on port {port} of {host} ({error}); give another --host or --port."
+        ) from None
+    # asyncio sets this only on sockets that it creates. Without it, each reply waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

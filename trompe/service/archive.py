@@ -12,7 +12,7 @@ CHUNK_BYTES = 2**20
 
 
 def zipped(folder: Path, manifest: Manifest) -> Iterator[bytes]:
-    """Only what the manifest lists, and uncompressed, since nearly every byte is PNG."""
+    """Holds only the files that the manifest lists. They are mostly PNG, so it compresses none."""
     buffer = io.BytesIO()
     # Given a file that can't seek, zipfile puts each member's size after its content.
     with zipfile.ZipFile(SimpleNamespace(write=buffer.write, flush=buffer.flush), "w") as archive:

@@ -1,4 +1,4 @@
-"""What the operator decided, and where the service keeps its own files."""
+"""The server's settings and limits, and where it keeps its own files."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +13,8 @@ STUDY_NAME = "[A-Za-z0-9_-]+"
 @dataclass(frozen=True)
 class Limits:
     rows: Annotated[int, "rows in a build"] = 1_000_000
-    size: Annotated[int, "pixels a side of an image"] = 2048
-    queue: Annotated[int, "builds that wait or run"] = 32
+    size: Annotated[int, "pixels on each side of an image"] = 2048
+    queue: Annotated[int, "queued and running builds"] = 32
     upload_mb: Annotated[int, "MB in an uploaded file"] = 20
     upload_megapixels: Annotated[int, "megapixels in an uploaded picture"] = 25
     stored_mb: Annotated[int, "MB in all uploads"] = 2000
@@ -32,7 +32,7 @@ class Config:
     studies: tuple[Path, ...] = ()
     """Folders that `trompe study` made."""
     plugins: tuple[Path, ...] = field(default_factory=lambda: tuple(plugin_files))
-    """Files that each build's process loads."""
+    """The plug-in files, which each build's process loads again."""
 
     @property
     def state(self) -> Path:

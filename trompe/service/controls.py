@@ -1,4 +1,4 @@
-"""A control for each field of a table of settings, chosen from its JSON schema."""
+"""Chooses a form control for each setting, from the setting's JSON schema."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -35,25 +35,25 @@ MAX_BOUND = 10**6
 class Setting(BaseModel):
     key: str
     control: Control = "value"
-    value: Any = Field(default=None, description="What it is if the spec leaves it out.")
+    value: Any = Field(default=None, description="Its value if the spec leaves it out.")
     hint: str = ""
     syntax: str = Field(default="", description="What can be typed.")
     in_preset: bool = False
     many: bool = Field(default=False, description="Whether it takes a list.")
     optional: bool = False
     pictures: bool = Field(default=False, description="Whether its files can only be pictures.")
-    typed_as: str | None = Field(default=None, description="The key that a typed source goes by.")
+    typed_as: str | None = Field(default=None, description="The key for a typed source, as `word`.")
     choices: list[str] = []
     settings: list["Setting"] = []
     kinds: dict[str, list["Setting"]] = {}
 
 
 class FormSchema(GenerateJsonSchema):
-    """Adds docstrings, and marks the files, the models and the tables that a registry fills."""
+    """Adds docstrings to a schema, and marks the fields that name a file, a model or a kind."""
 
     def model_schema(self, schema: Any) -> Schema:
         model, json = schema["cls"], super().model_schema(schema)
-        # `use_attribute_docstrings` would do the same, but at the start of every command.
+        # `use_attribute_docstrings` would do the same, but would slow every command's start.
         for base in model.__mro__[: model.__mro__.index(BaseModel)]:
             for key, text in extract_docstrings_from_cls(base, use_inspect=True).items():
                 json["properties"].get(key, {}).setdefault("description", text)
@@ -74,7 +74,7 @@ class FormSchema(GenerateJsonSchema):
         return make() if make else super().get_default_value(schema)
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
-        """A plug-in's field of a type of its own gets a plain box."""
+        """A plug-in's field whose type has no schema gets a plain text box."""
         return {}
 
 
@@ -88,10 +88,10 @@ class Controls:
     models: list[str]
     """The choices for a field that names a model."""
     within: tuple[str, ...] = ()
-    """The families of the enclosing tables. A texture made of textures would nest without end."""
+    """The families of the enclosing tables, so that a texture of textures doesn't nest for ever."""
 
     def of(self, schema: Schema, values: Table) -> list[Setting]:
-        """A setting for each field. `values` take the place of the fields' own defaults."""
+        """A setting for each field. `values` replace the fields' own defaults."""
         return [
             self._setting(key, field, schema.get("$defs", {}), values)
             for key, field in schema["properties"].items()
@@ -115,7 +115,7 @@ class Controls:
         elif "family" in first:
             if depth <= 1 and first["family"] not in self.within and value:
                 setting.control, setting.value = "kinds", [as_table(v) for v in as_list(value)]
-                # A single table is laid over the preset's, and a list replaces the preset's.
+                # A single table is merged with the preset's, but a list replaces the preset's.
                 setting.kinds = self._kinds(first["family"], {} if depth else setting.value[0])
         elif "properties" in first and not others and depth == 1:
             setting.control, setting.pictures = "sources", "file" in first["properties"]
@@ -138,7 +138,7 @@ class Controls:
         inner, kinds = replace(self, within=(*self.within, family)), {}
         for kind, model in registry.items():
             values = {}
-            # A kind may be a name for other defaults than its fields have.
+            # One class can have several kinds, each with its own defaults.
             with suppress(ValidationError):
                 values = model.model_validate({"kind": kind}).model_dump(mode="json")
             values |= under if under.get("kind") == kind else {}
@@ -159,14 +159,14 @@ def _nodes(schema: Schema, defs: Schema) -> Iterator[Schema]:
 
 
 def _syntax(leaves: list[Schema], depth: int) -> str:
-    """Which numbers can be typed, and how."""
+    """A hint that says which numbers the field takes, and how to type them."""
     number = next((leaf for leaf in leaves if leaf.get("type") in NOUNS), {})
     tables = (leaf.get("properties", {}) for leaf in leaves)
     ends: Schema = next((table for table in tables if "min" in table), {})
     forms = []
     if number and depth <= 1:
         noun = NOUNS[number["type"]]
-        forms.append(f"{noun}s with commas between" if depth else f"a {noun}")
+        forms.append(f"{noun}s separated by commas" if depth else f"a {noun}")
     if ends:
         forms.append("a range as MIN to MAX")
     if not forms:

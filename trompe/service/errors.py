@@ -1,4 +1,4 @@
-"""What a client is told when something is wrong."""
+"""Errors for clients, without the server's private details."""
 
 import os
 import re
@@ -11,25 +11,26 @@ from trompe.service.config import Config
 
 ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\")]+")
 ABSOLUTE = re.compile(r"(?<![\w.*>~/-])(?:/|[A-Za-z]:\\)[^\s'\"(),;:]*[^\s'\"(),;:.]")
+SEE_THE_LOG = "The operator can find its log in the folder .service of the server's root."
 
 
 class HttpError(TrompeError):
-    """A request that is turned down, with the HTTP status that says why."""
+    """A refused request, with its HTTP status."""
 
-    def __init__(self, status: int, words: str) -> None:
-        super().__init__(words)
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
         self.status = status
 
 
 def redacted(error: object, config: Config) -> str:
-    """A message without the server's paths, addresses or Hub token. Uploads go by their names."""
-    words = str(error).encode(errors="replace").decode()
+    """The message without the server's paths, URLs or Hub token. Uploads keep their names."""
+    message = str(error).encode(errors="replace").decode()
     if token := get_token():
-        words = words.replace(token, "(the token)")
+        message = message.replace(token, "(the token)")
     uploads = re.escape(f"{config.uploads}{os.sep}")
-    words = re.sub(rf"{uploads}(\.[0-9a-f]{{16}}[/\\])?", "", words)
-    # The pattern stops at a space, and these may hold some.
+    message = re.sub(rf"{uploads}(\.[0-9a-f]{{16}}[/\\])?", "", message)
+    # ABSOLUTE stops at a space, and these paths may contain spaces.
     for folder in (*config.models, str(config.root), str(Path.home())):
         if Path(folder).is_absolute() and Path(folder).name:
-            words = words.replace(folder, "/…")
-    return ABSOLUTE.sub("(a path)", ADDRESS.sub("(an address)", words))
+            message = message.replace(folder, "/…")
+    return ABSOLUTE.sub("(a path)", ADDRESS.sub("(an address)", message))

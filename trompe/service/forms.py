@@ -13,13 +13,13 @@ COMMON = [
         key="seed",
         value=0,
         in_preset=True,
-        hint="A whole number, or random for a private test set.",
+        hint="A whole number, or the word random for a private test set.",
     ),
     Setting(
         key="limit",
         optional=True,
         in_preset=True,
-        hint="The most rows in a split, spread over all conditions.",
+        hint="The maximum number of rows in each split. They are spread over all conditions.",
     ),
     Setting(key="exclude", control="text", value=[], many=True, hint="Ids of rows to leave out."),
 ]
@@ -32,7 +32,7 @@ class Form(BaseModel):
 
 
 def form(subset_spec: SubsetSpec, models: list[str]) -> Form:
-    """The settings that have an effect, given the others: a recipe brings some and drops some."""
+    """A form with only the settings that have an effect, which depends on the chosen recipe."""
     base, table, preset = subset_spec.base, subset_spec.table, subset_spec.preset
     rules, schema = subset_spec.generator.rules, schema_of(subset_spec.generator)
     outdated, defaults = rules.outdated_keys(base, table), rules.defaults(table)

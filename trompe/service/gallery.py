@@ -32,18 +32,20 @@ class Facet(BaseModel):
     meaning: str
     drawn: bool
     levels: list[tuple[Any, int]] | None = Field(
-        default=None, description="Each value and its rows, for classes and wherever they are few."
+        default=None, description="Each value with its number of rows, if there are few values."
     )
-    range: tuple[float, float] | None = Field(default=None, description="Of many numbers.")
+    range: tuple[float, float] | None = Field(
+        default=None, description="The lowest and highest value, if there are many numbers."
+    )
 
 
 class GalleryRow(BaseModel):
-    number: int = Field(description="Its place in the subset, over all splits.")
-    values: dict[str, Any] = Field(description="Of every column but images. Classes are names.")
+    number: int = Field(description="Its position in the subset, counted over all splits.")
+    values: dict[str, Any] = Field(description="Every column but images, with classes by name.")
 
 
 class RowPage(BaseModel):
-    total: int = Field(description="The rows that pass the filters.")
+    total: int = Field(description="How many rows match the filters.")
     rows: list[GalleryRow]
 
 
@@ -94,7 +96,7 @@ class Gallery:
     def read_image(self, number: int, name: str) -> bytes:
         is_image = name in self._columns and self._columns[name].type == "image"
         if not is_image or not 0 <= number < len(self._table):
-            raise HttpError(404, f"There is no image {name:.40} in a row {number}.")
+            raise HttpError(404, f"This subset has no row {number} with an image {name!r:.40}.")
         shard = int(np.searchsorted(self._starts, number, "right")) - 1
         return read_image(self._shards[shard], name, number - int(self._starts[shard]))
 
@@ -107,7 +109,10 @@ class Gallery:
         groups = defaultdict(list)
         for text in where:
             if not (match := re.fullmatch(r"(?s)(\w+)(=|>=|<=)(.*)", text)):
-                raise InputError(f"{text!r:.80} is no filter; write COLUMN=VALUE, or use >= or <=.")
+                raise InputError(
+                    f"{text!r:.80} is not a filter. Write COLUMN=VALUE, COLUMN>=NUMBER or "
+                    "COLUMN<=NUMBER."
+                )
             name, test, value = match.groups()
             groups[name, test].append(self._passing(self._column(name), test, value))
         return [(name, np.logical_or.reduce(any_of)) for (name, _), any_of in groups.items()]
@@ -124,7 +129,10 @@ class Gallery:
             try:
                 value = pa.scalar(NUMBERS[column.type](text), values.type)
             except (ValueError, OverflowError):
-                raise InputError(f"{column.name} is {column.type}; {text!r:.40} is not.") from None
+                noun = "a whole number" if column.type == "int64" else "a number"
+                raise InputError(
+                    f"A filter on {column.name} needs {noun}, and {text!r:.40} is not one."
+                ) from None
             return np.asarray(COMPARISONS[test](values, value).fill_null(False), bool)
         if test != "=":
             raise InputError(f"{column.name} is not a number; filter it with =.")
@@ -146,7 +154,7 @@ class Gallery:
             return facet
         values = self._table[column.name]
         counts = _tally(values)
-        # Even a small dataset's ids are not levels.
+        # The limit shrinks with the dataset, so that a column of ids is not listed as levels.
         if column.classes or len(counts) <= min(MAX_LEVELS, max(FEW_LEVELS, len(values) // 4)):
             facet.levels = _levels(column, counts)
         elif column.type in NUMBERS:

@@ -21,7 +21,7 @@ from trompe.service.errors import HttpError
 
 COOKIE = "trompe"
 MIN_TOKEN = 16
-# All that can be reached without the token.
+# The only paths that need no token.
 OPEN = re.compile(
     rf"/login|/api/login|/static/(login\.js|page\.js|style\.css|icon\.svg)|/study/{STUDY_NAME}(/.*)?"
 )
@@ -29,7 +29,7 @@ POLICY = (
     "default-src 'self'; img-src 'self' data:; font-src data:; "  # jsPsych embeds its fonts
     "base-uri 'none'; frame-ancestors 'none'"
 )
-# Swagger UI starts from an inline script, on a page that shows nothing of a client's.
+# Swagger UI starts from an inline script, on a page that shows no text from clients.
 DOCS_POLICY = f"{POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 
@@ -44,7 +44,7 @@ class Access:
         if self.token is None and (self.names or not _is_loopback(self.host)):
             raise InputError(
                 f"Other machines could reach the server at {next(iter(self.names), self.host)!r}; "
-                "set TROMPE_TOKEN to a secret for them to give, or leave it on loopback."
+                "set TROMPE_TOKEN to a secret that clients must send, or serve on 127.0.0.1."
             )
         if self.token is not None and not re.fullmatch(f"[!-~]{{{MIN_TOKEN},}}", self.token):
             raise InputError(
@@ -56,18 +56,18 @@ class Access:
     def cookie(self) -> str:
         return hmac.new(str(self.token).encode(), b"cookie", "sha256").hexdigest()
 
-    def knows(self, token: str) -> bool:
+    def accepts_token(self, token: str) -> bool:
         return self.token is None or _same(token, self.token)
 
     async def admits(self, request: Request) -> bool:
         bearer = await HTTPBearer(auto_error=False)(request)
         signed_in = _same(request.cookies.get(COOKIE, ""), self.cookie)
-        return signed_in or self.knows(bearer.credentials if bearer else "")
+        return signed_in or self.accepts_token(bearer.credentials if bearer else "")
 
-    def answers_to(self, host: str) -> bool:
+    def accepts_host(self, host: str) -> bool:
         """Any IP address counts, which Starlette's TrustedHostMiddleware can't express.
 
-        A stranger can point a name of theirs at this machine, but not an address.
+        The check stops DNS rebinding, which works only with a host name.
         """
         name = re.sub(r":\d+$", "", host.lower()).strip("[]")
         if _is_loopback(name) or self.token is None:
@@ -101,22 +101,26 @@ class Guard:
     async def _check(self, request: Request) -> None:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "")
-        if not self._access.answers_to(host):
-            raise HttpError(403, "This server doesn't answer to that host name; see --allow-host.")
+        if not self._access.accepts_host(host):
+            raise HttpError(
+                403, "This server doesn't accept that host name; start it with --allow-host NAME."
+            )
         origins = (None, f"http://{host}", f"https://{host}")
         # A browser sends no Origin for an image or a link. Only a link to a page is harmless.
         linked = headers.get("sec-fetch-dest") == "document" and not path.startswith("/api/")
         ours = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         if headers.get("origin") not in origins or not (ours or linked):
-            raise HttpError(403, "Another site's page may not use this server; open its own.")
+            raise HttpError(
+                403, "This request came from another site. Open the server's address directly."
+            )
         if not OPEN.fullmatch(path) and not await self._access.admits(request):
             raise HttpError(401, "This server needs its token; send `Authorization: Bearer TOKEN`.")
         if "transfer-encoding" in headers:
-            raise HttpError(411, "A body of unknown length is not taken; send a Content-Length.")
+            raise HttpError(411, "The request must give its length; send a Content-Length header.")
         is_upload = path.startswith("/api/uploads/")
         limit = self._limits.upload_mb * 10**6 if is_upload else MAX_JSON_BYTES
         if int(headers.get("content-length", 0)) > limit:
-            raise HttpError(413, f"The body is over the limit of {size_of(limit)}; send less.")
+            raise HttpError(413, f"The request is larger than the limit of {size_of(limit)}.")
 
 
 def _answer(refusal: HttpError, scope: Scope) -> Response:

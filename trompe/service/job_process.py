@@ -1,4 +1,4 @@
-"""One build or push. It reports in JSON lines on stdout, and ends when stdin closes."""
+"""The process of one build or push. It writes JSON lines to stdout, and ends if stdin closes."""
 
 import json
 import os
@@ -26,7 +26,7 @@ NICENESS = 5
 
 
 class ProgressMeter:
-    """Turns the rows left of each subset into a build's progress."""
+    """Reports a build's progress, given the number of rows that each subset still lacks."""
 
     def __init__(self, rows: dict[str, int], report: Callable[[Update], None]) -> None:
         self._left, self._total, self._report = rows, sum(rows.values()), report
@@ -41,7 +41,7 @@ class ProgressMeter:
             self._first = None
         elif self._first:
             seconds = remaining * (now - self._first[0]) / (self._first[1] - remaining)
-        else:  # the first batch includes starting Ray and loading models, so it sets no pace
+        else:  # the first batch includes starting Ray and loading models, so it isn't timed
             self._first = now, remaining
         done = self._total - remaining
         self._report({"progress": {"done": done, "total": self._total, "seconds_left": seconds}})
@@ -53,11 +53,14 @@ def build(config: Config, order: dict[str, Any], report: Callable[[Update], None
     from trompe.ray_jobs.executor import Executor
     from trompe.service.validation import SpecValidator, id_of
 
-    # Read anew, since the server may have been restarted with other rules or another release.
+    # The server may have been restarted since, with other limits or another release.
     validator = SpecValidator(config)
     subsets = validator.read(order["spec"], order["random"])
     if id_of(subsets) != order["id"]:
-        raise TrompeError("This release of trompe draws other rows for the spec; submit it again.")
+        raise TrompeError(
+            "This spec now gives other rows than when it was submitted, because trompe or a "
+            "plug-in has changed. Submit it again as a new build."
+        )
     folder = Folder(config.root / order["id"])
     subsets = [validator.models.resolved(subset) for subset in subsets]
     if source := order.get("copy_from"):
@@ -94,7 +97,7 @@ def push(config: Config, order: dict[str, Any], report: Callable[[Update], None]
 
 
 def _end_with_stdin() -> None:
-    """The server closes it to cancel, and the system does if the server dies."""
+    """Exits once stdin closes, which happens when the job is cancelled or the server dies."""
     os.read(0, 1)
     os._exit(1)  # builds and pushes are made to survive a kill at any moment
 
@@ -109,7 +112,7 @@ def _main(kind: str, settings: str, order: str) -> None:
     def report(update: Update) -> None:
         print(json.dumps(update), file=reports)
 
-    from trompe.service.errors import redacted
+    from trompe.service.errors import SEE_THE_LOG, redacted
 
     config = TypeAdapter(Config).validate_json(settings)
     try:
@@ -119,9 +122,9 @@ def _main(kind: str, settings: str, order: str) -> None:
         report(work(config, json.loads(Path(order).read_bytes()), report) | {"state": "done"})
     except Exception as error:
         traceback.print_exc()
-        unforeseen = f"It failed with {type(error).__name__}; the operator can see why in its log."
-        words = redacted(error, config) if isinstance(error, TrompeError) else unforeseen
-        report({"state": "failed", "error": words})
+        unexpected = f"The {kind} failed with {type(error).__name__}. {SEE_THE_LOG}"
+        message = redacted(error, config) if isinstance(error, TrompeError) else unexpected
+        report({"state": "failed", "error": message})
 
 
 if __name__ == "__main__":

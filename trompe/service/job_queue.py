@@ -12,14 +12,15 @@ from pydantic import TypeAdapter
 
 from trompe.io.files import write_whole
 from trompe.service.config import Config
-from trompe.service.errors import HttpError
+from trompe.service.errors import SEE_THE_LOG, HttpError
 from trompe.service.jobs import QueuedJob
 
 T = TypeVar("T", bound=QueuedJob)
 
 # For a process that dies without a report, as when memory runs out.
 MAX_TRIES = 3
-DIED = "Its process kept dying, perhaps for lack of memory; the operator can see why in its log."
+DIED = f"Its process died {MAX_TRIES} times, perhaps for lack of memory. {SEE_THE_LOG}"
+NOT_RUN = "The server could not run its process. The operator can see why in the server's output."
 
 log = logging.getLogger("trompe.service")
 
@@ -54,13 +55,15 @@ class JobQueue(Generic[T]):
             return [self[id] for id in list(reversed(self.jobs))[offset : offset + limit]]
 
     def submit(self, job: T, order: dict[str, Any], redo: bool) -> T:
-        """Leaves a job of that id as it is while unfinished, and once done unless `redo`."""
+        """Queues the job, unless one with its id is unfinished, or is done and `redo` is false."""
         with self._changed:
             old = self.jobs.get(job.id)
             if old and (old.unfinished or (old.state == "done" and not redo)):
                 return self[job.id]
             if len(self._unfinished()) >= (limit := self._config.limits.queue):
-                raise HttpError(429, f"The queue is full at {limit}; wait, or cancel one.")
+                raise HttpError(
+                    429, f"The queue is at its limit of {limit}; wait, or cancel a job."
+                )
             self._write(job.id, "order", json.dumps(order))
             self._write(job.id, "task", job.model_dump_json())
             self.jobs.pop(job.id, None)
@@ -95,7 +98,7 @@ class JobQueue(Generic[T]):
                 outcome = next(filter(None, outcomes), {"state": "failed", "error": DIED})
             except (OSError, ValueError):
                 log.exception("The %s %s could not be run.", self._noun, id)
-                outcome = {"state": "failed", "error": "The server could not run it; see its log."}
+                outcome = {"state": "failed", "error": NOT_RUN}
             self._report(id, outcome)
 
     def _attempt(self, id: str) -> dict[str, Any]:
@@ -111,7 +114,7 @@ class JobQueue(Generic[T]):
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=file,
-                    process_group=0,  # so that Ctrl-C on the server is no failure of the job's
+                    process_group=0,  # so that Ctrl-C on the server doesn't fail the job
                 )
             self._stdin = process.stdin
         outcome: dict[str, Any] = {}

@@ -12,11 +12,11 @@ State = Literal["queued", "running", "done", "failed", "cancelled", "missing"]
 
 
 class QueuedJob(BaseModel, frozen=True):
-    id: str = Field(description="Of the build, and the name of its folder under the root.")
+    id: str = Field(description="The build's id, which is also the name of its folder.")
     state: State = "queued"
     error: str | None = None
     submitted: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    ahead: int | None = Field(default=None, description="While queued, how many come before it.")
+    ahead: int | None = Field(default=None, description="The number of jobs before a queued one.")
 
     @property
     def unfinished(self) -> bool:
@@ -29,7 +29,7 @@ class QueuedJob(BaseModel, frozen=True):
 
 class Progress(BaseModel, frozen=True):
     done: int = 0
-    total: int = Field(description="Rows.")
+    total: int = Field(description="The number of rows in the build.")
     seconds_left: float | None = None
 
 
@@ -40,9 +40,9 @@ class SubsetSummary(BaseModel, frozen=True):
     limit: int | None = None
     excluded: int = Field(default=0, description="How many rows `exclude` leaves out.")
     departures: list[str] = Field(description="The keys whose values are not the preset's.")
-    changes: dict[str, str] = Field(default={}, description="Their values, in a few words.")
-    splits: dict[str, int] = Field(description="The rows of each.")
-    bytes: int = Field(description="Roughly, on disk.")
+    changes: dict[str, str] = Field(default={}, description="Those values, as short text.")
+    splits: dict[str, int] = Field(description="The number of rows in each split.")
+    bytes: int = Field(description="The estimated size on disk.")
 
 
 class Build(QueuedJob, frozen=True):

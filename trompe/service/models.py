@@ -18,7 +18,7 @@ Table = TypeVar("Table", bound=BaseModel)
 
 
 class AllowedModels:
-    """A folder is offered as local/NAME, which a confined spec reads as a Hub id."""
+    """A folder is offered as local/NAME, so that a client's spec can name it like a Hub id."""
 
     def __init__(self, extra: Sequence[str]) -> None:
         self._by_name = {OWN_PART: Source(OWN_PART)}
@@ -38,7 +38,7 @@ class AllowedModels:
         return list(self._by_name)
 
     def resolved(self, subset: Subset) -> Subset:
-        """With the operator's folders for their names. Refuses a model that is not on offer."""
+        """Replaces each local/NAME with its folder. Refuses a model that is not allowed."""
         return replace(subset, generator=_map_models(subset.generator, self._allowed))
 
     def _allowed(self, source: Source) -> Source:

@@ -1,4 +1,4 @@
-"""What a spec would cost on this server, and a few of its rows, drawn with no model."""
+"""Previews: a spec's size and time on this server, and a few rows drawn without any model."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,14 +20,14 @@ from trompe.service.summaries import summaries
 from trompe.service.validation import Spec, SpecValidator
 from trompe.spec.subset_spec import SubsetSpec
 
-NO_MODEL = "A preview loads no model and runs no detector, so it shows only bare silhouettes."
+NO_MODEL = "A preview runs no model or detector, so it shows only the shapes' silhouettes."
 REJECTED = "Every row of the preview was rejected; lower min_visibility, or change the recipe."
-UNREADABLE = "A preview loads no model, and can't show these pictures without one."
+UNREADABLE = "These pictures need a model, which a preview doesn't run. You can still build them."
 NO_GPU = (
     "This server has no GPU, so with models of the usual size this build would take about {}. "
-    "A lower size or limit costs less, and the presets that are not marked GPU need none."
+    "To save time, lower the size or the limit, or choose a preset that is not marked GPU."
 )
-OWN_ONLY = "This preview shows only what you added. The build has the preset's too."
+OWN_ONLY = "This preview shows only what you added. The build also uses the preset's sources."
 
 
 class Sample(BaseModel):
@@ -37,8 +37,8 @@ class Sample(BaseModel):
 
 
 class Forecast(BaseModel):
-    seconds: float | None = Field(description="Roughly, and without the wait in the queue.")
-    warning: str | None = Field(description="Set if this server is a poor place for the build.")
+    seconds: float | None = Field(description="An estimate, without the wait in the queue.")
+    warning: str | None = Field(description="Set if the build needs a GPU that the server lacks.")
 
 
 class Preview(BaseModel):
@@ -102,7 +102,7 @@ def _forecast(subsets: Sequence[Subset], executor: Executor) -> Forecast:
     executor = executor.for_jobs(jobs)
     each = [executor.seconds(*job) for job in jobs]
     seconds = None if None in each else sum(filter(None, each))
-    # The executor's own words are for the command line.
+    # The executor's own warning suggests flags, which a client can't give.
     is_slow = any(executor.warning(*job) for job in jobs)
     warning = NO_GPU.format(duration(seconds)) if seconds and is_slow else None
     return Forecast(seconds=seconds, warning=warning)

@@ -36,7 +36,7 @@ class Service:
         self._opening = threading.Lock()
 
     def build(self, id: str) -> Build:
-        """Its state and its count of rows come from its folder, unless a process is drawing."""
+        """The build. Its folder gives the state and row count, unless rows are being drawn."""
         build, folder = self.builds[id], self.config.root / id
         is_drawing = build.state == "running" and build.progress.seconds_left is not None
         if is_drawing or (build.state == "done" and is_complete(folder)):
@@ -47,7 +47,7 @@ class Service:
         return build.model_copy(update={"state": state, "progress": progress})
 
     def submit(self, spec: Spec) -> Build:
-        # Drawn here and kept, so that "random" is a new build each time and the same on resuming.
+        # The seed for "random" is stored with the job, so that resuming uses the same one.
         return self._submit({"spec": spec, "random": secrets.randbits(63)})
 
     def exclude(self, id: str, ids: dict[str, list[str]]) -> Build:
@@ -61,7 +61,7 @@ class Service:
         return self._submit(order | {"copy_from": id})
 
     def spec(self, id: str) -> Spec:
-        """A spec for the same rows, in which each subset's table has all of its changes."""
+        """A spec for the same rows, with the top-level keys moved into each subset's table."""
         order = self.builds.order(id)
         spec, tables = order["spec"], {}
         for subset_spec in self.validator.subset_specs(spec):
@@ -98,13 +98,13 @@ class Service:
     def gallery(self, id: str, subset: str) -> Gallery:
         folder = self._folder_when_done(id)
         self._check_subset(id, subset)
-        with self._opening:  # or a page's many requests would each read the shards
+        with self._opening:  # so that a page's parallel requests read the shards only once
             return self._galleries(folder, subset, (folder / MANIFEST).stat().st_mtime_ns)
 
     def _submit(self, order: dict[str, Any]) -> Build:
         subsets = self.validator.read(order["spec"], order["random"])
-        for stray in (id for subset in subsets for id in subset.unknown_ids()):
-            raise InputError(f"The spec names {stray!r:.40}, which is the id of no row; check it.")
+        for unknown in (id for subset in subsets for id in subset.unknown_ids()):
+            raise InputError(f"The spec names the id {unknown!r:.40}, but no row has that id.")
         id = id_of(subsets)
         build = Build(
             id=id,

@@ -1,4 +1,4 @@
-"""What a build's folder holds now, whatever its process last reported."""
+"""Reads a build's state from its folder, which may differ from its process's last report."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from trompe.dataset.manifest import CARD, MANIFEST, Manifest
 from trompe.errors import InputError
 
-# The list of builds asks about a page of them every second.
+# The Builds page polls 50 builds every second.
 CACHED_BUILDS = 256
 
 

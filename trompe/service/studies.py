@@ -17,17 +17,20 @@ from trompe.study.site import public_files
 class HostedStudy:
     def __init__(self, folder: Path, config: Config) -> None:
         self.study = Study.read(folder)
-        # Only what `trompe study` wrote, so a key that strays into the folder is not served.
+        # Only what `trompe study` wrote, so that a key copied into the folder is not served.
         self.files = {name: folder / name for name in public_files(self.study)}
         if not all(path.is_file() for path in self.files.values()):
-            raise InputError(f"{folder} lacks some of its files; repeat its `trompe study`.")
-        # A study that is made anew under its old name starts with no answers.
+            raise InputError(
+                f"The study {folder} lacks some of its files. To restore them, repeat the "
+                "`trompe study` command that made it."
+            )
+        # With the id in the name, another study in the same folder starts with no answers.
         self.answers = config.root / "answers" / f"{folder.name}-{self.study.id[:8]}"
         self.answers.mkdir(parents=True, exist_ok=True)
         self._limit, self._lock = config.limits.participants, threading.Lock()
 
     def begin(self, external_id: str | None) -> Sitting:
-        """Gives the first free slot, so that deleting a participant's file offers theirs again."""
+        """Starts a participant in the first free slot. Deleting their file frees it again."""
         if self.study.id_parameter and not external_id:
             raise InputError("This study needs your participant id; open the link you were given.")
         with self._lock:
@@ -49,7 +52,9 @@ class HostedStudy:
         self.study.check(sitting)
         with self._lock:
             if not (path := self._path(sitting)).is_file():
-                raise HttpError(404, "This study has no such participant; download the answers.")
+                raise HttpError(
+                    404, "The server has no record of this participant; download the answers."
+                )
             self._write(Sitting.model_validate_json(path.read_bytes()).joined(sitting))
 
     def _path(self, sitting: Sitting) -> Path:
@@ -65,8 +70,8 @@ def hosted_studies(config: Config) -> dict[str, HostedStudy]:
     for folder in config.studies:
         if folder.name in studies or not re.fullmatch(STUDY_NAME, folder.name):
             raise InputError(
-                f"A study's address is its folder's name, and {folder.name!r} can't be one; give "
-                "each a name of its own, in ASCII letters, digits, - and _."
+                f"A study's URL has its folder's name, and {folder.name!r} can't be used. Give "
+                "each study's folder a name of its own, in ASCII letters, digits, - and _."
             )
         studies[folder.name] = HostedStudy(folder, config)
     return studies

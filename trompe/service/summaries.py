@@ -1,4 +1,4 @@
-"""A subset in a few words, for previews and for the list of builds."""
+"""Short descriptions of subsets, for previews and for the list of builds."""
 
 import textwrap
 from collections.abc import Sequence

@@ -5,7 +5,7 @@ import numpy as np
 
 
 def thumbnail(png: bytes, width: int) -> bytes | None:
-    """A JPEG, unless the picture is no wider than that already."""
+    """A JPEG of this width, or None if the image is no wider than that."""
     full = int.from_bytes(png[16:20])
     if full <= width:
         return None

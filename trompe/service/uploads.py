@@ -1,4 +1,4 @@
-"""Clients' masks, scenes and tables: the only files that a spec from HTTP can name."""
+"""Uploaded masks, scenes and tables, which are the only files that a client's spec can name."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ from trompe.io.files import write_whole
 from trompe.service.config import Config
 from trompe.service.errors import HttpError
 
-ACCEPTED = (*SUFFIXES, ".txt", ".csv")
+ACCEPTED = (*SUFFIXES, ".txt", ".csv", ".tsv")
 PART = r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]*'
 MAX_NAME_BYTES = 200
 # What the smallest upload takes on disk, with its folders.
@@ -24,7 +24,7 @@ MIN_BYTES = 16_384
 
 class Upload(BaseModel):
     name: str
-    source: str = Field(description="What to write in a spec, wherever a path would go.")
+    source: str = Field(description="What to write in a spec in place of a path.")
 
 
 class Uploads:
@@ -38,13 +38,17 @@ class Uploads:
 
     def add(self, name: str, content: bytes) -> Upload:
         self._check(name, content)
-        # Hidden, or a spec that names the whole folder would gather everybody's masks.
+        # The dot hides the folder, so that `masks = "."` doesn't gather everybody's uploads.
         folder = "." + hashlib.sha256(name.encode() + b"\0" + content).hexdigest()[:16]
         path, limit = self._config.uploads / folder / name, self._config.limits.stored_mb
         with self._lock:
             if not path.exists():
                 if (held := self._held + max(len(content), MIN_BYTES)) > limit * 10**6:
-                    raise HttpError(413, f"Uploads have reached {limit:,} MB; tell the operator.")
+                    raise HttpError(
+                        413,
+                        f"This server's {limit:,} MB for uploads are full. Ask its operator to "
+                        "raise --max-stored-mb.",
+                    )
                 write_whole(path, content, self._config.state / "upload.partial")
                 self._held = held
         # A mask takes its label from its folder only if the spec names the folder above.
@@ -60,16 +64,18 @@ class Uploads:
     def _check(self, name: str, content: bytes) -> None:
         if not re.fullmatch(f"({PART}/)?{PART}", name) or len(name.encode()) > MAX_NAME_BYTES:
             raise InputError(
-                f"{name!r:.80} can't name an upload; write FILE or LABEL/FILE, in up to "
-                f"{MAX_NAME_BYTES} bytes and with no leading dot."
+                f"An upload can't be named {name!r:.80}. Use FILE or LABEL/FILE, in up to "
+                f'{MAX_NAME_BYTES} bytes, with no leading dot and none of \\ : * ? " < > |.'
             )
         if not name.lower().endswith(ACCEPTED):
-            raise HttpError(415, f"{name} is not one of {', '.join(ACCEPTED)}; convert it.")
+            raise HttpError(
+                415, f"{name} can't be uploaded; convert it to one of {', '.join(ACCEPTED)}."
+            )
         if not content:
-            raise InputError(f"{name} is empty; send the file as the request's body.")
+            raise InputError(f"{name} is empty; upload a file that has content.")
         limit = self._config.limits.upload_megapixels
         too_large = HttpError(413, f"{name} has over {limit} megapixels; save a smaller copy.")
-        # Whatever the suffix, since pictures are later opened by their content.
+        # Every file is checked, because pictures are later opened by content and not by suffix.
         with suppress(OSError, ValueError, SyntaxError):
             try:
                 image = Image.open(io.BytesIO(content), formats=FORMATS)

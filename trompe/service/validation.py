@@ -17,7 +17,7 @@ from trompe.spec.subset_spec import SubsetSpec, located
 Spec = dict[str, Any]
 
 MAX_SUBSETS = 16
-# One value can be a mask to decode, so their number bounds the time that reading takes.
+# Any value may be a mask to decode, so this limit bounds the time to read a spec.
 MAX_VALUES = 12_000
 MAX_DEPTH = 8
 
@@ -64,17 +64,18 @@ class SpecValidator:
         for subset in subsets:
             if (size := subset.generator.size) > limits.size:
                 raise InputError(
-                    f"{subset.name} has size {size}, and this server's limit is {limits.size} px."
+                    f"{subset.name} has size {size}, and this server's limit is {limits.size} px; "
+                    "lower the size."
                 )
         if (rows := sum(subset.size() for subset in subsets)) > limits.rows:
             raise InputError(
                 f"The spec plans {rows:,} rows, and this server's limit is {limits.rows:,}; "
-                "give fewer levels, or a limit."
+                "give fewer levels, or set `limit`."
             )
 
 
 def id_of(subsets: Sequence[Subset]) -> str:
-    """The same for all specs that mean the same rows, however they are written."""
+    """A build's id. Specs that give the same rows have the same id, however they are written."""
     return digest({s.name: s.provenance().model_dump(mode="json") for s in subsets})[:16]
 
 
@@ -87,7 +88,7 @@ def _check_size(spec: Spec) -> None:
 
 
 def _count(value: Any, depth: int = 0) -> int:
-    """Also refuses what JSON can say and TOML can't, since the rest of trompe never meets it."""
+    """The number of values. It also refuses deep nesting and invalid Unicode."""
     if depth > MAX_DEPTH:
         raise InputError(f"The spec nests over {MAX_DEPTH} levels; flatten it.")
     if isinstance(value, dict):

@@ -1,1 +1,1 @@
-"""The human baseline: a public site that asks, a private key that scores, and people's measures."""
+"""Studies with people: a public web site that collects answers, and a private key to score them."""

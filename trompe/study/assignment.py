@@ -28,7 +28,7 @@ WEB_URL = r"https?://[^\s/]\S*"
 class StudyOptions:
     limit: int
     trials: int
-    """The most that one participant answers, catch trials aside."""
+    """The maximum number of images for one participant, not counting catch trials."""
     catches: int
     response: Response | None = None
     distance_cm: float | None = None
@@ -37,11 +37,14 @@ class StudyOptions:
     id_parameter: str | None = None
     """The parameter of the link whose value is stored with a participant's answers."""
     completion_url: str | None = None
-    """Where participants are sent once their answers are safe."""
+    """Where participants are sent once their answers are saved or downloaded."""
 
     def __post_init__(self) -> None:
         if self.trials + self.catches > MAX_TRIALS:
-            raise InputError(f"A sitting takes {MAX_TRIALS:,} trials at most; lower --trials.")
+            raise InputError(
+                f"--trials and --catch add up to over {MAX_TRIALS:,}, which is the limit for one "
+                "participant; lower one of them."
+            )
         near, far = DISTANCES
         if self.distance_cm is not None and not near <= self.distance_cm <= far:
             raise InputError(f"--distance is {self.distance_cm:g}; give {near} to {far} cm.")
@@ -60,7 +63,7 @@ class StudyOptions:
 def assign_images(
     stimuli: Stimuli, spare: Stimuli, options: StudyOptions, consent: str
 ) -> tuple[Key, Pictures]:
-    """Chooses the images, gives them names that hide their answers, and deals them into lists.
+    """Chooses the images, gives them names that hide their answers, and splits them into lists.
 
     Practice pictures come from `spare`, which may be `stimuli` itself.
     """
@@ -69,9 +72,9 @@ def assign_images(
     response, briefing = _response(benchmark, options), benchmark.briefing
     choices = {"choice": benchmark.choices(), "side": SIDES}.get(response, [])
     chosen = [row | {"image": stimuli.picture(row).digest} for row in stimuli.spread(options.limit)]
-    # Only someone who has the labels already can work out a name, or what a catch trial asks for.
+    # The secret hashes the labels, so nobody without them can work out names or catch trials.
     labels = [benchmark.answer_labels(row) | {"image": row["image"]} for row in chosen]
-    # The links are left out, so that they can be added to a study that is under way.
+    # It omits the two recruiting options, so that they can be added to a running study.
     secret = digest(vars(options) | {"id_parameter": None, "completion_url": None}, labels, choices)
     task = next(iter(benchmark.tasks))
     chosen = [row | benchmark.trial_fields(row, task, [], {}) for row in chosen]
@@ -83,7 +86,7 @@ def assign_images(
     count = math.ceil(len(rows) / options.trials)
     for number, names in enumerate(deck[first::count] for first in range(count)):
         angles = {name: benchmark.visual_angle(rows[name]) for name in names}
-        for index, answer in enumerate(catches.asked(choices, options.catches, random)):
+        for index, answer in enumerate(catches.random_answers(choices, options.catches, random)):
             name = digest(secret, number, index)
             wanted[name], angles[name] = answer, angles[random.choice(names)]
             if briefing.examples and index % 4 < 2:
@@ -111,7 +114,7 @@ def assign_images(
     )
     if options.distance_cm and not study.widest:
         raise InputError(
-            "--distance is for images that have a true size, as slant's do; leave it out."
+            "--distance applies only to images with a field of view, such as slant's; leave it out."
         )
     if study.widest:
         sizes = (pictures[name]().size for name in rows)
@@ -132,6 +135,6 @@ def _response(benchmark: Benchmark, options: StudyOptions) -> Response:
     response = options.response or benchmark.study_responses[0]
     if response not in benchmark.study_responses:
         raise InputError(
-            f"--response {response} is not for the {benchmark.kind} benchmark; leave it out."
+            f"--response {response} doesn't apply to the {benchmark.kind} benchmark; leave it out."
         )
     return cast(Response, response)

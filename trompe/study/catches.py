@@ -1,8 +1,9 @@
-"""Catch trials. What one asks for is in its pixels, so the page can't tell it from another trial.
+"""Catch trials, which check that a participant is paying attention.
 
-A shape's silhouette would be the usual catch, but it would teach the outline of a later image.
-Where the benchmark has diagrams, half of the catch trials show one: following a written
-instruction proves attention, but not that the two directions were understood.
+Only a catch trial's pixels say what to answer, so the page can't tell it from another trial. We
+don't show a shape's silhouette, because that would teach the outline of a later image. If the
+benchmark has diagrams, half of the catch trials show one. A written instruction tests attention,
+and a diagram also tests that the participant has understood the two directions.
 """
 
 import math
@@ -18,11 +19,11 @@ from trompe.io.fonts import open_sans
 from trompe.study.records import Response, direction
 
 TOLERANCE = {"adjust": 15.0, "number": 0.5}
-"""Degrees."""
+"""The largest error that passes, in degrees."""
 
 
-def asked(choices: list[str], count: int, random: Random) -> list[float | str]:
-    """So varied that one answer to everything fails."""
+def random_answers(choices: list[str], count: int, random: Random) -> list[float | str]:
+    """The answers to ask for. They vary, so that someone who always answers the same fails."""
     if choices:
         names = random.sample(choices, len(choices))
         return [names[index % len(names)] for index in range(count)]
@@ -62,7 +63,7 @@ def diagram(briefing: Briefing, wanted: float | str) -> Image.Image:
 
 
 def sized_like(trial: Callable[[], Image.Image], draw: Callable[[], Image.Image]) -> Image.Image:
-    """So that its size doesn't tell a catch trial from the others."""
+    """The drawing at a trial image's size, so that its size doesn't give a catch trial away."""
     return draw().resize((max(*trial().size, 256),) * 2, Image.Resampling.LANCZOS)
 
 

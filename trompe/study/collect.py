@@ -17,14 +17,14 @@ from trompe.io.files import name_of
 from trompe.io.words import counted, size_of
 from trompe.study import catches
 from trompe.study.key import Key
-from trompe.study.records import Answer, Sitting, Study, direction
+from trompe.study.records import Answer, Sitting, Study, direction, problem_in
 
 MAX_BYTES = 1_000_000
-# How far the visual angle may be from the field of view, as a share of it.
-SLACK = 0.01
-# The rest of a participant's id lets one add to their answers on the service.
-CODE = 10
-# Someone who guesses is taken to have reversed their answers at most this often.
+# The relative difference allowed between the visual angle and the field of view.
+ANGLE_TOLERANCE = 0.01
+# A run keeps only the start of a participant's id. The whole id can add answers on the server.
+CODE_LENGTH = 10
+# The significance level of the test for reversed answers.
 REVERSED_P = 0.01
 
 
@@ -59,8 +59,8 @@ def collect(
     allowed = {"unfinished": keep_unfinished, "reversed answers": keep_reversed}
     for sitting in _sittings(key.study, paths):
         person, trials = _person(key, sitting), list(_trials(key, sitting))
-        faults = _faults(key.study, person, trials, pass_mark, people)
-        person["verdict"] = next((fault for fault in faults if not allowed.get(fault)), "kept")
+        reasons = _reasons_to_exclude(key.study, person, trials, pass_mark, people)
+        person["verdict"] = next((reason for reason in reasons if not allowed.get(reason)), "kept")
         people.append(person)
         (kept if person["verdict"] == "kept" else excluded).extend(trials)
     verdicts = Counter(person["verdict"] for person in people)
@@ -95,7 +95,7 @@ def collect(
 
 
 def _sittings(study: Study, paths: Sequence[Path]) -> list[Sitting]:
-    """One a participant, who may have been saved by the service and have sent a file too."""
+    """One record for each participant. Someone's saved and downloaded files are merged."""
     found: dict[str, Sitting] = {}
     for path in paths:
         for file in _files_in(path) if path.is_dir() else [path]:
@@ -109,7 +109,7 @@ def _sittings(study: Study, paths: Sequence[Path]) -> list[Sitting]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Its .json files. A subfolder or a renamed file may be how someone was withdrawn."""
+    """Its .json files. Others are skipped, since moving or renaming one may be a withdrawal."""
     entries = sorted(folder.glob("[!.]*"))
     files = [entry for entry in entries if entry.suffix.lower() == ".json" and entry.is_file()]
     if skipped := [
@@ -127,11 +127,17 @@ def _read(file: Path) -> Sitting:
     if not file.is_file():
         raise InputError("There is no such file or folder; check its name.")
     if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"No participant's file is over {size_of(MAX_BYTES)}; leave it out.")
+        raise InputError(
+            f"This file is over {size_of(MAX_BYTES)}, so it is not a participant's; leave it out."
+        )
     try:
         return Sitting.model_validate_json(file.read_text(encoding="utf-8-sig"))
-    except (ValidationError, UnicodeError):
-        raise InputError("This is not a file that the study's page saved; leave it out.") from None
+    except (ValidationError, UnicodeError) as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else problem_in(error)
+        raise InputError(
+            f"This is not a file that the study's page saved ({cause}). Ask the participant for "
+            "the file as they downloaded it, or leave it out."
+        ) from None
 
 
 def _person(key: Key, sitting: Sitting) -> dict[str, Any]:
@@ -146,7 +152,7 @@ def _person(key: Key, sitting: Sitting) -> dict[str, Any]:
         if answer.image in key.catches
     ]
     return {
-        "participant": sitting.participant[:CODE],
+        "participant": sitting.participant[:CODE_LENGTH],
         **sitting.model_dump(include={"external_id"}, exclude_none=True),
         "slot": sitting.slot,
         "list": key.study.list_of(sitting),
@@ -156,7 +162,7 @@ def _person(key: Key, sitting: Sitting) -> dict[str, Any]:
     }
 
 
-def _faults(
+def _reasons_to_exclude(
     study: Study,
     person: dict[str, Any],
     trials: list[Trial],
@@ -173,7 +179,7 @@ def _faults(
         yield "failed catch trials"
     if study.response != "choice" and _is_reversed(trials):
         yield "reversed answers"
-    # A sitting that was given up doesn't count against a second try, but a whole one does.
+    # Someone who gave up may try again, but someone who finished may not.
     whole = (one for one in earlier if one["verdict"] not in ("no answers", "unfinished"))
     if "external_id" in person and person["external_id"] in (
         one.get("external_id") for one in whole
@@ -193,7 +199,7 @@ def _is_reversed(trials: list[Trial]) -> bool:
 
 
 def _trials(key: Key, sitting: Sitting) -> Iterator[Trial]:
-    study, participant = key.study, sitting.participant[:CODE]
+    study, participant = key.study, sitting.participant[:CODE_LENGTH]
     benchmark = BENCHMARKS.find(key.about.benchmark)(key.about.classes)
     task = next(iter(benchmark.tasks))
     angles = study.lists[study.list_of(sitting)]
@@ -225,4 +231,7 @@ def _trials(key: Key, sitting: Sitting) -> Iterator[Trial]:
 def _viewing(answer: Answer, wanted: float) -> dict[str, Any]:
     assert answer.width_cm and answer.distance_cm
     angle = 2 * math.degrees(math.atan2(answer.width_cm / 2, answer.distance_cm))
-    return {"visual_angle": round(angle, 3), "fits": abs(angle - wanted) <= SLACK * wanted}
+    return {
+        "visual_angle": round(angle, 3),
+        "fits": abs(angle - wanted) <= ANGLE_TOLERANCE * wanted,
+    }

@@ -16,11 +16,11 @@ from trompe.study import catches
 from trompe.study.records import Lesson, Response, direction
 
 Pictures = dict[str, Callable[[], Image.Image]]
-"""What draws or opens each image of a study, by name."""
+"""For each image's name, the function that draws or opens it."""
 
 
 class Lessons:
-    """Makes lessons, and gathers their `pictures`."""
+    """Makes worked examples and practice trials, and collects their images in `pictures`."""
 
     def __init__(
         self, benchmark: Benchmark, response: Response, choices: list[str], secret: str
@@ -34,24 +34,24 @@ class Lessons:
         return [self._drawn(answer) for answer in self._briefing.examples]
 
     def practice(self, count: int, spare: Stimuli, trials: Sequence[Row]) -> list[Lesson]:
-        """Easy rows of `spare` whose images are not trials, and drawings if those are too few."""
+        """Practice on easy rows of `spare` that are not trials, or on drawings if too few exist."""
         clusters = {row["cluster"] for row in trials}
         rows = islice(self._candidates(spare, {row["image"] for row in trials}, clusters), count)
         lessons = []
         for row, answer in rows:
-            # Naming its shape or its sign would teach the mask or the pattern of a trial.
+            # Feedback would give away the answer to a trial with the same mask or pattern.
             told = None if row["cluster"] in clusters else answer
             lessons.append(lesson := self._lesson(spare.picture(row).open, told))
             lesson.degrees = self._benchmark.visual_angle(row)
         lessons += map(
-            self._drawn, catches.asked(self._choices, count - len(lessons), self._random)
+            self._drawn, catches.random_answers(self._choices, count - len(lessons), self._random)
         )
         return self._random.sample(lessons, count)
 
     def _candidates(
         self, spare: Stimuli, images: set[str], clusters: set[str]
     ) -> Iterator[tuple[Row, float | str]]:
-        """Rows with their answers, the best first, taking the directions in turn."""
+        """Rows with their answers, the easiest first. The signs or choices take turns."""
         task = next(iter(self._benchmark.tasks))
         rows = self._random.sample(list(spare.rows), len(spare.rows))
         rows.sort(key=lambda row: (row["cluster"] in clusters, -self._briefing.ease(row)))

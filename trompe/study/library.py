@@ -1,4 +1,4 @@
-"""jsPsych, from the npm registry. A study carries its files, so no browser asks a third party."""
+"""Downloads jsPsych from npm. A study includes its files, so browsers contact no third party."""
 
 import base64
 import hashlib
@@ -28,13 +28,13 @@ class Package(NamedTuple):
     sha512: str
     """As `npm view NAME@VERSION dist.integrity` gives it."""
     files: dict[str, str]
-    """Where each goes in a study, and where it is in the package."""
+    """Each file's path in a study, mapped to its path in the package."""
 
     @property
     def tarball(self) -> str:
         return f"{self.name.rpartition('/')[2]}-{self.version}.tgz"
 
-    def is_in(self, content: bytes) -> bool:
+    def matches(self, content: bytes) -> bool:
         return base64.b64encode(hashlib.sha512(content).digest()).decode() == self.sha512
 
 
@@ -71,7 +71,7 @@ def _cached(package: Package) -> bytes:
     cache.mkdir(parents=True, exist_ok=True)
     path = cache / package.tarball
     with filelock.FileLock(cache / ".lock"):
-        if not (path.is_file() and package.is_in(path.read_bytes())):
+        if not (path.is_file() and package.matches(path.read_bytes())):
             path.write_bytes(_fetched(package, cache))
         return path.read_bytes()
 
@@ -79,7 +79,8 @@ def _cached(package: Package) -> bytes:
 def _fetched(package: Package, cache: Path) -> bytes:
     pinned = f"{package.name}@{package.version}"
     fix = (
-        f"name another in npm_config_registry, or put the file from `npm pack {pinned}` in {cache}"
+        f"Set npm_config_registry to another registry, or run `npm pack {pinned}` and put the "
+        f"file in {cache}."
     )
     url = f"{_registry().rstrip('/')}/{package.name}/-/{package.tarball}"
     try:
@@ -88,9 +89,9 @@ def _fetched(package: Package, cache: Path) -> bytes:
     except (OSError, ValueError, HTTPException) as error:
         # Some of these errors quote the URL, which may hold a password.
         cause = getattr(error, "reason", type(error).__name__)
-        raise TrompeError(f"The npm registry did not give {pinned} ({cause}); {fix}.") from None
-    if not package.is_in(content):
-        raise TrompeError(f"The npm registry's {pinned} lacks the pinned digest; {fix}.")
+        raise TrompeError(f"Could not download {pinned} from npm ({cause}). {fix}") from None
+    if not package.matches(content):
+        raise TrompeError(f"The download of {pinned} has the wrong checksum. {fix}")
     return content
 
 

@@ -1,4 +1,4 @@
-"""What a participant's browser is given, and what it gives back. Neither has a trial's truth."""
+"""The data that a participant's browser receives and sends. It holds no trial's right answer."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -20,7 +20,7 @@ Centimetres = Annotated[float, Field(gt=0, le=1000)]
 
 
 class AnswerRecord(BaseModel):
-    """No field takes free text and no other field is taken, so a study stores only what it says."""
+    """Refuses free text and unknown fields, so that a study stores only what its page says."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
@@ -51,9 +51,11 @@ class Sitting(Arrival):
     answers: list[Answer] = Field([], max_length=MAX_TRIALS)
 
     def joined(self, later: Self) -> Self:
-        """An answer, once given, is never replaced or taken away."""
+        """These answers and the new ones in `later`. No answer is ever replaced or removed."""
         if later.slot != self.slot:
-            raise InputError("This participant began in another slot; use the unedited file.")
+            raise InputError(
+                "This participant's other answers have a different slot; use the unedited file."
+            )
         answered = {answer.image for answer in self.answers}
         new = [answer for answer in later.answers if answer.image not in answered]
         return self.model_copy(update={"answers": self.answers + new})
@@ -82,7 +84,7 @@ class Study(BaseModel):
     nearest_cm: float = 0
     """Nobody is asked to sit nearer than this."""
     aspect: float = 1
-    """The greatest height of an image, in its widths."""
+    """The greatest ratio of an image's height to its width, and at least 1."""
     instructions: list[str] = []
     question: str = ""
     examples: list[Lesson] = []
@@ -102,7 +104,7 @@ class Study(BaseModel):
 
     @property
     def widest(self) -> float:
-        """The largest visual angle, or 0 if the images have no true size."""
+        """The largest visual angle, or 0 if the images have no field of view."""
         return max(angle or 0 for angles in self.lists for angle in angles.values())
 
     def image_names(self) -> list[str]:
@@ -114,7 +116,7 @@ class Study(BaseModel):
 
     def check(self, sitting: Sitting) -> None:
         if sitting.study != self.id:
-            raise InputError("These answers are to another study; use that study's own.")
+            raise InputError("These answers belong to another study; collect them with its key.")
         if sitting.external_id and not self.id_parameter:
             raise InputError("This study stores no participant ids, and these answers have one.")
         angles = self.lists[self.list_of(sitting)]
@@ -122,7 +124,8 @@ class Study(BaseModel):
         for number, answer in enumerate(sitting.answers, 1):
             if answer.image not in left or not self._could_give(answer, angles[answer.image]):
                 raise InputError(
-                    f"Answer {number} is not one that the study's page gives; use the unedited one."
+                    f"Answer {number} is not one that the study's page can give; use the unedited "
+                    "file."
                 )
             left.remove(answer.image)
 
@@ -132,6 +135,12 @@ class Study(BaseModel):
         if self.choices:
             return answer.response in self.choices
         return isinstance(answer.response, float)
+
+
+def problem_in(error: ValidationError) -> str:
+    """Where a file first departs from its format, and how. It quotes none of the file's values."""
+    first = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
 
 
 def direction(answer: float | str) -> float | str:

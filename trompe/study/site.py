@@ -30,13 +30,13 @@ FORMAT_1_PAGES = {
     "trials.js": "7599a24c86743bbb7000dfd2182c37874a18da4b2c3405a69669bf82f21ce658",
     "viewing.js": "4c9a19f44cbc2d8d304d9d79485b05d719c024f8cbcbed0038b6572a85a78aa3",
 }
-"""With their SHA-256, since those studies have no record of their files."""
-PROMISED = {
+"""The pages of release 0.2 with their SHA-256, since its studies don't list their files."""
+FIXED_ONCE_SET = {
     "consent": ("consent text", "--consent"),
     "id_parameter": ("parameter for participant ids", "--id-parameter"),
     "completion_url": ("completion link", "--completion-url"),
 }
-"""What a repeated command may add to a study, but not change or take away."""
+"""Settings that a repeated command may add to a study, but not change or remove."""
 
 
 def make_study(
@@ -66,7 +66,7 @@ def make_study(
     """
     if key_file.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{key_file} holds the answers and {out} is public; give another --key.")
-    text = read_text(consent).strip() if consent else ""
+    text = _consent_text(consent) if consent else ""
     folder: OutputFolder = OutputFolder(out, "study", lambda: _older_files(folder), public=True)
     private = StampedFile(key_file, json_field, is_older=lambda _: bool(Key.read(key_file)))
     private.check()
@@ -85,10 +85,10 @@ def make_study(
     with folder.claimed(), private.claimed() as write_key:
         if _study_in(folder) != old:
             raise TrompeError(f"Another trompe has just written {out}; repeat the command.")
-        with folder.replacing() as draft:
+        with folder.replacing() as staged:
             for name, content in files.items():
-                _put(draft / name, content)
-            _write_images(stimuli.subset, pictures, draft)
+                _put(staged / name, content)
+            _write_images(stimuli.subset, pictures, staged)
             write_key(key.model_dump_json(indent=1).encode())
     print(*_summary(key, out, key_file), sep="\n", file=sys.stderr)
 
@@ -99,16 +99,24 @@ def public_files(study: Study) -> set[str]:
     return {*pages, *library, *map(image_path, study.image_names())}
 
 
+def _consent_text(path: Path) -> str:
+    if not (text := read_text(path).strip()):
+        raise InputError(f"{path} is empty; write your consent text in it.")
+    if text.startswith("{\\rtf"):  # what TextEdit and WordPad save by default
+        raise InputError(f"{path} is rich text (RTF); save it as plain text in UTF-8.")
+    return text
+
+
 def _check_same(path: Path, old: Study, new: Study) -> None:
-    for field, (what, flag) in PROMISED.items():
+    for field, (what, flag) in FIXED_ONCE_SET.items():
         if getattr(old, field) and getattr(old, field) != getattr(new, field):
             raise InputError(
-                f"{path} has another {what}, which people may have seen; "
+                f"{path} has a different {what}, which people may have seen; "
                 f"give the same {flag}, or add --overwrite."
             )
     if old.id != new.id:
         raise InputError(
-            f"{path} is of another study, which people may have answered; "
+            f"{path} belongs to another study, which people may have answered; "
             "choose another name, or add --overwrite."
         )
 
@@ -137,7 +145,7 @@ def _older_files(folder: OutputFolder) -> dict[str, str]:
 
 
 def _write_images(title: str, pictures: Pictures, out: Path) -> None:
-    # In the order of their names, since a web server shows when each file was written.
+    # Sorted by name, because a web server shows file times, which would reveal the catch trials.
     with progress.bar(title, len(pictures), "image", brief=True) as bar:
         for name in sorted(pictures):
             _put(out / image_path(name), encoded(pictures[name]()))
@@ -161,8 +169,8 @@ def _summary(key: Key, out: Path, key_file: Path) -> list[str]:
         per_cm = 2 * math.tan(math.radians(study.widest / 2))
         lines.append(
             f"At {study.distance_cm:g} cm the widest image, {study.widest:.3g}°, is "
-            f"{per_cm * study.distance_cm:.1f} cm a side. People with less room are asked to sit "
-            f"nearer, and those with under {per_cm * study.nearest_cm:.1f} cm "
+            f"{per_cm * study.distance_cm:.1f} cm a side. People with a smaller screen are asked "
+            f"to sit nearer, and those with room for under {per_cm * study.nearest_cm:.1f} cm "
             "can't take part. A laptop's screen is about 19 cm high."
         )
     if study.id_parameter:

@@ -219,7 +219,7 @@ def test_a_wrong_value_is_marked_with_its_message_in_view_on_a_phone(page):
 
 def test_any_build_opens_as_a_form_for_the_same_rows(page, server, built):
     page.goto(f"/builds/{built}")
-    page.get_by_role("link", name="Open as a new form").click()
+    page.get_by_role("link", name="Edit as a new build").click()
     expect(setting(page, "fov")).to_have_value("10 to 40")
     press(page, "IN")
     expect(chips(page, "masks")).to_have_text(["preset:IN/cat", "preset:IN/dog"])

@@ -1,4 +1,4 @@
-// One build: its progress, and then its dataset.
+// The page of one build. It shows the progress, and then the dataset.
 
 import { closeGallery, showGallery } from "./gallery.js";
 import { $, api, button, element, reporting, toJson, watch } from "./page.js";
@@ -25,7 +25,7 @@ function showBuild(latest) {
   $("publish").hidden = $("download").hidden = $("dataset").hidden = !done;
   const tab = ({ name }) => button(name, () => go({ subset: name, where: [], page: 1, row: null }));
   $("subsets").replaceChildren(...(build.subsets.length > 1 ? build.subsets.map(tab) : []));
-  if (done) watch(lookAtPush, $("push-problem"));
+  if (done) watch(checkPush, $("push-problem"));
   else closeGallery();
   showView();
 }
@@ -33,24 +33,24 @@ function showBuild(latest) {
 function showView() {
   if (build?.state !== "done") return;
   for (const tab of $("subsets").children) tab.ariaPressed = tab.textContent === subset().name;
-  showLine();
+  showLoadCommand();
   showGallery(subset().name);
 }
 
-function showLine() {
+function showLoadCommand() {
   const onHub = push?.state === "done";
   const source = onHub ? push.to.repo : build.id;
   const revision = onHub ? `, revision="${push.tag}"` : "";
-  $("whence").textContent = onHub ? "From the Hub" : "Beside the unzipped download";
+  $("load-hint").textContent = onHub ? "Load it from the Hub:" : "Unzip the download, and load it with:";
   $("line").textContent = `load_dataset("${source}", "${subset().name}"${revision})`;
   $("copy").textContent = "Copy";
 }
 
-async function lookAtPush() {
+async function checkPush() {
   push = await api(`${path}/push`);
   $("pushed").textContent = isUnfinished(push) ? `Pushing to ${push.to.repo}…` : (push?.summary ?? push?.error ?? "");
   $("pushed").className = push?.error ? "problem" : "note";
-  showLine();
+  showLoadCommand();
   return isUnfinished(push);
 }
 
@@ -71,7 +71,7 @@ $("destination").onsubmit = (event) => {
   const to = { repo: repo.value, version: version.value, public: isPublic.checked };
   reporting(async () => {
     await api(`${path}/push`, "POST", to);
-    watch(lookAtPush, $("push-problem"));
+    watch(checkPush, $("push-problem"));
   }, $("push-problem"));
 };
 

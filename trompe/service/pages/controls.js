@@ -1,15 +1,15 @@
-// A control for each setting. It shows a cell of the page's state, and writes every edit there.
+// The form's controls. Each one reads and writes a `cell`, which is one value of the page's state.
 
 import { button, element, spaced } from "./page.js";
 import { sources } from "./sources.js";
 import { asList, isTable, parsed, same, written } from "./values.js";
 
-const CHARACTERS_A_LINE = 48;
-const MAKERS = { switch: toggle, choice, choices, text: typed, value: typed, file: sources, sources, table, kinds };
+const CHARACTERS_PER_LINE = 48;
+const CONTROLS = { switch: toggle, choice, choices, text: typed, value: typed, file: sources, sources, table, kinds };
 
 /**
- * `table` holds only what differs from each setting's own `value`, and `save` is called after an edit.
- * `memory` keeps the settings of kinds that are not chosen now.
+ * Makes the control for a setting. `table` holds only the values that differ from their defaults.
+ * `save` is called after each edit. `memory` keeps the settings of kinds that are not selected now.
  */
 export function control(setting, { table, save, memory, prefix = "" }) {
   const cell = {
@@ -22,7 +22,7 @@ export function control(setting, { table, save, memory, prefix = "" }) {
       save();
     },
   };
-  const node = MAKERS[setting.control](setting, cell);
+  const node = CONTROLS[setting.control](setting, cell);
   node.classList.add("setting");
   node.dataset.key = cell.path;
   // Inside a table the bounds would crowd the boxes, and an error states them anyway.
@@ -39,7 +39,7 @@ const group = (setting, ...children) =>
 
 const checkbox = (name, input) => element("label", { className: "switch" }, input, name);
 
-/** A value that is not on offer, as from another server's link, is listed too. */
+/** It also lists a value that this server doesn't offer, which a link from another server may have. */
 function select(offered, value, choose) {
   const values = offered.some((other) => same(other, value)) ? offered : [value, ...offered];
   const options = values.map((each) => new Option(written(each) || "none", written(each), false, same(each, value)));
@@ -69,11 +69,11 @@ function choices(setting, cell) {
 }
 
 function typed(setting, cell) {
-  // What an empty box means. A single number can't be absent, so it is the one shown in grey.
+  // The value of an empty box. A required number falls back to its default, which is shown in grey.
   const empty = setting.optional ? null : setting.many ? [] : setting.control === "text" ? "" : undefined;
   const placeholder = empty === undefined ? written(setting.value) : "none";
   const input = element(setting.many ? "textarea" : "input", { value: written(cell.value), placeholder, spellcheck: false });
-  if (setting.many) input.rows = Math.min(6, Math.ceil(input.value.length / CHARACTERS_A_LINE) || 1);
+  if (setting.many) input.rows = Math.min(6, Math.ceil(input.value.length / CHARACTERS_PER_LINE) || 1);
   input.oninput = () => cell.set(input.value.trim() ? parsed(input.value.trim(), setting) : empty);
   return labelled(setting, input);
 }
@@ -89,7 +89,7 @@ function table(setting, cell) {
   return group(setting, grid(setting.settings, inner, save, cell));
 }
 
-/** One table with a kind, or a list of them. */
+/** The control for a texture, a recipe or a list of them: a menu of kinds, with each kind's settings. */
 function kinds(setting, cell) {
   const entries = asList(cell.value).map((entry) => (isTable(entry) ? structuredClone(entry) : { kind: entry }));
   const list = element("div", { className: "kinds" });

@@ -1,4 +1,4 @@
-// A control for each column that can tell rows apart, and a chip for each filter in force.
+// The gallery's filters: a control for each column that varies, and a chip for each active filter.
 
 import { $, chip, element, rounded, spaced } from "./page.js";
 import { shortened } from "./row.js";
@@ -13,11 +13,11 @@ export function makeFilters(columns) {
   $("filters").replaceChildren(...columns.toSorted((a, b) => isName(a) - isName(b)).map(filter).filter(Boolean));
 }
 
-/** Makes the controls say what the view does. */
+/** Updates the controls and chips to match the view's filters. */
 export function showFilters() {
   for (const input of $("filters").elements) {
     const condition = view.where.find((each) => each.startsWith(input.dataset.start));
-    // Text that is being typed is not a filter yet.
+    // Leaves an unchanged filter's input alone, since the user may be typing in it.
     if (condition === input.condition) continue;
     input.condition = condition;
     input.value = input.tagName === "SELECT" ? (condition ?? "") : (condition?.slice(input.dataset.start.length) ?? "");
@@ -47,7 +47,7 @@ function filter(column) {
       return bound(element("input", properties), name + test);
     });
   } else if (isName(column)) {
-    inputs = [bound(element("input", { placeholder: "exactly" }), `${name}=`)];
+    inputs = [bound(element("input", { placeholder: "exact value" }), `${name}=`)];
   } else {
     return null;
   }
@@ -55,7 +55,7 @@ function filter(column) {
   return element("label", { title: column.meaning }, spaced(name), element("span", { className: "ends" }, inputs));
 }
 
-/** Gives an input charge of the conditions that begin with `start`. */
+/** Makes an input set the filter that begins with `start`, such as "fov>=". */
 function bound(input, start) {
   input.dataset.start = start;
   input.onchange = () => {

@@ -1,4 +1,4 @@
-// A page of a subset's rows. All that it shows follows from the view.
+// One page of a subset's rows, as chosen by the view in view.js.
 
 import { makeFilters, showCounts, showFilters, varies } from "./filters.js";
 import { markBox, showMarks } from "./marks.js";
@@ -6,10 +6,10 @@ import { $, api, counted, element, retrying, spaced } from "./page.js";
 import { closeRow, shortened, showRow } from "./row.js";
 import { go, view } from "./view.js";
 
-const A_PAGE = 48;
+const PAGE_SIZE = 48;
 const TILE_WIDTH = 320;
 
-/** The request that the view stands for, and its answer once that has come. */
+/** The request for the current view, and its response once that has arrived. */
 let wanted, loaded;
 let subsetOfFilters;
 let lastPage = 1;
@@ -17,7 +17,7 @@ let lastPage = 1;
 export function showGallery(subset) {
   const where = new URLSearchParams(view.where.map((condition) => ["where", condition]));
   const path = `${location.pathname}/subsets/${subset}`;
-  const address = `${path}/rows?${where}&offset=${(view.page - 1) * A_PAGE}&limit=${A_PAGE}`;
+  const address = `${path}/rows?${where}&offset=${(view.page - 1) * PAGE_SIZE}&limit=${PAGE_SIZE}`;
   if (address !== wanted?.address) {
     const request = (wanted = { subset, path, where, address });
     clear("Loading…");
@@ -31,14 +31,14 @@ export function showGallery(subset) {
   else closeRow();
 }
 
-/** The next `showGallery` asks anew, as it must once a build has been drawn again. */
+/** Forgets the loaded rows, since the build may be drawn again before the next `showGallery`. */
 export function closeGallery() {
   wanted = subsetOfFilters = undefined;
   clear("");
   closeRow();
 }
 
-/** Rows of another view are never left under this one's labels. */
+/** Removes the rows at once, so that old rows never appear under new filters. */
 function clear(words, problem = "") {
   loaded = undefined;
   $("shown").textContent = words;
@@ -58,11 +58,11 @@ async function load(request) {
   }
   const [{ total, rows }, columns] = await Promise.all([api(address), api(`${path}/columns?${where}`)]);
   if (request !== wanted) return;
-  lastPage = Math.ceil(total / A_PAGE) || 1;
+  lastPage = Math.ceil(total / PAGE_SIZE) || 1;
   if (view.page > lastPage) return go({ page: lastPage }, "replaceState");
-  const first = (view.page - 1) * A_PAGE;
+  const first = (view.page - 1) * PAGE_SIZE;
   const span = `${(first + 1).toLocaleString("en")}–${(first + rows.length).toLocaleString("en")}`;
-  clear(total ? `${span} of ${counted(total, "row")}` : "No row passes these filters.");
+  clear(total ? `${span} of ${counted(total, "row")}` : "No row matches these filters.");
   loaded = { rows, columns };
   // Unlike a disabled button, these keep the keyboard's focus.
   $("previous").ariaDisabled = view.page === 1;
@@ -72,7 +72,7 @@ async function load(request) {
   showGallery(subset);
 }
 
-/** Its caption has the classes, then the first planned numbers that vary. */
+/** A row's thumbnail. The caption has its classes and the first two planned numbers that vary. */
 function tile(row, columns, { subset, path }) {
   const classes = columns.filter(({ name, type }) => type.startsWith("class") && name !== "split");
   const numbers = columns.filter((c) => c.type === "float64" && !c.drawn && (varies(c) || c.range) && row.values[c.name] !== null);
@@ -90,7 +90,7 @@ for (const [id, step] of [["previous", -1], ["next", 1]]) {
   $(id).onclick = () => {
     const page = Math.min(Math.max(view.page + step, 1), lastPage);
     if (page === view.page) return;
-    // Only so far that the buttons stay under the pointer, for a second click.
+    // Scrolls only if needed, so that the buttons stay under the pointer for a second click.
     if ($("results").getBoundingClientRect().top < 0) $("results").scrollIntoView();
     go({ page, row: null });
   };

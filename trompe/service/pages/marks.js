@@ -1,4 +1,4 @@
-// Rows that are marked to be left out, and the build of the version without them.
+// Marking rows to leave out, and starting a new build without them.
 
 import { $, api, counted, element, reporting } from "./page.js";
 import { go, view } from "./view.js";

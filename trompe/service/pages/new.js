@@ -1,4 +1,4 @@
-// The New build page. Its whole state is one object, which is kept in the address.
+// The New build page. Its whole state is one object, which is kept in the URL.
 
 import { control } from "./controls.js";
 import { $, api, button, element, fromJson, retrying, sleep, toJson } from "./page.js";
@@ -9,15 +9,15 @@ import { isTable } from "./values.js";
 const TYPING_PAUSE_MS = 150;
 
 /**
- * `subsets` are the spec's tables, and `name` is the one in the form. `presets` and `kinds` hold
- * what was entered for a preset or a kind that is not chosen now.
+ * `subsets` has the spec's tables, and `name` is the subset that the form shows. `presets` and
+ * `kinds` remember what the user entered for presets and kinds that are not selected now.
  */
 let state;
 /** Resolves to the spec and preview of the latest state, or to nothing if that can't be built. */
 let checked;
 let edits = 0;
 /** For each table, its controls by key, with the setting that each was made from. */
-const made = new WeakMap();
+const controlsByTable = new WeakMap();
 
 const report = (error) => showError(error, state?.name, state?.subsets[state.name]);
 
@@ -41,21 +41,21 @@ async function check(isLatest) {
   return { spec, preview };
 }
 
-/** A control stays as long as its setting does, so that typing and uploads go on undisturbed. */
+/** Reuses the control of each unchanged setting, so that typing and uploads are not interrupted. */
 function showForm(form, table) {
-  const earlier = made.get(table) ?? new Map();
+  const earlier = controlsByTable.get(table) ?? new Map();
   const controls = form.settings.map((setting) => {
     const [key, from] = [setting.key, toJson(setting)];
     if (earlier.get(key)?.from === from) return earlier.get(key);
     function save() {
       // An upload may end after its control was replaced, and the new one must then show it.
-      if (made.get(table).get(key)?.node !== node) made.get(table).delete(key);
+      if (controlsByTable.get(table).get(key)?.node !== node) controlsByTable.get(table).delete(key);
       changed(TYPING_PAUSE_MS);
     }
     const node = control(setting, { table, save, memory: (state.kinds[table.preset] ??= {}) });
     return { key, from, main: setting.in_preset, node };
   });
-  made.set(table, new Map([...earlier, ...controls.map((each) => [each.key, each])]));
+  controlsByTable.set(table, new Map([...earlier, ...controls.map((each) => [each.key, each])]));
   arrange($("settings"), controls.filter(({ main }) => main));
   arrange($("more"), controls.filter(({ main }) => !main));
   if (!earlier.size) $("more").parentNode.open = controls.some(({ key, main }) => !main && key in table);
@@ -82,7 +82,7 @@ function showSubset(name) {
   changed();
 }
 
-/** A subset that is named after its preset goes on being so. */
+/** If the subset was named after its old preset, it takes the name of the new one. */
 function choosePreset(preset) {
   const old = state.subsets[state.name];
   const name = state.name === old.preset && !(preset in state.subsets) ? preset : state.name;
@@ -108,8 +108,8 @@ async function build() {
   $("build").textContent = "Build";
 }
 
-/** The address has a state, or `?from=ID` of a build, or the name of a preset, or nothing. */
-async function stateInAddress(catalog) {
+/** The URL holds a saved state, a build to copy (`?from=ID`), a preset's name, or nothing. */
+async function stateInUrl(catalog) {
   const text = location.hash.slice(1);
   const from = new URLSearchParams(location.search).get("from");
   if (from) return api(`/builds/${encodeURIComponent(from)}/spec`);
@@ -121,14 +121,14 @@ async function stateInAddress(catalog) {
     const given = fromJson(decodeURIComponent(text));
     if (Object.values(given.subsets).every(isTable) && given.name in given.subsets) return given;
   } catch {
-    // The message below says it better.
+    // The error below is clearer than the parser's.
   }
   throw new Error("This link is damaged, perhaps cut short. Copy it again, or choose New build.");
 }
 
 async function start() {
   const catalog = await api("/presets");
-  const given = await stateInAddress(catalog);
+  const given = await stateInUrl(catalog);
   state = { presets: {}, kinds: {}, ...given };
   pictureSuffixes.push(...catalog.picture_suffixes);
   $("presets").replaceChildren(...catalog.presets.map(({ name, title }) => {

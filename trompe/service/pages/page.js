@@ -1,4 +1,4 @@
-// What every page needs: the API, signing in and out, elements, and a few phrases.
+// Code that all pages share: API calls, signing in and out, making elements, and formatting.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -26,7 +26,7 @@ export const toJson = (value, indent) =>
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** The server, or the proxy before it, gave no answer. Asking again may work. */
+/** The server or its proxy gave no answer. Asking again may work. */
 export class Unreachable extends Error {
   message = "The server doesn't answer; check that it is running.";
 }
@@ -50,7 +50,7 @@ export async function api(path, method = "GET", body = undefined) {
   return answer;
 }
 
-/** Runs `work` again each second while the server is unreachable, and tells `report` of every error. */
+/** Runs `work`, and retries each second while the server is unreachable. `report` gets every error. */
 export async function retrying(work, report, isWanted = () => true) {
   while (isWanted()) {
     try {
@@ -63,7 +63,7 @@ export async function retrying(work, report, isWanted = () => true) {
   }
 }
 
-/** Runs `work`, and shows why it failed, or else clears the last problem. */
+/** Runs `work`. It shows any error in `place`, and clears `place` on success. */
 export async function reporting(work, place = $("problem")) {
   try {
     await work();
@@ -73,14 +73,14 @@ export async function reporting(work, place = $("problem")) {
   }
 }
 
-/** Repeats `look` until it returns false. It outlasts a restart of the server. */
-export async function watch(look, place) {
+/** Calls `poll` each second until it returns false. Errors don't stop it, so it survives a restart. */
+export async function watch(poll, place) {
   let again = true;
-  await reporting(async () => (again = await look()), place);
-  if (again) setTimeout(watch, 1000, look, place);
+  await reporting(async () => (again = await poll()), place);
+  if (again) setTimeout(watch, 1000, poll, place);
 }
 
-/** A page's state is in its address, so the whole address comes back after signing in. */
+/** Goes to the sign-in page, which then returns to this whole URL and so restores the page's state. */
 function signIn() {
   const next = encodeURIComponent(location.pathname + location.search);
   location.replace(`/login?next=${next}${location.hash}`);

@@ -1,4 +1,4 @@
-// The right-hand side of New build: what the spec would draw and cost, or what is wrong with it.
+// The preview on the New build page: sample rows, size and time, or the error in the spec.
 
 import { $, counted, element, Unreachable } from "./page.js";
 import { duration } from "./status.js";
@@ -27,17 +27,17 @@ export function showPreview({ subsets, forecast, samples, note }) {
 /** `name` and `table` are those of the subset in the form. */
 export function showError(error, name, table) {
   clear();
-  const [, subset = name, words] = error.message.match(/^(?:the spec, subset (\S+): )?(.*)/s);
+  const [, subset = name, message] = error.message.match(/^(?:the spec, subset (\S+): )?(.*)/s);
   $("count").textContent = "Not ready";
-  $("problem").textContent = subset === name ? words : `In the subset ${subset}: ${words}`;
-  if (table && subset === name && !(error instanceof Unreachable)) culprits(words, table).forEach((node) => mark(node, words));
+  $("problem").textContent = subset === name ? message : `In the subset ${subset}: ${message}`;
+  if (table && subset === name && !(error instanceof Unreachable)) settingsAtFault(message, table).forEach((node) => mark(node, message));
 }
 
-/** The setting that a message starts with, or the changed ones that it names, or the last one edited. */
-function culprits(words, table) {
+/** The setting that starts the message, else the changed ones that it names, else the last one edited. */
+function settingsAtFault(message, table) {
   const nodes = [...$("form").querySelectorAll(".setting")];
-  const first = words.match(/^([\w.]+)(?::| is | has | asks | needs )/)?.[1];
-  const mentioned = new Set(words.match(/\w+/g));
+  const first = message.match(/^([\w.]+)(?::| is | has | asks | needs )/)?.[1];
+  const mentioned = new Set(message.match(/\w+/g));
   const candidates = [
     nodes.filter(({ dataset: { key } }) => key === first),
     nodes.filter(({ dataset: { key } }) => key in table && mentioned.has(key)),
@@ -46,9 +46,9 @@ function culprits(words, table) {
   return candidates.find((some) => some.length) ?? [];
 }
 
-function mark(node, words) {
+function mark(node, message) {
   node.classList.add("wrong");
-  node.append(element("p", { className: "problem why" }, words));
+  node.append(element("p", { className: "problem why" }, message));
   if (node.tagName !== "FIELDSET") node.querySelector("input, select, textarea").ariaInvalid = true;
   for (let around = node; (around = around.parentNode.closest("details")); ) around.open = true;
 }

@@ -1,4 +1,4 @@
-// One row: its images side by side, its values, and a slider that stands in for stepping back.
+// The dialog for one row: its images, its values, and a slider that shrinks the image as distance would.
 
 import { $, element, rounded, spaced } from "./page.js";
 import { go } from "./view.js";
@@ -14,7 +14,7 @@ function shown(value) {
   return value.map((item) => (Array.isArray(item) ? `[${shown(item)}]` : item)).join(", ") || "none";
 }
 
-/** The middle goes, since long prompts often differ only at the end. */
+/** Cuts out the middle, since long prompts often differ only at the end. */
 export function shortened(value) {
   const letters = [...shown(rounded(value))];
   return (letters.length > MAX_LABEL ? [...letters.slice(0, MAX_LABEL - 13), "…", ...letters.slice(-12)] : letters).join("");

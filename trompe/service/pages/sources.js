@@ -1,4 +1,4 @@
-// A list of sources, such as masks or scenes, or a single file.
+// The control for a list of sources, such as masks or scenes, or for a single file.
 
 import { chip, counted, element, spaced } from "./page.js";
 import { upload, uploadNames } from "./uploads.js";
@@ -11,11 +11,11 @@ export function sources(setting, cell) {
   const chips = element("div", { className: "chips" });
   const problem = element("p", { className: "problem", role: "alert" });
   const box = setting.typed_as && element("input", {
-    placeholder: `Or type a ${setting.typed_as}; Enter for another`,
+    placeholder: `Or type a ${setting.typed_as}, and press Enter to add more`,
     ariaLabel: `Add to ${spaced(setting.key)}`,
   });
 
-  /** What is in the box counts from its first letter, whether or not Enter follows. */
+  /** The sources with the text in the box, which counts even before Enter is pressed. */
   function withTyped() {
     const text = box ? box.value.trim() : "";
     if (!text) return held;
@@ -71,7 +71,7 @@ function dropZone(setting, finish) {
   const what = setting.pictures ? "pictures or folders" : "photographs, folders or a text file";
   const invitation = `Drop ${setting.many ? what : "a file"} here, or browse`;
   const words = element("span", {}, invitation);
-  const rule = setting.many && element("small", {}, "Pictures take the name of their folder, or else their own.");
+  const rule = setting.many && element("small", {}, "A picture's label is its folder's name. A loose file's label is its own name.");
   const zone = element("label", { className: "drop" }, words, rule, input);
   function receive(items) {
     if (!items.length) return;

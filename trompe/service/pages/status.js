@@ -1,14 +1,14 @@
-// A build in words.
+// Text that describes a build and its progress.
 
 import { counted, element, spaced } from "./page.js";
 
-export const isUnfinished = (task) => ["queued", "running"].includes(task?.state);
+export const isUnfinished = (job) => ["queued", "running"].includes(job?.state);
 
 export const title = (build) => build.subsets.map(({ name }) => name).join(" + ");
 
 export const badge = ({ state }) => element("span", { className: `state ${state}` }, state);
 
-/** A line for the build, and one for each subset with all that sets it apart from its preset. */
+/** A line for each subset, which says how it differs from its preset, and a line for the whole build. */
 export function about(build) {
   const when = new Date(build.submitted).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const lines = build.subsets.map((subset) => (build.subsets.length > 1 ? `${subset.name}: ` : "") + settings(subset));
@@ -37,7 +37,7 @@ function stage({ state, ahead, progress: { done, total, seconds_left } }) {
   const drawn = `${done.toLocaleString("en")} of ${counted(total, "row")}`;
   if (state === "queued") return ahead ? `Waiting behind ${counted(ahead, "build")}` : "Starting";
   if (state === "missing") return `Files of this build were deleted, and ${drawn} are left. Resume it to draw the rest again.`;
-  if (state !== "running") return done ? `${drawn} are kept` : "No row was drawn";
+  if (state !== "running") return done ? `${drawn} were drawn, and are kept` : "No row was drawn";
   if (done === total) return "Writing the shards";
   if (seconds_left) return `${drawn}, about ${duration(seconds_left)} left`;
   return done ? drawn : "Starting the workers";

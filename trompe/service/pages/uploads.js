@@ -1,4 +1,4 @@
-// Dropped files and folders, on their way to the server.
+// Uploads the files and folders that the user drops or picks.
 
 import { api } from "./page.js";
 
@@ -9,7 +9,7 @@ export const pictureSuffixes = [];
 
 const running = new Set();
 
-/** Resolves once nothing is being uploaded, to whether every file that it waited for was taken. */
+/** Waits for all running uploads, and resolves to whether the server accepted every file. */
 export async function uploadsFinished() {
   let allTaken = true;
   while (running.size) allTaken = (await Promise.all(running)).every(Boolean) && allTaken;
@@ -49,7 +49,7 @@ async function send(name, file, mustBePicture) {
   return source;
 }
 
-/** A file in a folder is named FOLDER/FILE after the folder that holds it, which becomes its label. */
+/** The files of a dropped item. One in a folder is named FOLDER/FILE, and FOLDER becomes its label. */
 async function filesOf(item, folder = "") {
   if (item instanceof File) return [{ name: item.name, file: item }];
   if (item.isFile) return [{ name: folder + item.name, file: await new Promise(item.file.bind(item)) }];

@@ -1,4 +1,4 @@
-// A setting's value as text, and back. Numbers keep every digit.
+// Converts a setting's value to text and back. Numbers keep every digit.
 
 import { fromJson, toJson } from "./page.js";
 
@@ -20,7 +20,7 @@ export function written(value) {
   return value instanceof Object ? toJson(value) : String(value);
 }
 
-/** What can't be read goes as text, and the server says what is wrong with it. */
+/** Text that can't be parsed is sent unchanged, and the server says what is wrong with it. */
 export function parsed(text, { many, control }) {
   if (control === "text" && !many) return text;
   if (/^[[{]/.test(text)) return structured(text);

@@ -1,14 +1,14 @@
-// What a gallery shows, as one object that is kept in the address.
+// What a gallery shows, as one object that is kept in the URL.
 
 const MAX_PAGE = 10_000_000;
 
 /** `where` has the filters, `row` the open row's number, and `marked` has SUBSET/ID for each mark. */
-export let view = inAddress();
+export let view = viewInUrl();
 let listener = () => {};
 
 export const onView = (show) => (listener = show);
 
-/** A change is a step in the browser's history, unless `how` is "replaceState". */
+/** Changes the view. This adds a step to the browser's history, unless `how` is "replaceState". */
 export function go(changes, how = "pushState") {
   view = { ...view, ...changes };
   const entries = Object.entries({ ...view, page: view.page > 1 ? view.page : null });
@@ -17,7 +17,7 @@ export function go(changes, how = "pushState") {
   listener();
 }
 
-function inAddress() {
+function viewInUrl() {
   const query = new URLSearchParams(location.hash.slice(1));
   return {
     subset: query.get("subset"),
@@ -28,6 +28,6 @@ function inAddress() {
   };
 }
 
-// Back and Forward move through the views, and undo no mark. A pasted link brings its own marks.
-onpopstate = ({ state }) => go({ ...inAddress(), ...(state && { marked: view.marked }) }, "replaceState");
+// Back and Forward change the view but keep the marks. A pasted link brings its own marks.
+onpopstate = ({ state }) => go({ ...viewInUrl(), ...(state && { marked: view.marked }) }, "replaceState");
 go({}, "replaceState");

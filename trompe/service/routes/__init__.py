@@ -1,1 +1,1 @@
-"""The API, a file for each part."""
+"""The API's routes, with one file for each part."""

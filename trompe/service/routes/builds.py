@@ -14,7 +14,9 @@ Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=200)]
 Ids = Annotated[
     dict[str, Annotated[list[str], Field(min_length=1)]],
-    Body(min_length=1, description="By subset.", examples=[{"slant": ["7b5b1bc47163ebc64590"]}]),
+    Body(
+        min_length=1, description="Ids by subset.", examples=[{"slant": ["7b5b1bc47163ebc64590"]}]
+    ),
 ]
 
 
@@ -23,14 +25,14 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("", status_code=202)
     def submit(spec: SpecBody, response: Response) -> Build:
-        """Queues a build. The same spec is the same build, and resumes one that was stopped."""
+        """Queues a build. If the spec was submitted before, it returns or resumes that build."""
         build = service.submit(spec)
         response.headers["Location"] = f"/api/builds/{build.id}"
         return build
 
     @router.get("")
     def list_builds(offset: Offset = 0, limit: Limit = 50) -> list[Build]:
-        """The newest first."""
+        """Lists the builds, the newest first."""
         return [service.build(build.id) for build in service.builds.newest(offset, limit)]
 
     @router.get("/{id}")
@@ -49,7 +51,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("/{id}/cancel")
     def cancel(id: str) -> Build:
-        """Stops it, and keeps its finished rows."""
+        """Stops the build, and keeps its finished rows."""
         service.builds.cancel(id)
         return service.build(id)
 

@@ -1,4 +1,4 @@
-"""Looking into a finished build, and taking it away."""
+"""Browsing and downloading a finished build."""
 
 from typing import Annotated
 
@@ -12,7 +12,10 @@ from trompe.service.routes.builds import Limit, Offset
 from trompe.service.service import Service
 from trompe.service.thumbnails import thumbnail
 
-FILTER = "`COLUMN=VALUE`, `COLUMN>=NUMBER` or `COLUMN<=NUMBER`. Values of one column mean any."
+FILTER = (
+    "`COLUMN=VALUE`, `COLUMN>=NUMBER` or `COLUMN<=NUMBER`. "
+    "If one column is given several values, a row may have any of them."
+)
 Where = Annotated[list[str], Query(default_factory=list, max_length=100, description=FILTER)]
 
 
@@ -31,7 +34,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/subsets/{subset}/columns")
     def columns(id: str, subset: str, where: Where) -> list[Facet]:
-        """What each column means, and its values. Counts obey the filters on other columns."""
+        """Each column's meaning and values. Its counts apply the filters on other columns."""
         return service.gallery(id, subset).facets(where)
 
     @router.get("/subsets/{subset}/rows")
@@ -46,7 +49,7 @@ def routes(service: Service) -> APIRouter:
         column: str,
         width: Annotated[int | None, Query(ge=16, le=1024)] = None,
     ) -> Response:
-        """The stored PNG, or a JPEG if it is wider than `width`."""
+        """The stored PNG, or a smaller JPEG if the image is wider than `width`."""
         png = service.gallery(id, subset).read_image(number, column)
         jpeg = thumbnail(png, width) if width else None
         return Response(

@@ -1,4 +1,4 @@
-"""The pages, which are plain files, and the sign-in that gives a browser its cookie."""
+"""Serves the pages, and signs browsers in and out with a cookie."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -23,8 +23,10 @@ def routes(access: Access) -> APIRouter:
     def login(
         token: Annotated[str, Body(embed=True)], request: Request, response: Response
     ) -> None:
-        if not access.knows(token):
-            raise HttpError(403, "That is not this server's token; ask its operator.")
+        if not access.accepts_token(token):
+            raise HttpError(
+                403, "That token is wrong. Ask the server's operator for the right one."
+            )
         secure = request.url.scheme == "https"
         response.set_cookie(COOKIE, access.cookie, httponly=True, samesite="lax", secure=secure)
 

@@ -1,4 +1,4 @@
-"""From a preset and some files to a spec that is worth building."""
+"""Routes for writing a spec: presets, forms, uploads and previews."""
 
 from typing import Annotated
 
@@ -36,7 +36,7 @@ class Catalog(BaseModel):
 
 class Forms(BaseModel):
     subsets: dict[str, Form]
-    spec: Spec = Field(description="Without the settings that no longer have an effect.")
+    spec: Spec = Field(description="The spec without the settings that have no effect.")
     uploads: dict[str, str] = Field(description="The name of each upload that the spec names.")
 
 

@@ -1,4 +1,4 @@
-"""All that a participant can reach: a study's files, a slot, and a place for the answers."""
+"""Routes for participants: they fetch a study's files, take a slot and save their answers."""
 
 from collections.abc import Mapping
 
@@ -41,8 +41,8 @@ def routes(studies: Mapping[str, HostedStudy]) -> APIRouter:
         path = named(name).files.get(file or "index.html")
         if not (path and path.is_file()):
             raise HttpError(404, "The study has no such file; check the link.")
-        # An image's name changes with its content, and a preloaded one must not be fetched again.
-        lasting = {"Cache-Control": "private, max-age=86400"} if path.suffix == ".png" else None
-        return FileResponse(path, headers=lasting)
+        # Images are cached, so that preloading works. Their names change with their content.
+        caching = {"Cache-Control": "private, max-age=86400"} if path.suffix == ".png" else None
+        return FileResponse(path, headers=caching)
 
     return router

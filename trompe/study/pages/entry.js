@@ -1,4 +1,4 @@
-// The screens by which a participant enters and leaves.
+// The first and last screens: consent, resuming, joining and the end.
 
 import { fillScreen } from "./viewing.js";
 
@@ -25,7 +25,7 @@ export function resume(study, sitting, total) {
     values: { count: `${sitting.state.record.answers.length} of ${total}` },
     submit() {
       if (study.widest) fillScreen();
-      sitting.note({ greeted: true });
+      sitting.updateVisit({ greeted: true });
     },
   };
 }
@@ -60,7 +60,7 @@ export function end(study, sitting) {
       Object.assign(form.querySelector(".download"), {
         href: URL.createObjectURL(file),
         download: `answers-${code}.json`,
-        // A link that has left the page before its click is over downloads nothing.
+        // The update removes the link, so it must wait until the click has started the download.
         onclick: () => setTimeout(() => sitting.update({ downloaded: true })),
       });
     },

@@ -31,7 +31,7 @@ export function introduction(study, sitting, schedule) {
     return question(study, sitting, asked, {}, (response, form) => {
       const prompt = form.querySelector("[data-text=prompt]");
       if (answer === null) advance();
-      else if (direction(response) === direction(answer)) sitting.note({ solved: image });
+      else if (direction(response) === direction(answer)) sitting.updateVisit({ solved: image });
       else Object.assign(prompt, { className: "fault", textContent: `Not quite. ${text} Try again.` });
     });
   };

@@ -1,5 +1,5 @@
-// Which screen a participant sees. That follows from the sitting's state and the window alone, so
-// a reload, a second tab or a resized window all lead to the right one.
+// Chooses the screen that a participant sees. The choice depends only on the sitting's state and the
+// window, so it stays right after a reload, in a second tab and in a resized window.
 
 import { consent, end, join, resume } from "./entry.js";
 import { introduction } from "./introduction.js";
@@ -31,7 +31,7 @@ function current() {
   if (study.widest && !agreed && tooNarrow(study)) return tooNarrow(study);
   if (!agreed) return consent(study, sitting);
   if (record?.answers.length && !greeted) return resume(study, sitting, schedule().length);
-  // Before joining, so that someone whose screen is too small takes no slot.
+  // Calibration comes before joining, so that someone whose screen is too small takes no slot.
   const measuring = study.widest && calibration(study, sitting);
   if (measuring) return measuring;
   if (!record) return join(sitting);
@@ -47,7 +47,7 @@ const preload = {
     `<p>Loading the pictures</p><progress value="0" max="${pictures().length}"></progress>`,
   show_progress_bar: false, // its own bar needs inline styles, which the page forbids
   on_success: () => document.querySelectorAll("progress").forEach((bar) => (bar.value += 1)),
-  on_finish: () => sitting.note({ loaded: true }),
+  on_finish: () => sitting.updateVisit({ loaded: true }),
   error_message: "<p>A picture did not load. Check your connection, and reload this page.</p>",
 };
 const shared = { [study.response]: true, calibrated: study.widest };

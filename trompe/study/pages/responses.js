@@ -23,7 +23,7 @@ export const RESPONSES = {
   },
   side: {
     setUp(form, _, signal) {
-      // Through the buttons, which do nothing while the screen is locked.
+      // Keys and taps click the buttons, so they too do nothing while the screen is locked.
       const choose = (side) => form.querySelector(`button.${side}`).click();
       const onKey = ({ key, repeat, altKey, metaKey }) => {
         if (SIDE_KEYS[key] && !repeat && !altKey && !metaKey) choose(SIDE_KEYS[key]);
@@ -54,7 +54,7 @@ export const RESPONSES = {
   },
 };
 
-// The fold from above. The eye is at the bottom, so a positive slant moves the fold down.
+// Draws the fold from above, with its slider. The eye is at the bottom, so a positive slant moves the fold down.
 export function gauge(form, start, withDegrees = false) {
   form.querySelector(".gauge").append(filled("gauge"));
   const { slider } = form.elements;

@@ -12,11 +12,11 @@ export async function ask(path, options, content) {
   });
   if (reply.ok) return reply;
   const { detail } = await reply.json().catch(() => ({}));
-  const isWorded = reply.status < 500 && typeof detail === "string";
-  throw new Error(isWorded ? detail : "The server has a problem. Wait a minute.");
+  const hasMessage = reply.status < 500 && typeof detail === "string";
+  throw new Error(hasMessage ? detail : "The server has a problem. Wait a minute.");
 }
 
-// The whole record goes each time, so one that arrives makes up for all that didn't.
+// Each request sends all the answers, so one success makes up for any earlier failures.
 export async function keepSaved(sitting) {
   let wait = FIRST_RETRY_MS;
   for (;;) {
@@ -25,7 +25,7 @@ export async function keepSaved(sitting) {
     }
     const { record } = sitting.state;
     const reply = await ask("sittings", { method: "PUT" }, record).catch(() => null);
-    // Not any success: a network's sign-in page answers 200 to everything.
+    // Only 204 counts, because a Wi-Fi sign-in page answers 200 to every request.
     if (reply?.status === 204) {
       wait = FIRST_RETRY_MS;
       sitting.update({ saved: record.answers.length });

@@ -1,12 +1,12 @@
-// A jsPsych plugin that shows the current screen until another one is due. The stock plugins take
-// their words as HTML, and a lab's consent text and labels must stay text.
+// A jsPsych plugin that shows the current screen until another one is due. We don't use jsPsych's own
+// plugins, because they would treat a lab's consent text and labels as HTML.
 //
 // A screen is {name, values, setUp, submit}. `name` is a template's id, and `values` fill it in.
 // `setUp(form, signal)` adds behaviour, and `submit(form, button)` changes the sitting's state.
 
 const { ParameterType } = jsPsychModule;
 
-// With the gap before each screen, this outlasts a double click, and nothing is answered unseen.
+// A new screen ignores input for this long, so that a double click can't answer an unseen picture.
 const LOCKED_MS = 300;
 
 export class Screen {
@@ -64,13 +64,13 @@ export function filled(name, values = {}) {
   return copy;
 }
 
-// So that a slider's starting place can't pass for an answer.
+// Disables the button until the slider moves, so that its starting value is never taken for an answer.
 export function mustMove(slider, button) {
   button.disabled = true;
   slider.addEventListener("input", () => (button.disabled = false));
 }
 
-// An input of type "number" drops what it doesn't know, and so reads −30 as 30.
+// Parses a text box. An input of type "number" would drop a Unicode minus, and read −30 as 30.
 export function numberIn(input) {
   const text = input.value.normalize("NFKC").replace(/[\p{Pd}−]/gu, "-").replace(",", ".");
   const [, sign, digits] = text.match(/^\s*([-+]?)\s*(\d+\.?\d*|\.\d+)\s*°?\s*$/) ?? [];

@@ -1,4 +1,4 @@
-// All that the page knows about one participant. It fires "change" when the screen may be outdated.
+// A sitting is one participant's pass through the study. It fires "change" when the screen may be outdated.
 
 import { ask, keepSaved } from "./saving.js";
 
@@ -6,19 +6,19 @@ const query = new URLSearchParams(location.search);
 
 export class Sitting extends EventTarget {
   #study;
-  #place;
+  #storageKey;
   #slot = query.get("slot")?.match(/^\d{1,9}$/)?.[0];
 
-  // What holds only until a reload: greeted, checkedWidth, loaded and solved.
+  // State that a reload resets: greeted, checkedWidth, loaded and solved.
   visit = {};
 
   constructor(study) {
     super();
     this.#study = study;
-    // A placeholder that the recruiting site has not filled in is no id.
+    // The pattern rejects a placeholder that the recruiting site has not filled in.
     const given = study.id_parameter && query.get(study.id_parameter);
     this.linkedId = given?.match(/^[A-Za-z0-9][\w-]{0,63}$/)?.[0];
-    this.#place = `trompe/${study.id}/${this.#slot ?? ""}/${this.linkedId ?? ""}`;
+    this.#storageKey = `trompe/${study.id}/${this.#slot ?? ""}/${this.linkedId ?? ""}`;
     this.visit.greeted = !this.state.agreed;
     for (const name of ["storage", "resize"]) addEventListener(name, () => this.#changed());
     visualViewport.addEventListener("resize", () => this.#changed());
@@ -26,18 +26,18 @@ export class Sitting extends EventTarget {
     if (study.saves) keepSaved(this);
   }
 
-  // agreed, externalId, viewing, record, step, saved (a count of answers) and downloaded.
-  // It is read afresh each time, or a second tab would write over the first one's answers.
+  // State that survives a reload: agreed, externalId, viewing, record, step, saved (a count of
+  // answers) and downloaded. It is never cached, so that a second tab can't overwrite any answers.
   get state() {
-    return JSON.parse(localStorage.getItem(this.#place)) ?? {};
+    return JSON.parse(localStorage.getItem(this.#storageKey)) ?? {};
   }
 
   update(change) {
-    localStorage.setItem(this.#place, JSON.stringify({ ...this.state, ...change }));
+    localStorage.setItem(this.#storageKey, JSON.stringify({ ...this.state, ...change }));
     this.#changed();
   }
 
-  note(change) {
+  updateVisit(change) {
     Object.assign(this.visit, change);
     this.#changed();
   }

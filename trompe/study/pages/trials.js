@@ -5,7 +5,8 @@ import { addViewingButtons, measured, size } from "./viewing.js";
 
 export const address = (image) => `images/${image}.png`;
 
-// Slots go round the lists. Every second round reverses the images and the buttons of the one before.
+// Slots take the lists in turn. Every second round through the lists reverses the previous round's
+// order of images and buttons.
 export function scheduled(study, slot, random) {
   const [list, round] = [slot % study.lists.length, Math.floor(slot / study.lists.length)];
   random.setSeed(`${study.id}/${list}/${Math.floor(round / 2)}`);
@@ -24,7 +25,7 @@ export async function loadPicture(form, image) {
   return picture;
 }
 
-// A picture with the controls to answer it, or only with words if `values.open` is false.
+// A picture with the controls to answer it, or with only a prompt if `values.open` is false.
 export function question(study, sitting, asked, values, onAnswer) {
   const response = RESPONSES[study.response];
   const { count, image, degrees } = asked;

@@ -1,4 +1,4 @@
-// The viewing geometry. No picture is shown unless the widest one fits at its true size.
+// The viewing geometry. No picture is shown unless the widest one fits at its visual angle.
 
 import { mustMove, numberIn } from "./screen.js";
 
@@ -8,7 +8,7 @@ const BAR_CM = 10;
 const FARTHEST_CM = 300;
 // A card is about 520 CSS pixels wide on a phone.
 const NARROWEST_PIXELS = 600;
-// So that someone who sits a little farther than asked still fits.
+// We advise a nearer distance than the limit, so that the pictures still fit from a little farther.
 const MARGIN = 0.93;
 const UNCALIBRATED_PIXELS = 512;
 const UNUSUAL_RATIO = 1.3;
@@ -22,7 +22,7 @@ const inWords = (cm) => `${+cm.toFixed(1)} cm (${+(cm / INCH_CM).toFixed(1)} inc
 const screenId = () =>
   [devicePixelRatio, visualViewport.scale.toFixed(2), screen.width + screen.height].join();
 
-// A browser grants this only on a click.
+// Browsers allow full screen only in response to a click.
 export function fillScreen() {
   document.documentElement.requestFullscreen?.().catch(() => {});
 }
@@ -32,10 +32,10 @@ export function tooNarrow(study) {
   return innerWidth < NARROWEST_PIXELS && { name: "narrow", values };
 }
 
-// The screen that must come before any picture, if there is one.
+// The next calibration screen, or null once pictures can be shown.
 export function calibration(study, sitting) {
   const { viewing } = sitting.state;
-  if (!viewing) return tooNarrow(study) || card(sitting);
+  if (!viewing) return tooNarrow(study) || cardScreen(sitting);
   const setUp = (form) => addViewingButtons(form, sitting);
   if (viewing.screen !== screenId()) return { name: "changed", setUp };
 
@@ -54,8 +54,8 @@ export function calibration(study, sitting) {
     const submit = () => sitting.update({ viewing: { ...viewing, distance: undefined } });
     return { name: "unfit", values: { ...values, ...cause, windowed }, setUp, submit };
   }
-  if (!distance) return seat(study, sitting, values);
-  // A browser's zoom need not show in `screenId`, but every zoom changes the window's width.
+  if (!distance) return distanceScreen(study, sitting, values);
+  // In some browsers a zoom doesn't change `screenId`, but it always changes the window's width.
   if (sitting.visit.checkedWidth === innerWidth) return null;
   const unusual = Math.max(distance / advised, advised / distance) > UNUSUAL_RATIO;
   return {
@@ -65,7 +65,7 @@ export function calibration(study, sitting) {
       setUp(form);
       form.querySelector(".bar").style.width = `${BAR_CM * viewing.pixelsPerCm}px`;
     },
-    submit: () => sitting.note({ checkedWidth: innerWidth }),
+    submit: () => sitting.updateVisit({ checkedWidth: innerWidth }),
   };
 }
 
@@ -74,7 +74,7 @@ export function addViewingButtons(form, sitting) {
   form.elements.measure?.addEventListener("click", () => sitting.update({ viewing: undefined }));
 }
 
-function card(sitting) {
+function cardScreen(sitting) {
   const widest = Math.min(innerWidth - 48, 900);
   return {
     name: "card",
@@ -95,7 +95,7 @@ function card(sitting) {
   };
 }
 
-function seat(study, sitting, values) {
+function distanceScreen(study, sitting, values) {
   const typed = ({ elements }) => numberIn(elements.distance) * elements.unit.value;
   return {
     name: "distance",
@@ -108,7 +108,7 @@ function seat(study, sitting, values) {
       });
     },
     submit(form) {
-      sitting.note({ checkedWidth: undefined });
+      sitting.updateVisit({ checkedWidth: undefined });
       sitting.update({ viewing: { ...sitting.state.viewing, distance: typed(form) } });
     },
   };
@@ -129,7 +129,7 @@ export function size(image, degrees, viewing) {
   image.style.width = `min(${pixels || UNCALIBRATED_PIXELS}px, ${room})`;
 }
 
-// What was on the screen, whatever was asked for.
+// The picture's actual width on the screen, and the participant's distance.
 export function measured(image, viewing) {
   const pixels = Math.max(image.getBoundingClientRect().width, 1);
   return { width_cm: pixels / viewing.pixelsPerCm, distance_cm: viewing.distance };
