@@ -206,7 +206,7 @@ def test_a_fold_is_shown_only_at_its_true_size_which_can_be_checked_and_measured
         )
         person.agree()
         person.match_card(171)
-        person.reads("about 28 cm (11 inches)", "fit up to 31 cm")
+        person.reads("about 28 cm (11 inches)", "sit at most 31 cm")
         person.sit(22.4, "inches")
         person.reads("At 56.9 cm", "sit 31 cm (12.2 inches) away or nearer")
         person.press("Enter a new distance")

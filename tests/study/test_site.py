@@ -101,7 +101,7 @@ def test_the_same_command_makes_the_same_study_and_another_needs_overwrite(study
         ("--id-parameter=?PID={{%PROLIFIC_PID%}}", "only the parameter's name"),
         ("--completion-url=C0DE", "starts with https://"),
         ("--completion-url=javascript:void(0)", "starts with https://"),
-        ("--trials=5000", "lower --trials"),
+        ("--trials=5000", "--trials and --catch add up to over 2,000"),
     ],
 )
 def test_a_mistake_gets_a_sentence_and_writes_nothing(study, tmp_path, flags, words):

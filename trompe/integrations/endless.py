@@ -60,10 +60,8 @@ class EndlessQuestions:
             question_set = self._about(list(itertools.islice(rows, size)))
             # Unshuffled, a concave surface would always be followed by its convex twin.
             for question in random.sample(question_set.questions, len(question_set.questions)):
-                yield (
-                    question.trial["id"],
-                    question_set.row(question, lambda picture: picture.open()),
-                )
+                row = question_set.row(question, lambda picture: picture.open())
+                yield row["id"], row
             size = min(2 * size, LARGEST_BATCH)
 
     def _about(self, rows: Sequence[Row]) -> QuestionSet:

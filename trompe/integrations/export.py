@@ -32,10 +32,8 @@ def export_questions(format: str, options: Options, out: Path) -> str:
 
 def _name(question_set: QuestionSet) -> str:
     """A name from the subset and every option that is not the default, as trompe_slant_2shot."""
-    condition, [usual] = (
-        question_set.only_condition(),
-        QuestionOptions().conditions(question_set.benchmark),
-    )
+    condition = question_set.only_condition()
+    [usual] = QuestionOptions().conditions(question_set.benchmark)
     parts = [
         f"{value}shot" if field == "shots" else str(value)
         for field, value, default in zip(condition._fields, condition, usual, strict=True)

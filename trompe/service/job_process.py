@@ -7,18 +7,14 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from trompe.errors import TrompeError
 from trompe.registry import load_plugin
 from trompe.service.config import Config
-
-if TYPE_CHECKING:
-    from trompe.generators.subset import Subset
 
 Update = dict[str, Any]
 
@@ -50,8 +46,10 @@ class ProgressMeter:
 def build(config: Config, order: dict[str, Any], report: Callable[[Update], None]) -> Update:
     from trompe import pipeline
     from trompe.builders.folder import Folder
+    from trompe.dataset.manifest import MANIFEST, Manifest
     from trompe.ray_jobs.executor import Executor
     from trompe.service.validation import SpecValidator, id_of
+    from trompe.spec.subset_spec import with_source
 
     # The server may have been restarted since, with other limits or another release.
     validator = SpecValidator(config)
@@ -63,30 +61,15 @@ def build(config: Config, order: dict[str, Any], report: Callable[[Update], None
         )
     folder = Folder(config.root / order["id"])
     subsets = [validator.models.resolved(subset) for subset in subsets]
-    if source := order.get("copy_from"):
-        subsets = _copying(subsets, config.root / source)
+    # The build to copy rows from may have been deleted since.
+    if (source := order.get("copy_from")) and (path := config.root / source / MANIFEST).exists():
+        records = Manifest.read(path).subsets
+        subsets = [with_source(s, records[s.name], path.parent, curates=True) for s in subsets]
     subsets = pipeline.pinned(subsets, folder)
     meter = ProgressMeter({subset.name: subset.size() for subset in subsets}, report)
     executor = Executor(config.workers, config.address)
     pipeline.build(subsets, folder, executor, overwrite=False, progress=meter)
     return {}
-
-
-def _copying(subsets: list["Subset"], source: Path) -> list["Subset"]:
-    """With the weights and the shards of an earlier build, unless that has been deleted."""
-    from trompe.dataset.manifest import MANIFEST, Manifest
-
-    if not (source / MANIFEST).exists():
-        return subsets
-    records = Manifest.read(source / MANIFEST).subsets
-    return [
-        replace(
-            subset.remembering(records[subset.name].recipe.models),
-            curates_source=True,
-            source_shards=tuple(source / shard.path for shard in records[subset.name].shards()),
-        )
-        for subset in subsets
-    ]
 
 
 def push(config: Config, order: dict[str, Any], report: Callable[[Update], None]) -> Update:
