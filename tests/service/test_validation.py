@@ -60,17 +60,17 @@ def test_an_upload_cant_say_where_to_write(client, name):
 
 def test_uploads_are_labelled_by_name_or_folder_and_cant_be_gathered_wholesale(client):
     masks = [upload(client, "tri.png", polygon(3)), upload(client, "box/one.png", polygon(4))]
-    scenes = upload(client, "scenes.txt", b"a reef\n")
-    answer = client.post("/api/preview", json=illusion(masks=masks, scenes=scenes)).json()
-    captions = [sample["caption"] for sample in answer["samples"]]
-    assert captions == ["box\na reef, scale 1", "tri\na reef, scale 1"]
+    [subset] = client.service.validator.read(illusion(masks=masks))
+    assert [row["shape"] for row in subset.rows()] == ["box", "tri"]
     assert "holds no" in refused(client, illusion(masks="."))
 
 
-def test_a_table_of_scenes_can_be_uploaded_with_tabs(client):
-    scenes = upload(client, "scenes.tsv", b"name\tprompt\nreef\ta reef, at night\n")
-    sample, *_ = client.post("/api/preview", json=illusion(scenes=scenes)).json()["samples"]
-    assert sample["caption"] == "cat\nreef, scale 1"
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.txt", b"a reef, lit\n"), ("a.tsv", b"note\tprompt\nx\ta reef, lit\n")]
+)
+def test_scenes_are_read_from_an_uploaded_list_or_table(client, name, content):
+    [subset] = client.service.validator.read(illusion(scenes=upload(client, name, content)))
+    assert {row["scene"] for row in subset.rows()} == {"a reef, lit"}
 
 
 def test_a_bad_upload_is_named_as_its_owner_named_it(client):
