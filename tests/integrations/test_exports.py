@@ -99,7 +99,7 @@ def test_a_folder_holds_several_exports_and_keeps_your_files(data, tmp_path):
     [
         ({"format": "lmms"}, "did you mean 'lmms-eval'"),
         ({"shots": 1}, "asks no questions"),
-        ({"format": "vlmevalkit", "shots": 1}, "no examples"),
+        ({"format": "vlmevalkit", "shots": 1}, "can't hold examples"),
         ({"format": "lmms-eval", "view": "plain,blank"}, "one condition at a time"),
         ({"format": "lmms-eval", "model": "hf:x"}, "unknown argument"),
     ],
