@@ -8,7 +8,7 @@ from PIL import Image
 from tests.small import build_slant, contents, rows
 from trompe.builders import preview
 from trompe.cards.sheet import contact_sheet
-from trompe.cli import main
+from trompe.cli import command_line, main
 from trompe.cli.arguments import assigned
 
 HEAVY = {"numpy", "pydantic", "pyarrow", "datasets", "ray", "torch", "cv2", "huggingface_hub"}
@@ -137,3 +137,17 @@ def test_a_mistake_is_one_line_and_status_2_before_any_work(
     (line,) = capsys.readouterr().err.splitlines()
     assert (exit.value.code, list(tmp_path.iterdir())) == (2, [])
     assert words in line
+
+
+def subcommands():
+    [commands] = command_line()._subparsers._group_actions
+    return commands.choices
+
+
+@pytest.mark.parametrize("name", subcommands())
+def test_a_commands_help_explains_every_argument_and_has_an_example_that_parses(name):
+    command = subcommands()[name]
+    assert [action.dest for action in command._actions if not action.help] == []
+    example = shlex.split(command.format_help().rpartition("example: trompe")[2])
+    assert example[0] == name
+    command_line().parse_args(example)

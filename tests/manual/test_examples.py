@@ -56,6 +56,10 @@ def test_the_python_for_training_runs(tmp_path, monkeypatch):
     assert (len(names["test"]), names["paid"]) == (4, [1, 0])
 
 
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"\(docs/(\w+)\.md\)", text_of("README"))) == PAGES.keys() - {"README"}
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?s)```.*?```", "", text_of(page))
