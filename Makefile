@@ -19,7 +19,6 @@ test: .venv/everything
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 gallery: .venv/base
-	$(BIN)/trompe preview slant --limit 12 --out docs/gallery/slant.png
 	$(BIN)/trompe preview docs/gallery/textures.toml --limit 18 --out docs/gallery/textures.png
 	$(BIN)/trompe preview docs/gallery/surfaces.toml --limit 2 --out docs/gallery/surfaces.png
 	$(BIN)/trompe preview docs/gallery/cues.toml --limit 2 --out docs/gallery/cues.png

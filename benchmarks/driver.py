@@ -16,7 +16,7 @@ import numpy as np
 from trompe import pipeline
 from trompe.builders.folder import Folder
 from trompe.generators.illusion.generator import Illusion
-from trompe.generators.png import row_png
+from trompe.generators.png import png
 from trompe.generators.slant.generator import Slant
 from trompe.io.hardware import WorkerRequirements
 from trompe.ray_jobs.executor import Executor
@@ -34,7 +34,7 @@ class Canned:
 
 
 def padded(size):
-    return row_png(np.zeros((8, 8), np.uint8)) + os.urandom(size)
+    return png(np.zeros((8, 8), np.uint8)) + os.urandom(size)
 
 
 class CannedSlant(Slant):

@@ -10,7 +10,7 @@ from trompe import __version__
 from trompe.dataset.columns import Row
 from trompe.errors import TrompeError
 from trompe.generators.base import Generator, Pixels, Reject
-from trompe.generators.png import row_png
+from trompe.generators.png import png
 from trompe.io import hardware
 
 
@@ -53,7 +53,7 @@ class Worker:
         return batch
 
     def _encode(self, pixels: Pixels) -> bytes | Future[bytes]:
-        return self._encoders.submit(row_png, pixels) if self._encoders else row_png(pixels)
+        return self._encoders.submit(png, pixels) if self._encoders else png(pixels)
 
 
 def _check(name: str, pixels: Pixels) -> None:

@@ -21,7 +21,7 @@ from trompe.evaluation.data.stimuli import Stimuli
 from trompe.evaluation.pictures import Picture
 from trompe.evaluation.questions.options import QuestionOptions
 from trompe.generators.base import Pixels
-from trompe.generators.png import row_png
+from trompe.generators.png import png
 from trompe.generators.streaming import Stream
 from trompe.generators.subset import Subset
 from trompe.integrations.questions import FEATURES, QuestionSet
@@ -107,7 +107,7 @@ class _DrawnStimuli(Stimuli):
     def picture(self, row: Row) -> Picture:
         drawn = self._drawn[self.place_of(row["id"])]
         pixels: Any = drawn.get("image")
-        return _DrawnPicture(drawn["key"], partial(row_png, pixels), pixels=pixels)
+        return _DrawnPicture(drawn["key"], partial(png, pixels), pixels=pixels)
 
 
 class _Source(ExamplesIterable):  # type: ignore[misc]

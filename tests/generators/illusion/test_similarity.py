@@ -20,7 +20,7 @@ from trompe.generators.illusion.recipes.diffusion import loading
 from trompe.generators.illusion.recipes.diffusion.sampler import Sampler
 from trompe.generators.illusion.recipes.diffusion.sampling import Sampling
 from trompe.generators.illusion.recipes.diffusion.similarity import HALF_PRECISION, layout_distance
-from trompe.generators.png import row_png
+from trompe.generators.png import png
 
 RECIPE = {"first_steps": 3, "second_steps": 3}
 
@@ -53,7 +53,7 @@ def test_a_picture_from_another_seed_mask_or_prompt_fails(tiny_folders, stored, 
     sampler = Sampler(tiny_models.load_ours(tiny_folders), Sampling(**RECIPE), 64, rows=1)
     (other,) = sampler.draw(*tiny_models.columns([row]))
     data = shutil.copytree(stored, tmp_path / "data")
-    rewrite(data, "IN", every_row(image={"bytes": row_png(other.pixels)}))
+    rewrite(data, "IN", every_row(image={"bytes": png(other.pixels)}))
     (found,) = trompe.verify(data, regenerate=1, model=tiny_folders).redrawn
     assert found.differences == [f"{row['id']} differs in 'image'"]
 

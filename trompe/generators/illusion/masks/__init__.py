@@ -20,7 +20,7 @@ from trompe.generators.illusion.masks.disk_cache import normalised
 from trompe.generators.illusion.masks.reading import MASK_SIZE
 from trompe.generators.illusion.masks.tones import Polarity
 from trompe.generators.images import labelled_pictures, refuse_twins, stored_picture
-from trompe.generators.png import input_png
+from trompe.generators.png import png
 from trompe.generators.settings import Asset, Settings, StoredAsset, as_list, path_of, stored
 from trompe.io import hardware
 from trompe.io.fonts import open_sans
@@ -172,7 +172,7 @@ def _with_content(table: dict[str, Any], polarity: Polarities, photos: bool) -> 
         return table | {"file": asset}
     path = file if isinstance(file, Path) else path_of(file)
     if photos:
-        return table | {"file": Asset(input_png(reading.read_photo(path)), ".png")}
+        return table | {"file": Asset(png(reading.read_photo(path)), ".png")}
     if isinstance(polarity, dict):
         polarity = polarity.get(f"{table['label']}/{table['name']}", "auto")
     return table | {"file": Asset(normalised(path, polarity), ".png")}

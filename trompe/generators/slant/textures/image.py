@@ -10,7 +10,7 @@ from PIL import Image
 from pydantic import BeforeValidator, Field
 
 from trompe.generators.images import on_white, stored_picture
-from trompe.generators.png import input_png
+from trompe.generators.png import png
 from trompe.generators.settings import Asset, StoredAsset, path_of
 from trompe.generators.slant.patterns import Raster
 from trompe.generators.slant.textures.base import Orientation, Texture
@@ -20,7 +20,7 @@ from trompe.registry import register
 
 def _grey_copy(file: object) -> Asset:
     return stored_picture(file) or Asset(
-        input_png(np.asarray(on_white(path_of(file)).convert("L"))), ".png"
+        png(np.asarray(on_white(path_of(file)).convert("L"))), ".png"
     )
 
 
