@@ -146,7 +146,7 @@ class Benchmark:
     probe_regions: ClassVar[tuple[tuple[float, float, float, float], ...]] = ((0, 0, 1, 1),)
     """The parts of an image that a probe encodes separately: left, top, right and bottom, from 0
     to 1. A mean over the whole image can't tell what is on which side."""
-    parser_version: ClassVar[int] = 2
+    parser_version: ClassVar[int] = 3
     """Raise it whenever a reply may be read differently. A plug-in's code is hashed instead."""
 
     def __init_subclass__(cls) -> None:

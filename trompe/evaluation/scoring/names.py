@@ -25,6 +25,8 @@ class NameReader:
         self._slots = {"shape": {slots[c]: c for c in classes.shapes}}
         self._slots["scene"] = {slots[c]: c for c in classes.scenes}
         ours = [(n, c) for c in slots for n in [c.rstrip(".!?"), *SYNONYMS.get(spelling(c), [])]]
+        # "A mountain" names the scene "mountains". Not so for shapes: "a glass" is not "glasses".
+        ours += [(_singular(spelling(scene)), scene) for scene in classes.scenes]
         meanings: dict[str, set[str]] = {}
         for names in (ours, synonyms, zip(slots, slots, strict=True)):
             layer = defaultdict(set)  # a name that two classes share is no answer
@@ -91,6 +93,12 @@ name_reader = lru_cache(NameReader)
 
 def _denies(sentences: list[str]) -> bool:
     return any(map(_NO_SHAPE.match, sentences[:1] + sentences[-1:]))
+
+
+def _singular(name: str) -> str:
+    """The name without the ending of a regular English plural, if it has one."""
+    name = re.sub(r"(?<=\w{3})ies$", "y", name)
+    return re.sub(r"(?<=\w{3})(?:(?<=[cs]h|ss|.x)es|(?<!s)s)$", "", name)
 
 
 def _forms(name: str) -> str:
