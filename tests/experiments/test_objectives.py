@@ -7,6 +7,7 @@ import torch
 from pytest import approx
 
 from trompe.experiments.objectives import IRM, METHODS, GroupDRO, MixUp, Objective, RegMixUp, VREx
+from trompe.experiments.training import Schedule
 
 LABELS = torch.tensor([0, 1, 0, 1])
 LOGITS = torch.tensor([[9.0, 1], [1, 4], [1, 1], [3, 1]]).log()
@@ -36,6 +37,18 @@ def test_irm_adds_the_squared_slope_of_each_risk_in_a_factor_on_the_logits():
     a, b, c, d = (-log(odds) / (1 + odds) for odds in (9, 4, 1, 1 / 3))
     penalty = (a * b + c * d) / 2
     assert losses(IRM, 100) == approx([RISK + penalty, (RISK + 100 * penalty) / 100], rel=1e-5)
+
+
+def test_over_a_small_training_set_equal_risks_have_no_penalty_however_much_the_losses_vary():
+    losses = torch.tensor([0.0, 0, 0, 8] * 2)  # both scenes have a risk of 2
+    schedule = Schedule(4000, batch=4, rate=1, seed=0, with_replacement=VREx.has_penalty)
+    objective, penalties = VREx(2, 1, 1), []
+    for rows in schedule.batches([range(4), range(4, 8)]):
+        right = (-losses[rows]).exp()
+        logits = torch.stack([right, 1 - right], 1).log()
+        loss = objective(lambda logits: logits, logits, torch.zeros(8, dtype=torch.long))
+        penalties.append(loss - losses[rows].mean())
+    assert torch.stack(penalties).mean().item() == approx(0, abs=0.15)  # -2 without replacement
 
 
 def test_groupdro_leans_on_the_worse_scene_more_with_every_step():

@@ -50,10 +50,13 @@ def generalize(
         raise InputError("--micro-batch is for --train full; add that, or leave it out.")
     schedule = Schedule(steps, experiment.batch or BATCH, rate, experiment.design.seed)
     schedules = {"linear": replace(schedule, rate=linear_rate), "full": schedule}
+    penalised = {name: objective.has_penalty for name, (objective, _) in METHODS.items()}
     candidates = [Candidate()] + [
-        Candidate(mode, *method, schedules[mode])
+        Candidate(mode, name, strength, replace(schedules[mode], with_replacement=penalised[name]))
         for mode in dict.fromkeys(modes or MODES)
-        for method in dict.fromkeys(_method(text, schedule.batch) for text in methods or METHODS)
+        for name, strength in dict.fromkeys(
+            _method(text, schedule.batch) for text in methods or METHODS
+        )
     ]
     domains = Domains.of(experiment, sources)
     trainer = GeneralizationTrainer(experiment, domains)
@@ -104,8 +107,6 @@ def _method(text: str, batch: int) -> tuple[str, float]:
         raise InputError(f"--method: {unknown('method', name, METHODS)}")
     if given and (name == "erm" or not re.fullmatch(r"\d*\.?\d+", given) or not float(given)):
         raise InputError(f"--method {text}: write a strength above 0, as in irm:10; erm has none.")
-    if batch < (needed := METHODS[name][0].min_batch):
-        raise InputError(
-            f"--method {name} can't estimate its penalty; give --batch {needed} or more."
-        )
+    if batch < 2 and METHODS[name][0].has_penalty:
+        raise InputError(f"--method {name} can't estimate its penalty; give --batch 2 or more.")
     return name, float(given or METHODS[name][1])

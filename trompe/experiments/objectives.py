@@ -16,8 +16,8 @@ class Objective(nn.Module):
     """Empirical risk minimisation. What a method keeps between steps is in buffers, to resume."""
 
     title = "ERM"
-    min_batch = 1
-    """Rows of each scene that a batch needs."""
+    has_penalty = False
+    """A penalty needs two or more rows of each scene, drawn with replacement."""
     step: Tensor
 
     def __init__(self, scenes: int, steps: int, strength: float) -> None:
@@ -40,7 +40,8 @@ class Objective(nn.Module):
         """The variance of a scene's mean that comes from the choice of rows, averaged over scenes.
 
         A squared mean is too large by this much. Left in a penalty, it rewards giving every image
-        the same output, and with small batches the model collapses to that.
+        the same output, and with small batches the model collapses to that. For rows drawn without
+        replacement this estimate is too large, and the penalty would reward extreme losses.
         """
         rows = values.view(self.scenes, -1)
         return rows.var(1).mean() / rows.shape[1]
@@ -78,7 +79,7 @@ class IRM(Objective):
     """Penalises the squared slope of each scene's risk in a factor on the logits, at 1."""
 
     title = "IRM"
-    min_batch = 2
+    has_penalty = True
 
     def loss(self, classify: Classify, inputs: Tensor, labels: Tensor) -> Tensor:
         logits = classify(inputs)
@@ -91,7 +92,7 @@ class VREx(Objective):
     """Penalises the variance of the scenes' risks."""
 
     title = "VREx"
-    min_batch = 2
+    has_penalty = True
 
     def loss(self, classify: Classify, inputs: Tensor, labels: Tensor) -> Tensor:
         losses = cross_entropy(classify(inputs), labels, reduction="none")

@@ -34,6 +34,7 @@ class Schedule:
     batch: int
     rate: float
     seed: int
+    with_replacement: bool = False
 
     def digest(self) -> str:
         return digest(TRAINING_VERSION, vars(self))
@@ -41,10 +42,11 @@ class Schedule:
     def batches(self, groups: Sequence[Sequence[int]]) -> list[list[int]]:
         """Each step takes `batch` members of every group, which is reshuffled when it runs out."""
         rng = random.Random(self.seed)
+        draw = rng.choices if self.with_replacement else rng.sample
 
         def endless(group: Sequence[int]) -> Iterator[int]:
             while True:
-                yield from rng.sample(group, len(group))
+                yield from draw(group, k=len(group))
 
         streams = [endless(group) for group in groups]
         return [[i for s in streams for i in islice(s, self.batch)] for _ in range(self.steps)]
