@@ -94,7 +94,7 @@ def test_a_crash_or_hang_is_broken_and_the_other_checks_still_run(monkeypatch, c
         main(["doctor", "--benchmark"])
     printed, said = capsys.readouterr()
     assert stopped.value.code == 1
-    assert "broken: crashes, hangs, fails, fails here." in said
+    assert "failed: crashes, hangs, fails, fails here." in said
     assert "crashed (Segmentation fault). Reboot." in printed
     assert statuses(printed)["Ray"] == "ok"
     assert printed.count("someone") == 1  # and not in the block to paste

@@ -53,7 +53,7 @@ def test_the_code_on_the_card_redraws_a_row_with_stock_diffusers(
 def test_a_folder_is_recorded_by_digest_and_other_weights_are_other_rows(tmp_path, model):
     data = build(tmp_path / "data", model)
     assert str(model["base"].parent).encode() not in b"".join(contents(data).values())
-    with pytest.raises(InputError, match=r"name it with --set model\.base=DIR"):
+    with pytest.raises(InputError, match=r"Name it with --set model\.base=DIR"):
         trompe.build(data, out=tmp_path / "copy")
     assert contents(trompe.build(data, out=tmp_path / "copy", model=model, workers=0)) == contents(
         data
