@@ -29,6 +29,8 @@ audit slantN
 eval slantN --model baseline:random --out runs/N
 eval slantN --model baseline:random --limit 100 --out runs/fewN
 report runs/N
+diff slantN slantN
+len(trompe.questions("slantN"))
 trompe.load("slant", repeats={"train": 0, "test": N})
 build IN --masks masksN --dry-run
 build IN --masks masksN --dry-run
@@ -51,6 +53,13 @@ build slant_controlled --out controlled
 build slant_textures --out textures
 build IN --set recipe=silhouette --out silhouettes
 build IN --set recipe=textured --limit 200 --out textured
+build slant_pairs --out pairs
+build slant_cues --out cues
+build IN_photo --limit 64 --out photo
+build IN_plate --out plate
+threshold pairs --model baseline:ideal --out runs/threshold
+[row["id"] for row, _ in zip(trompe.questions("slant_pairs", endless=True), range(2400))]
+doctor
 """
 
 

@@ -111,7 +111,7 @@ def measure(server: Server) -> None:
     running = submit(server.client, LONG)
     try:
         until(lambda: server.get(f"/builds/{running}")["progress"]["done"])
-        print("While a build runs on Ray, on every core:")
+        print("While a long build runs:")
         timed("  Opening the gallery, once", visitor.columns, 1)
         timed(f"  A filtered page of {A_PAGE} rows", visitor.rows, 30)
         timed("  That page and all its images", visitor.page, 30)

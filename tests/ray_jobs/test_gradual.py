@@ -49,8 +49,8 @@ def test_a_short_job_never_starts_ray_however_slow_its_first_batch(run, actors):
 
 
 def test_more_cores_make_ray_worth_starting_for_less_work(run):
-    assert run(2, (7000, 0.001)) == []
-    assert run(64, (7000, 0.001))[0] > 6000
+    assert run(2, (15_000, 0.001)) == []
+    assert run(64, (15_000, 0.001))[0] > 12_000
 
 
 def test_a_long_job_moves_after_a_few_batches_and_later_jobs_follow(run):
@@ -60,4 +60,4 @@ def test_a_long_job_moves_after_a_few_batches_and_later_jobs_follow(run):
 
 
 def test_a_long_series_of_short_jobs_moves_too(run):
-    assert sum(run(64, *[(2000, 0.001)] * 10)) > 14_000
+    assert sum(run(64, *[(2000, 0.001)] * 10)) > 12_000

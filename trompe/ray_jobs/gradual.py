@@ -11,16 +11,16 @@ from typing import Any
 from trompe.ray_jobs.backlog import Job, Runner
 from trompe.ray_jobs.in_process import InProcess
 
-RAY_START_SECONDS = 4
-# The driver and Ray's own processes take about this share of a core.
-DRIVER_CORES = 0.25
+RAY_START_SECONDS = 6
+# About this much of a core goes to the driver and Ray, or was already encoding PNGs here.
+DRIVER_CORES = 0.6
 # A shorter sample of a job's speed may be mostly chance.
 MIN_SAMPLE_SECONDS = 0.3
 
 
 def seconds_on_ray(seconds_here: float, actors: int) -> float:
     """Roughly how long a private Ray takes over work that this process would do in that time."""
-    return RAY_START_SECONDS + seconds_here / (actors - DRIVER_CORES)
+    return RAY_START_SECONDS + seconds_here / max(actors - DRIVER_CORES, 1)
 
 
 class Gradual:
