@@ -53,7 +53,8 @@ class Worker:
         return batch
 
     def _encode(self, pixels: Pixels) -> bytes | Future[bytes]:
-        return self._encoders.submit(png, pixels) if self._encoders else png(pixels)
+        # A copy, since a renderer may draw its next row into the same memory.
+        return self._encoders.submit(png, pixels.copy()) if self._encoders else png(pixels)
 
 
 def _check(name: str, pixels: Pixels) -> None:
