@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from trompe.errors import InputError
-from trompe.evaluation.trials import digest
+from trompe.io.hashing import digest
 
 KINDS = ("plain", "multiscale", "shrink", "small", "blur", "blank")
 """The kinds of view, in the order of a report."""
