@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 
 from trompe.dataset.columns import ID, Column, Row
 from trompe.dataset.manifest import Shard
-from trompe.dataset.parquet import PNG, schema_of
+from trompe.dataset.parquet import schema_of
 from trompe.dataset.reader import DamagedDataset, Reader
+from trompe.io.png_format import SIGNATURE
 
 LABELS = ("class", "classes")
 BATCH_ROWS = 20
@@ -79,7 +80,7 @@ def _problem_of_values(values: pa.Array, column: Column) -> str | None:
             return "has a label out of range"
     if column.type == "image":
         # `datasets` opens the path of an image that has no bytes, wherever it points.
-        are_pngs = pc.starts_with(values.field("bytes"), PNG)
+        are_pngs = pc.starts_with(values.field("bytes"), SIGNATURE)
         if not pc.all(are_pngs, skip_nulls=False).as_py():
             return "has something other than a PNG image"
     return None

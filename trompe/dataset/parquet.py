@@ -17,7 +17,6 @@ from trompe.dataset.columns import Column, Row
 
 # As many as the Hub's viewer shows at once.
 GROUP_ROWS = 100
-PNG = b"\x89PNG\r\n\x1a\n"
 
 ARROW = {
     "string": pa.string(),

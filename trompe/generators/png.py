@@ -1,13 +1,12 @@
 """Encodes pixels as PNG. Keys and trials hash these bytes, so they must not change."""
 
-import struct
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
+from trompe.io.png_format import chunk, grey_header
+
 # libpng splits the compressed data into chunks of this size, and treats an image of up to twice
 # as many bytes differently.
 CHUNK_BYTES = 8192
@@ -32,11 +31,5 @@ def _grey_png(pixels: NDArray[np.uint8 | np.uint16]) -> bytes:
     lines[:, 1:] = pixels
     deflate = zlib_ng.compressobj(1, strategy=zlib_ng.Z_RLE)
     data = deflate.compress(lines.data) + deflate.flush()
-    chunks = (
-        b"IHDR" + struct.pack(">IIB4x", width, height, 8),
-        *(b"IDAT" + data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES)),
-        b"IEND",
-    )
-    return SIGNATURE + b"".join(
-        (len(chunk) - 4).to_bytes(4) + chunk + zlib_ng.crc32(chunk).to_bytes(4) for chunk in chunks
-    )
+    parts = (chunk(b"IDAT", data[at : at + CHUNK_BYTES]) for at in range(0, len(data), CHUNK_BYTES))
+    return b"".join([grey_header(width, height, 8), *parts, chunk(b"IEND")])

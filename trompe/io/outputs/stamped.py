@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from trompe.errors import InputError
 from trompe.io.files import write_whole
 from trompe.io.locks import LOCK, lock_or_refuse
 from trompe.io.outputs.refusals import in_the_way, refuse_public
+from trompe.io.png_format import chunk
 
 PREFIX = b"trompe, sha256 "
 STAMP = re.compile(PREFIX + rb"([0-9a-f]{64})")
@@ -21,9 +21,7 @@ Stamp = Callable[[bytes, bytes], tuple[int, bytes]]
 
 
 def png_chunk(content: bytes, words: bytes) -> tuple[int, bytes]:
-    chunk = b"tEXtSoftware\0" + words
-    framed = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
-    return len(content) - PNG_END_BYTES, framed
+    return len(content) - PNG_END_BYTES, chunk(b"tEXt", b"Software\0" + words)
 
 
 def html_comment(content: bytes, words: bytes) -> tuple[int, bytes]:

@@ -1,8 +1,6 @@
 """Reads a user's picture as a square mask or photo."""
 
 import io
-import struct
-import zlib
 from pathlib import Path
 
 import cv2
@@ -14,10 +12,10 @@ from trompe.generators.base import Pixels
 from trompe.generators.illusion.masks.regions import MIN_CONTRAST, Region, border
 from trompe.generators.illusion.masks.tones import FAINT, Polarity, UnclearShapeError, shape_in
 from trompe.generators.images import SIDE, on_white, open_picture
+from trompe.io.png_format import grey_header
 
 MASK_SIZE = SIDE
 MAX_CLASS_IDS = 32  # more flat levels than these are a gradient
-PNG_HEADER_OFFSET = 12  # after the signature and the chunk's length
 
 
 def read_mask(path: Path, polarity: Polarity = "auto") -> Pixels:
@@ -100,9 +98,8 @@ def mask_png(mask: Pixels) -> bytes:
     # so we save the packed bytes as grey pixels and then correct the header's width and depth.
     file = io.BytesIO()
     Image.fromarray(np.packbits(mask > 127, axis=1)).save(file, "PNG")
-    header = struct.pack(">4sIIB4x", b"IHDR", mask.shape[1], mask.shape[0], 1)
-    file.seek(PNG_HEADER_OFFSET)
-    file.write(header + struct.pack(">I", zlib.crc32(header)))
+    file.seek(0)
+    file.write(grey_header(mask.shape[1], mask.shape[0], bits=1))
     return file.getvalue()
 
 
